@@ -1,0 +1,38 @@
+"""What follows from the out-degrees of nodes in preorder."""
+
+from libc.stdint cimport int32_t, int64_t
+
+import numpy as np
+
+
+def tree_offsets(const int32_t[::1] degrees):
+    """Where each tree starts, then the end. Refuses degrees that spell no whole trees."""
+    cdef Py_ssize_t node, n_trees = 0
+    cdef int64_t awaited = 1
+    offsets = np.zeros(degrees.shape[0] + 1, np.int64)
+    cdef int64_t[::1] ends = offsets
+    for node in range(degrees.shape[0]):
+        if degrees[node] < 0:
+            raise ValueError(f"node {node} has a negative number of children")
+        awaited += degrees[node] - 1
+        if awaited == 0:
+            n_trees += 1
+            ends[n_trees] = node + 1
+            awaited = 1
+    if ends[n_trees] != degrees.shape[0]:
+        raise ValueError(f"the degrees promise {awaited} more nodes than there are")
+    return offsets[: n_trees + 1]
+
+
+def subtree_sizes(const int32_t[::1] degrees):
+    """The number of nodes in each node's subtree. The degrees must spell whole trees."""
+    cdef Py_ssize_t node, child, _
+    result = np.empty(degrees.shape[0], np.int32)
+    cdef int32_t[::1] sizes = result
+    with nogil:
+        for node in range(degrees.shape[0] - 1, -1, -1):
+            child = node + 1
+            for _ in range(degrees[node]):
+                child += sizes[child]
+            sizes[node] = <int32_t>(child - node)
+    return result

@@ -1,0 +1,59 @@
+"""Checked, read-only arrays: what a Forest is made of."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+MAX_NODES = 2**31 - 1
+
+
+def frozen(values: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
+    """A copy that nobody can make writable, so that native code may trust it once checked."""
+    array = np.asarray(values, dtype)
+    return np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)
+
+
+def node_integers(name: str, values: ArrayLike, limit: int) -> NDArray[np.int32]:
+    """One integer a node, from 0 up to but excluding `limit`."""
+    array = np.asarray(values)
+    if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
+        raise ValueError(f"{name} must be a one-dimensional array of integers")
+    if array.size > MAX_NODES:
+        raise ValueError(f"a forest holds at most {MAX_NODES:,} nodes, not {array.size:,}")
+    if array.size and not 0 <= array.min() <= array.max() < limit:
+        raise ValueError(f"{name} must lie between 0 and {limit - 1}")
+    return frozen(array, np.int32)
+
+
+def node_features(values: ArrayLike, n_nodes: int) -> NDArray[np.float64]:
+    """One finite row a node."""
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"features must be a dense array of real numbers, not of {array.dtype}")
+    if array.ndim == 1:
+        array = array[:, np.newaxis]
+    if array.ndim != 2 or len(array) != n_nodes or array.shape[1] == 0:
+        raise ValueError(
+            f"features need one row for each of the {n_nodes} nodes, not the shape {array.shape}"
+        )
+    features = frozen(array, np.float64)
+    if not np.isfinite(features).all():
+        row, column = np.argwhere(~np.isfinite(features))[0]
+        raise ValueError(f"features hold NaN or infinity, first in row {row}, column {column}")
+    return features
+
+
+def per_tree(name: str, values: Any, n_trees: int, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    """One value a tree."""
+    array = np.array(values, dtype)
+    if array.shape != (n_trees,):
+        raise ValueError(f"{name} need one value for each of {n_trees} trees, not {array.shape}")
+    array.flags.writeable = False
+    return array
+
+
+def spans(starts: NDArray[Any], lengths: NDArray[Any]) -> NDArray[np.int64]:
+    """The ranges [start, start + length), one after another."""
+    ends = np.cumsum(lengths)
+    return np.repeat(starts - ends + lengths, lengths) + np.arange(ends[-1] if len(ends) else 0)

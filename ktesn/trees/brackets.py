@@ -1,0 +1,31 @@
+"""Writing a tree in bracket notation, on one line."""
+
+import re
+from collections.abc import Iterable
+
+_SPECIAL = re.compile(r"[()\\]|[\x00-\x20\x7f\x85\u2028\u2029\ud800-\udfff]")
+
+
+def _escape_character(match: re.Match[str]) -> str:
+    character = match[0]
+    return "\\" + character if character in "()\\" else f"\\u{{{ord(character):x}}}"
+
+
+def escape(label: str) -> str:
+    r"""The label as one token: `\(`, `\)`, `\\`, `\u{20}` for a space, `\u{}` for no text."""
+    return _SPECIAL.sub(_escape_character, label) or "\\u{}"
+
+
+def write_tree(tokens: Iterable[str], degrees: Iterable[int]) -> str:
+    """One tree, from its escaped labels and its degrees in preorder."""
+    parts = []
+    awaited: list[int] = []
+    for token, degree in zip(tokens, degrees, strict=True):
+        parts.append(f" ({token}" if awaited else f"({token}")
+        awaited.append(degree)
+        while awaited and awaited[-1] == 0:
+            parts.append(")")
+            awaited.pop()
+            if awaited:
+                awaited[-1] -= 1
+    return "".join(parts)
