@@ -1,9 +1,10 @@
-"""Writing a tree in bracket notation, on one line."""
+"""Bracket notation: escaping labels, and writing a tree on one line."""
 
 import re
 from collections.abc import Iterable
 
 _SPECIAL = re.compile(r"[()\\]|[\x00-\x20\x7f\x85\u2028\u2029\ud800-\udfff]")
+_ESCAPE = re.compile(r"\\([()\\])|\\u\{((?:10|[0-9a-fA-F])?[0-9a-fA-F]{0,4})\}")
 
 
 def _escape_character(match: re.Match[str]) -> str:
@@ -14,6 +15,15 @@ def _escape_character(match: re.Match[str]) -> str:
 def escape(label: str) -> str:
     r"""The label as one token: `\(`, `\)`, `\\`, `\u{20}` for a space, `\u{}` for no text."""
     return _SPECIAL.sub(_escape_character, label) or "\\u{}"
+
+
+def _unescape_character(match: re.Match[str]) -> str:
+    return match[1] or (chr(int(match[2], 16)) if match[2] else "")
+
+
+def unescape(token: str) -> str:
+    r"""The inverse of `escape`. Any other backslash, as in the Penn Treebank's `1\/2`, stays."""
+    return _ESCAPE.sub(_unescape_character, token)
 
 
 def write_tree(tokens: Iterable[str], degrees: Iterable[int]) -> str:
