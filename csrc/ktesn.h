@@ -1,0 +1,61 @@
+/* Sums of max(epsilon - distance, 0) between weighted point sets. Plain C11, without Python.
+ *
+ * Pack some sets into a block, then sum two blocks into a tile. A block never changes once
+ * packed, so any number of threads may read it. Nothing here checks its arguments. */
+#ifndef KTESN_H
+#define KTESN_H
+
+#include <stdint.h>
+
+#define KTESN_PANEL 16 /* points that go through the vector lanes together */
+#define KTESN_AXES 4   /* dimensions of the cell list */
+
+/* Set s holds point members[i] with weight weights[i], for offsets[s] <= i < offsets[s + 1]. */
+typedef struct {
+    int64_t dims;
+    const double *points; /* one row of `dims` a point */
+    int64_t n_sets;
+    const int64_t *offsets;
+    const int32_t *members;
+    const double *weights;
+} ktesn_sets;
+
+typedef struct ktesn_block ktesn_block;
+
+/* How a panel finds the points that may be within epsilon of it. The sums are the same. */
+typedef enum { KTESN_AUTO, KTESN_CELLS, KTESN_BOXES, KTESN_DENSE } ktesn_path;
+
+/* Adds the share of row panels strip, strip + n_strips, ... to sums[row set][column set].
+ * If rows == columns it adds a matrix H for which the sums are H plus its transpose. */
+typedef struct {
+    const ktesn_block *rows, *columns;
+    double exponent; /* a pair weighs epsilon * (1 - distance / epsilon) ^ exponent */
+    ktesn_path path;
+    int64_t strip, n_strips;
+    double *sums;
+    int64_t stride;               /* at least the column sets, rounded up to KTESN_PANEL */
+    const volatile int32_t *stop; /* another thread sets this to abandon the tile */
+} ktesn_tile;
+
+/* Returns 0, or -1 when out of memory. */
+typedef int (*ktesn_kernel)(const ktesn_tile *tile);
+
+/* `axes` holds KTESN_AXES rows of `dims`, orthonormal or zero; NULL builds no cell list.
+ * Returns NULL when out of memory. */
+ktesn_block *ktesn_pack(const ktesn_sets *sets, double epsilon, const double *axes);
+void ktesn_free(ktesn_block *block);
+int64_t ktesn_count_points(const ktesn_block *block);
+
+typedef struct {
+    const char *name;
+    ktesn_kernel kernel;
+} ktesn_instruction_set;
+
+/* Lists what this CPU runs, fastest first, and returns how many. */
+#define KTESN_MAX_INSTRUCTION_SETS 3
+int ktesn_instruction_sets(ktesn_instruction_set found[KTESN_MAX_INSTRUCTION_SETS]);
+
+/* tanh in place, to a few units in the last place, and with the same bits on every machine. */
+void ktesn_tanh(double *values, int64_t count);
+
+#endif

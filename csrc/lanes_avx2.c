@@ -1,0 +1,35 @@
+#include "dispatch.h"
+#ifdef KTESN_X86
+#include <immintrin.h>
+
+#define KERNEL ktesn_tile_avx2
+#define TARGET __attribute__((target("avx2,fma")))
+#define WIDTH 4
+#define BATCH 2
+
+typedef __m256d lanes;
+
+#define load _mm256_loadu_pd
+#define store _mm256_storeu_pd
+#define splat _mm256_set1_pd
+#define sub _mm256_sub_pd
+#define mul _mm256_mul_pd
+#define mul_add _mm256_fmadd_pd
+#define root _mm256_sqrt_pd
+#define larger _mm256_max_pd
+#define less(a, b) ((unsigned)_mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LT_OQ)))
+
+TARGET static inline void transpose(lanes square[WIDTH]) {
+    lanes pairs[WIDTH];
+    for (int i = 0; i < 2; i++) {
+        pairs[i] = _mm256_unpacklo_pd(square[2 * i], square[2 * i + 1]);
+        pairs[i + 2] = _mm256_unpackhi_pd(square[2 * i], square[2 * i + 1]);
+    }
+    for (int i = 0; i < 2; i++) {
+        square[i] = _mm256_permute2f128_pd(pairs[2 * i], pairs[2 * i + 1], 0x20);
+        square[i + 2] = _mm256_permute2f128_pd(pairs[2 * i], pairs[2 * i + 1], 0x31);
+    }
+}
+
+#include "tile.h"
+#endif

@@ -1,0 +1,39 @@
+#include "dispatch.h"
+#ifdef KTESN_X86
+#include <immintrin.h>
+
+#define KERNEL ktesn_tile_avx512
+#define TARGET __attribute__((target("avx512f")))
+#define WIDTH 8
+#define BATCH 4
+
+typedef __m512d lanes;
+
+#define load _mm512_loadu_pd
+#define store _mm512_storeu_pd
+#define splat _mm512_set1_pd
+#define sub _mm512_sub_pd
+#define mul _mm512_mul_pd
+#define mul_add _mm512_fmadd_pd
+#define root _mm512_sqrt_pd
+#define larger _mm512_max_pd
+#define less(a, b) ((unsigned)_mm512_cmp_pd_mask(a, b, _CMP_LT_OQ))
+
+TARGET static inline void transpose(lanes square[WIDTH]) {
+    lanes pairs[WIDTH], quads[WIDTH];
+    for (int i = 0; i < 4; i++) {
+        pairs[i] = _mm512_unpacklo_pd(square[2 * i], square[2 * i + 1]);
+        pairs[i + 4] = _mm512_unpackhi_pd(square[2 * i], square[2 * i + 1]);
+    }
+    for (int i = 0; i < 4; i++) {
+        quads[i] = _mm512_shuffle_f64x2(pairs[2 * i], pairs[2 * i + 1], 0x88);
+        quads[i + 4] = _mm512_shuffle_f64x2(pairs[2 * i], pairs[2 * i + 1], 0xDD);
+    }
+    for (int i = 0; i < 4; i++) {
+        square[i] = _mm512_shuffle_f64x2(quads[2 * i], quads[2 * i + 1], 0x88);
+        square[i + 4] = _mm512_shuffle_f64x2(quads[2 * i], quads[2 * i + 1], 0xDD);
+    }
+}
+
+#include "tile.h"
+#endif

@@ -1,0 +1,32 @@
+#include "dispatch.h"
+#ifdef KTESN_ARM
+#include <arm_neon.h>
+
+#define KERNEL ktesn_tile_neon
+#define TARGET
+#define WIDTH 2
+#define BATCH 2
+
+typedef float64x2_t lanes;
+
+#define load vld1q_f64
+#define store vst1q_f64
+#define splat vdupq_n_f64
+#define sub vsubq_f64
+#define mul vmulq_f64
+#define mul_add(a, b, c) vfmaq_f64(c, a, b)
+#define root vsqrtq_f64
+#define larger vmaxq_f64
+
+static inline unsigned less(lanes a, lanes b) {
+    return (unsigned)vaddvq_u64(vandq_u64(vcltq_f64(a, b), (uint64x2_t){1, 2}));
+}
+
+static inline void transpose(lanes square[WIDTH]) {
+    lanes first = vzip1q_f64(square[0], square[1]);
+    square[1] = vzip2q_f64(square[0], square[1]);
+    square[0] = first;
+}
+
+#include "tile.h"
+#endif

@@ -1,0 +1,26 @@
+/* The lane operations that tile.h is written in, here for one lane and in plain C.
+ * Each other lanes_*.c file defines the same names for an instruction set. */
+#include <math.h>
+
+#include "dispatch.h"
+
+#define KERNEL ktesn_tile_portable
+#define TARGET  /* marks a function that may use the instruction set */
+#define WIDTH 1 /* doubles in a vector */
+#define BATCH 1 /* column points whose distances fit in the registers at once */
+
+typedef double lanes;
+
+#define load(address) (*(address))
+#define store(address, a) (*(address) = (a))
+#define splat(value) (value)
+#define sub(a, b) ((a) - (b))
+#define mul(a, b) ((a) * (b))
+#define mul_add(a, b, c) ((a) * (b) + (c))
+#define root(a) sqrt(a)
+#define less(a, b) ((unsigned)((a) < (b))) /* a bit a lane */
+
+static inline lanes larger(lanes a, lanes b) { return a > b ? a : b; }
+static inline void transpose(lanes square[WIDTH]) { (void)square; }
+
+#include "tile.h"

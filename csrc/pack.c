@@ -1,0 +1,145 @@
+/* From weighted point sets to a block: distinct points in panels, each knowing its sets. */
+#include <string.h>
+
+#include "block.h"
+
+/* Below this many points, ordering them costs more than the pairs it would save. */
+#define WORTH_ORDERING 64
+
+/* An open hash table from a point of the sets to its place in the block. */
+typedef struct {
+    int32_t point, place;
+} slot;
+
+typedef struct {
+    slot *slots;
+    int bits;
+} place_table;
+
+static slot *find(const place_table *table, int32_t point) {
+    uint64_t i = (uint64_t)point * CELL_STEPS[0] >> (64 - table->bits);
+    while (table->slots[i].point != point && table->slots[i].point >= 0)
+        i = (i + 1) & (((uint64_t)1 << table->bits) - 1);
+    return &table->slots[i];
+}
+
+static int64_t list_distinct(const ktesn_sets *sets, const place_table *table, int32_t *order) {
+    int64_t count = 0;
+    memset(table->slots, -1, sizeof(slot) << table->bits);
+    for (int64_t i = sets->offsets[0]; i < sets->offsets[sets->n_sets]; i++) {
+        slot *found = find(table, sets->members[i]);
+        if (found->point < 0) order[count++] = found->point = sets->members[i];
+    }
+    return count;
+}
+
+/* Transposes the sets' memberships by a counting sort. */
+static int list_owners(ktesn_block *block, const ktesn_sets *sets, const place_table *table) {
+    const int64_t *offsets = sets->offsets, n_places = block->n_panels * PANEL;
+    const int64_t n_members = offsets[sets->n_sets] - offsets[0];
+    int32_t *starts = block->starts = calloc((size_t)n_places + 2, sizeof(int32_t));
+    block->owners = malloc((size_t)(n_members + 1) * sizeof(int32_t));
+    block->weights = malloc((size_t)(n_members + 1) * sizeof(double));
+    if (!starts || !block->owners || !block->weights) return -1;
+
+    for (int64_t i = offsets[0]; i < offsets[sets->n_sets]; i++)
+        starts[find(table, sets->members[i])->place + 2]++;
+    for (int64_t place = 0; place < n_places; place++) starts[place + 2] += starts[place + 1];
+    for (int32_t set = 0; set < sets->n_sets; set++) {
+        for (int64_t i = offsets[set]; i < offsets[set + 1]; i++) {
+            int32_t at = starts[find(table, sets->members[i])->place + 1]++;
+            block->owners[at] = set;
+            block->weights[at] = sets->weights[i];
+        }
+    }
+    return 0;
+}
+
+/* The bounding box of the listed points. */
+static void bound(const ktesn_sets *sets, const int32_t *order, int64_t count,
+                  double *restrict low, double *restrict high) {
+    const int64_t dims = sets->dims;
+    memcpy(low, sets->points + order[0] * dims, (size_t)dims * sizeof(double));
+    memcpy(high, low, (size_t)dims * sizeof(double));
+    for (int64_t i = 1; i < count; i++) {
+        const double *point = sets->points + order[i] * dims;
+        for (int64_t d = 0; d < dims; d++) {
+            low[d] = point[d] < low[d] ? point[d] : low[d];
+            high[d] = point[d] > high[d] ? point[d] : high[d];
+        }
+    }
+}
+
+static void put(double *panels, int64_t item, const double *values, int64_t dims) {
+    for (int64_t d = 0; d < dims; d++) panels[in_panels(item, dims) + d * PANEL] = values[d];
+}
+
+static int fill_panels(ktesn_block *block, const ktesn_sets *sets, const int32_t *order,
+                       const double *axes) {
+    const int64_t dims = block->dims, n_places = block->n_panels * PANEL;
+    const int64_t n_boxes = whole_panels(block->n_panels);
+    block->points = new_lines((n_places + 2 * n_boxes + 2) * dims);
+    if (!block->points) return -1;
+    block->low = block->points + n_places * dims;
+    block->high = block->low + n_boxes * dims;
+    double *low = block->high + n_boxes * dims, *high = low + dims;
+
+    memset(block->low, 0, (size_t)(2 * n_boxes * dims) * sizeof(double));
+    for (int64_t panel = 0; panel < block->n_panels; panel++) {
+        for (int64_t place = panel * PANEL; place < (panel + 1) * PANEL; place++)
+            put(block->points, place, sets->points + order[place] * dims, dims);
+        bound(sets, order + panel * PANEL, PANEL, low, high);
+        put(block->low, panel, low, dims);
+        put(block->high, panel, high, dims);
+    }
+    if (block->n_points == 0) return 0;
+
+    double diagonal = 0;
+    bound(sets, order, block->n_points, low, high);
+    for (int64_t d = 0; d < dims; d++) diagonal += (high[d] - low[d]) * (high[d] - low[d]);
+    block->crowded = diagonal < 4 * block->epsilon * block->epsilon;
+    return axes ? ktesn_build_cells(block, axes, low, high) : 0;
+}
+
+static int fill(ktesn_block *block, const ktesn_sets *sets, const double *axes,
+                const place_table *table, int32_t *order) {
+    const int64_t count = block->n_points = list_distinct(sets, table, order);
+    block->n_panels = whole_panels(count) / PANEL;
+    if (count > WORTH_ORDERING && ktesn_order_points(sets->points, sets->dims, order, count))
+        return -1;
+    for (int32_t place = 0; place < count; place++) find(table, order[place])->place = place;
+    for (int64_t place = count; place % PANEL; place++) order[place] = order[count - 1];
+    return list_owners(block, sets, table) || fill_panels(block, sets, order, axes);
+}
+
+ktesn_block *ktesn_pack(const ktesn_sets *sets, double epsilon, const double *axes) {
+    const int64_t n_members = sets->offsets[sets->n_sets] - sets->offsets[0];
+    place_table table = {.bits = 2};
+    while ((int64_t)1 << table.bits < 2 * n_members) table.bits++;
+    table.slots = malloc(sizeof(slot) << table.bits);
+    int32_t *order = malloc((size_t)(n_members + PANEL) * sizeof(int32_t));
+    ktesn_block *block = malloc(sizeof(ktesn_block));
+
+    if (block) *block = (ktesn_block){.epsilon = epsilon, .dims = sets->dims, .n_sets = sets->n_sets};
+    if (!table.slots || !order || !block || fill(block, sets, axes, &table, order)) {
+        ktesn_free(block);
+        block = NULL;
+    }
+    free(table.slots);
+    free(order);
+    return block;
+}
+
+void ktesn_free(ktesn_block *block) {
+    if (!block) return;
+    free_lines(block->points);
+    free(block->starts);
+    free(block->owners);
+    free(block->weights);
+    free(block->cells.centre);
+    free(block->cells.starts);
+    free(block->cells.points);
+    free(block);
+}
+
+int64_t ktesn_count_points(const ktesn_block *block) { return block->n_points; }

@@ -1,0 +1,27 @@
+"""Sums of a weight over all pairs of points, for every pair of weighted point sets.
+
+With C the sets' weights and W the weights between points, the result is K = C·W·Cᵀ. W is never
+held. The sets are cut into blocks, each packed with its own distinct points, and K is made a
+tile at a time, one for each pair of blocks. A tile stays in cache, and is the unit of threads,
+of progress and of every route that does not hold K whole. Cuts depend on the data alone and
+sums are added in a fixed order, so the number of threads changes no bit.
+
+`points` packs and sums point sets, through the C kernel in csrc/. `tiling` runs the tiles of any
+kind of block and `matrix` writes them out. Nothing here knows of trees.
+"""
+
+from ktesn.pairsum.matrix import fill_matrix, new_matrix
+from ktesn.pairsum.points import PointSets, instruction_set
+from ktesn.pairsum.tiling import Block, Items, Side
+from ktesn.pairsum.workers import Workers
+
+__all__ = [
+    "Block",
+    "Items",
+    "PointSets",
+    "Side",
+    "Workers",
+    "fill_matrix",
+    "instruction_set",
+    "new_matrix",
+]

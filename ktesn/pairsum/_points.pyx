@@ -1,0 +1,151 @@
+# distutils: sources = csrc/pack.c csrc/order.c csrc/cells.c csrc/dispatch.c csrc/lanes_portable.c csrc/lanes_avx2.c csrc/lanes_avx512.c csrc/lanes_neon.c
+# distutils: depends = csrc/block.h csrc/dispatch.h csrc/filters.h csrc/tile.h
+"""The C tile kernel, without the GIL. `points.py` vouches for the arguments."""
+
+from libc.stdint cimport int32_t, int64_t, uintptr_t
+from libc.string cimport memset
+
+import numpy as np
+
+
+cdef extern from "ktesn.h" nogil:
+    enum: KTESN_PANEL, KTESN_AXES, KTESN_MAX_INSTRUCTION_SETS
+    ctypedef enum ktesn_path:
+        KTESN_AUTO, KTESN_CELLS, KTESN_BOXES, KTESN_DENSE
+    ctypedef struct ktesn_block
+    ctypedef struct ktesn_sets:
+        int64_t dims
+        const double *points
+        int64_t n_sets
+        const int64_t *offsets
+        const int32_t *members
+        const double *weights
+    ctypedef struct ktesn_tile:
+        const ktesn_block *rows
+        const ktesn_block *columns
+        double exponent
+        ktesn_path path
+        int64_t strip, n_strips
+        double *sums
+        int64_t stride
+        const int32_t *stop
+    ctypedef int (*ktesn_kernel)(const ktesn_tile *tile) noexcept nogil
+    ctypedef struct ktesn_instruction_set:
+        const char *name
+        ktesn_kernel kernel
+
+    ktesn_block *ktesn_pack(const ktesn_sets *sets, double epsilon, const double *axes)
+    void ktesn_free(ktesn_block *block)
+    int64_t ktesn_count_points(const ktesn_block *block)
+    int ktesn_instruction_sets(ktesn_instruction_set *found)
+
+
+cdef ktesn_instruction_set instruction_sets[KTESN_MAX_INSTRUCTION_SETS]
+INSTRUCTION_SETS = tuple([
+    instruction_sets[i].name.decode() for i in range(ktesn_instruction_sets(instruction_sets))
+])
+PATHS = ("auto", "cells", "boxes", "dense")  # in the order of ktesn_path
+N_AXES = KTESN_AXES
+
+
+cdef class Sets:
+    """Weighted point sets and the way to sum them."""
+
+    cdef ktesn_sets sets
+    cdef object arrays
+    cdef double epsilon, exponent
+    cdef ktesn_kernel kernel
+    cdef ktesn_path path
+
+    def __cinit__(
+        self, const double[:, ::1] points, const int64_t[::1] offsets, const int32_t[::1] members,
+        const double[::1] weights, double epsilon, double exponent, str instruction_set, str path,
+    ):
+        self.arrays = points.base, offsets.base, members.base, weights.base
+        self.sets = ktesn_sets(
+            points.shape[1], &points[0, 0], offsets.shape[0] - 1, &offsets[0], &members[0],
+            &weights[0],
+        )
+        self.epsilon, self.exponent = epsilon, exponent
+        self.kernel = instruction_sets[<int>INSTRUCTION_SETS.index(instruction_set)].kernel
+        self.path = PATHS.index(path)
+
+    cdef ktesn_block *pack(self, int64_t start, int64_t end, const double *axes) noexcept nogil:
+        cdef ktesn_sets part = self.sets
+        part.offsets += start
+        part.n_sets = end - start
+        return ktesn_pack(&part, self.epsilon, axes)
+
+    def self_sums(self, const int64_t[::1] chosen, double[::1] out, const int32_t[::1] stop):
+        """Set out[s] to the sum of set s with itself, for each chosen s."""
+        cdef double half[KTESN_PANEL]
+        cdef ktesn_block *block
+        cdef ktesn_tile tile
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(chosen.shape[0]):
+                block = self.pack(chosen[i], chosen[i] + 1, NULL)
+                memset(half, 0, sizeof(half))
+                tile = ktesn_tile(
+                    block, block, self.exponent, self.path, 0, 1, half, KTESN_PANEL, &stop[0]
+                )
+                if block == NULL or self.kernel(&tile):
+                    ktesn_free(block)
+                    raise MemoryError("no memory to sum a point set")
+                ktesn_free(block)
+                out[chosen[i]] = 2 * half[0]
+
+
+# A strip is worth a task of its own once it has this many row points, and enough of them that
+# adding up its own copy of the tile costs little.
+cdef int64_t STRIP_POINTS = 1024, ENTRIES_PER_STRIP_POINT = 16
+
+
+cdef class PointBlock:
+    """Sets start to end, packed. This is a `tiling.Block`."""
+
+    cdef ktesn_block *block
+    cdef double exponent
+    cdef ktesn_kernel kernel
+    cdef ktesn_path path
+    cdef readonly int64_t n_items, size, pair_cost
+
+    def __cinit__(self, Sets sets not None, int64_t start, int64_t end, const double[:, ::1] axes):
+        cdef const double *first_axis = NULL
+        if axes is not None:
+            first_axis = &axes[0, 0]
+        with nogil:
+            self.block = sets.pack(start, end, first_axis)
+        if self.block == NULL:
+            raise MemoryError("no memory to pack a block of point sets")
+        self.exponent, self.kernel, self.path = sets.exponent, sets.kernel, sets.path
+        self.n_items = end - start
+        self.size = ktesn_count_points(self.block)
+        self.pair_cost = sets.sets.dims + 8
+
+    def __dealloc__(self):
+        ktesn_free(self.block)
+
+    def n_strips(self, PointBlock columns not None):
+        cdef int64_t entries = self.n_items * columns.n_items
+        return max(1, self.size // max(STRIP_POINTS, entries // ENTRIES_PER_STRIP_POINT))
+
+    def tile(
+        self, PointBlock columns not None, int64_t strip, int64_t n_strips, const int32_t[::1] stop
+    ):
+        # Rows start on a cache line, and an odd number of lines apart so as not to evict each other.
+        cdef int64_t stride = ((columns.n_items + KTESN_PANEL - 1) & -KTESN_PANEL) + 8
+        cdef int64_t length = self.n_items * stride
+        memory = np.empty(length + 8)
+        cdef double[::1] view = memory
+        cdef int64_t skipped = (-<uintptr_t>&view[0] % 64) // 8
+        cdef ktesn_tile tile = ktesn_tile(
+            self.block, columns.block, self.exponent, self.path, strip, n_strips, &view[skipped],
+            stride, &stop[0],
+        )
+        with nogil:
+            memset(tile.sums, 0, length * sizeof(double))
+            if self.kernel(&tile):
+                raise MemoryError("no memory to sum a tile")
+        sums = memory[skipped : skipped + length].reshape(-1, stride)[:, : columns.n_items]
+        return sums + sums.T if columns is self else sums

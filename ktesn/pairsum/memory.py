@@ -1,0 +1,44 @@
+"""Refusing a matrix that would not fit, before the system kills the process over it."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+SURELY_FITS = 2**26
+_LIMITS = {
+    "/proc/meminfo": (r"MemAvailable:\s*(\d+)", 1024),
+    "/sys/fs/cgroup/memory.max": (r"(\d+)", 1),
+    "/sys/fs/cgroup/memory/memory.limit_in_bytes": (r"(\d+)", 1),
+}
+
+
+class GramTooLargeError(MemoryError, ValueError):
+    """The matrix asked for is larger than the free memory."""
+
+
+def available_bytes() -> float:
+    """The least of what the machine and the container allow; infinite where neither says."""
+    limits = [float("inf")]
+    with suppress(AttributeError, ValueError, OSError):
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    for path, (pattern, unit) in _LIMITS.items():
+        with suppress(OSError):
+            if found := re.search(pattern, Path(path).read_text()):
+                limits.append(int(found[1]) * unit)
+    return min(limits)
+
+
+def _gigabytes(n_bytes: float) -> str:
+    return f"{n_bytes / 1e9:,.1f}".removesuffix(".0") + " GB"
+
+
+def require_memory(n_rows: int, n_columns: int) -> None:
+    needed = 8 * n_rows * n_columns
+    if needed > SURELY_FITS and needed > (available := available_bytes()):
+        raise GramTooLargeError(
+            f"a Gram matrix of {n_rows:,} × {n_columns:,} takes {_gigabytes(needed)}, and "
+            f"{_gigabytes(available)} of memory is free. Write it to disk (out= a memmap or a "
+            "Zarr array, or `ktesn gram -o K.zarr`), spread it over a cluster (dask_gram), or do "
+            "without it (TreeNystroem to learn, nearest to search)"
+        )

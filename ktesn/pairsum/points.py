@@ -1,0 +1,89 @@
+"""Weighted point sets, whose pairs of points within ε are summed."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ktesn.pairsum._points import INSTRUCTION_SETS, N_AXES, PATHS, PointBlock, Sets
+from ktesn.pairsum.tiling import Block, Side, even_cuts, for_each_tile
+from ktesn.pairsum.workers import Workers
+
+BLOCK_SETS = 512  # larger blocks share more points, until their tile falls out of the cache
+CELL_LIST_POINTS = 2048  # with fewer points, scanning their boxes is as quick as a look-up
+AXES_SAMPLE = 256
+LARGE_SET = 4096  # from this many points on, a set's own sum is cut into tasks
+
+
+def _forced(variable: str, choices: Sequence[str]) -> str:
+    choice = os.environ.get(variable, "").lower() or choices[0]
+    if choice not in choices:
+        raise ValueError(f"{variable} is {choice!r}, but this machine has {', '.join(choices)}")
+    return choice
+
+
+def instruction_set() -> str:
+    """The fastest instruction set of this CPU, or the one that KTESN_SIMD names."""
+    return _forced("KTESN_SIMD", INSTRUCTION_SETS)
+
+
+def principal_axes(points: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The leading principal axes of a sample, padded with zeros to N_AXES rows."""
+    sample = points[:: 1 + len(points) // AXES_SAMPLE]
+    leading = np.linalg.svd(sample - sample.mean(axis=0), full_matrices=False).Vh[:N_AXES]
+    axes = np.zeros((N_AXES, points.shape[1]))
+    axes[: len(leading)] = leading
+    return axes
+
+
+@dataclass(frozen=True)
+class PointSets:
+    """Set s holds points[members[i]] with weights[i], for i from offsets[s] to offsets[s + 1].
+
+    These are `tiling.Items`. Two points at distance d < ε weigh ε·(1 − d/ε)^exponent. The arrays
+    must be C-ordered, consistent and finite: native code trusts them.
+    """
+
+    points: NDArray[np.float64]
+    offsets: NDArray[np.int64]
+    members: NDArray[np.int32]
+    weights: NDArray[np.float64]
+    epsilon: float
+    exponent: float
+
+    def _native(self, path: str) -> Sets:
+        arrays = self.points, self.offsets, self.members, self.weights
+        return Sets(*arrays, self.epsilon, self.exponent, instruction_set(), path)
+
+    def _pack(self, spans: list[tuple[int, int]], workers: Workers) -> list[Block]:
+        path = _forced("KTESN_PATH", PATHS)
+        sets = self._native(path)
+        least_points = {"auto": CELL_LIST_POINTS, "cells": 1}.get(path, np.inf)
+        axes = principal_axes(self.points) if len(self.points) >= least_points else None
+        cost = len(self.members) * (self.points.shape[1] + 8) * 100
+        return workers.map(lambda span: PointBlock(sets, *span, axes), spans, cost)
+
+    def pack(self, workers: Workers) -> list[Block]:
+        return self._pack(list(pairwise(even_cuts(len(self.offsets) - 1, BLOCK_SETS))), workers)
+
+    def self_values(self, workers: Workers) -> NDArray[np.float64]:
+        sizes = np.diff(self.offsets)
+        values = np.empty(len(sizes))
+        sets = self._native(_forced("KTESN_PATH", PATHS))
+        small = np.flatnonzero(sizes < LARGE_SET)
+        costs = np.cumsum((sizes[small] + 32) ** 2 * (self.points.shape[1] + 8.0))
+        parts = np.split(small, np.flatnonzero(np.diff(costs // Workers.TASK_COST)) + 1)
+        workers.map(
+            lambda part: sets.self_sums(part, values, workers.stop), parts, costs[-1:].sum()
+        )
+        for large in np.flatnonzero(sizes >= LARGE_SET).tolist():
+            values[large] = _self_value(self._pack([(large, large + 1)], workers), workers)
+        return values
+
+
+def _self_value(blocks: list[Block], workers: Workers) -> float:
+    side = Side(blocks, np.zeros(1, np.int32), np.zeros(1, np.int64))
+    return for_each_tile(side, side, lambda tile, *_: float(tile[0, 0]), workers)[0]

@@ -1,0 +1,148 @@
+"""Running the tiles between two sides, whatever their blocks hold."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
+from threading import Lock
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ktesn.pairsum._matrix import rescale
+from ktesn.pairsum.workers import Workers
+
+Result = TypeVar("Result")
+
+
+class Block(Protocol):
+    """A few hundred items, packed so that their kernel with another block is quick."""
+
+    @property
+    def n_items(self) -> int: ...
+    @property
+    def size(self) -> int:
+        """A tile costs at most rows.size * columns.size * rows.pair_cost operations."""
+
+    @property
+    def pair_cost(self) -> int: ...
+
+    def n_strips(self, columns: Any) -> int:
+        """Into how many tasks the tile is cut. It must depend on the two blocks alone."""
+
+    def tile(
+        self, columns: Any, strip: int, n_strips: int, stop: NDArray[np.int32]
+    ) -> NDArray[np.float64]:
+        """One strip's term of the tile, as a new array; exactly symmetric if `columns is self`.
+
+        It may return anything once `stop[0]` is set.
+        """
+
+
+class Items(Protocol):
+    """The distinct things that a kernel compares."""
+
+    def pack(self, workers: Workers) -> list[Block]:
+        """Blocks of consecutive items, cut by the data alone."""
+
+    def self_values(self, workers: Workers) -> NDArray[np.float64]:
+        """Each item's kernel with itself."""
+
+
+def even_cuts(count: int, most: int) -> list[int]:
+    """The bounds of the fewest, and nearly equal, parts of at most `most`."""
+    n_parts = -(-count // most)
+    return [0, *(count * part // n_parts for part in range(1, n_parts + 1))]
+
+
+@dataclass
+class Side:
+    """The rows or the columns of a matrix: packed distinct items, and where each one stands."""
+
+    blocks: list[Block]
+    groups: NDArray[np.int32]  # for each position, its item
+    firsts: NDArray[np.int64]  # for each item, its first position
+    scales: NDArray[np.float64] | None = None  # to normalise: 1 / sqrt(self value), or 0
+    gamma: float | None = None  # of a Gaussian on the normalised values
+    spans: list[slice] = field(init=False)  # the items of each block
+    size: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        ends = accumulate(block.n_items for block in self.blocks)
+        self.spans = [slice(end - b.n_items, end) for b, end in zip(self.blocks, ends, strict=True)]
+        self.size = sum(block.size for block in self.blocks)
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    @cached_property
+    def repeats(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The positions that repeat an earlier one, and those earlier ones."""
+        sources = self.firsts[self.groups]
+        targets = np.flatnonzero(sources != np.arange(len(self)))
+        return targets, sources[targets]
+
+
+class _Terms:
+    """Collects a tile's strips as they end, to add them in their own order."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._terms: dict[int, NDArray[np.float64]] = {}
+        self._lock = Lock()
+
+    def add(self, strip: int, term: NDArray[np.float64]) -> NDArray[np.float64] | None:
+        """The whole tile if this was its last strip."""
+        with self._lock:
+            self._terms[strip] = term
+            if len(self._terms) < self.count:
+                return None
+        total = self._terms.pop(0)
+        for later in range(1, self.count):
+            total += self._terms.pop(later)
+        return total
+
+
+def _normalize(tile: NDArray[np.float64], rows: Side, i: int, columns: Side, j: int) -> None:
+    if rows.scales is None or columns.scales is None:
+        return
+    row_scales = rows.scales[rows.spans[i]]
+    rescale(tile, row_scales, columns.scales[columns.spans[j]])
+    if rows is columns and i == j:
+        np.fill_diagonal(tile, row_scales > 0)
+    if rows.gamma is not None:
+        tile -= 1
+        tile *= 2 * rows.gamma
+        np.exp(tile, out=tile)
+
+
+def for_each_tile(
+    rows: Side,
+    columns: Side,
+    use: Callable[[NDArray[np.float64], slice, slice], Result],
+    workers: Workers,
+    unit: str | None = None,
+) -> list[Result]:
+    """Call `use(tile, row items, column items)` on the workers' threads, in no fixed order.
+
+    If `rows is columns`, only the tiles on and above the diagonal are made.
+    """
+
+    def run(task: tuple[int, int, int, _Terms]) -> list[Result]:
+        i, j, strip, terms = task
+        term = rows.blocks[i].tile(columns.blocks[j], strip, terms.count, workers.stop)
+        tile = terms.add(strip, term)
+        if tile is None or workers.stop[0]:
+            return []
+        _normalize(tile, rows, i, columns, j)
+        return [use(tile, rows.spans[i], columns.spans[j])]
+
+    tasks = []
+    for i, block in enumerate(rows.blocks):
+        for j in range(i if rows is columns else 0, len(columns.blocks)):
+            terms = _Terms(block.n_strips(columns.blocks[j]))
+            tasks += [(i, j, strip, terms) for strip in range(terms.count)]
+    cost = rows.size * columns.size * rows.blocks[0].pair_cost if tasks else 0
+    cost += 20 * len(rows.firsts) * len(columns.firsts)
+    return [result for results in workers.map(run, tasks, cost, unit) for result in results]

@@ -1,0 +1,69 @@
+"""The threads of one call."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from numbers import Integral
+from typing import Self, TypeVar
+
+import numpy as np
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """The threads that `n_jobs` asks for. As in joblib, -1 is every CPU and -2 all but one."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be None or an integer other than 0, not {n_jobs!r}")
+    if n_jobs is not None and n_jobs > 0:
+        return int(n_jobs)
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if n_jobs is not None:
+        return max(1, cpus + 1 + int(n_jobs))
+    cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(cpus, int(cap)) if cap.isdecimal() and int(cap) > 0 else cpus
+
+
+class Workers:
+    """A context that runs tasks on threads, and abandons them on Ctrl-C or an error.
+
+    The pool lasts for one call only: a pool that outlived it would hang a forked child. Costs
+    are rough counts of arithmetic operations, some ten to a nanosecond.
+    """
+
+    TASK_COST = 5e7  # less work than this does not repay starting a thread
+
+    def __init__(self, n_jobs: int | None = None, progress: bool = False) -> None:
+        self.n_threads = count_threads(n_jobs)
+        self.progress = progress
+        self.stop = np.zeros(1, np.int32)  # native loops give up once this is set
+        self._pool: ThreadPoolExecutor | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop[0] = 1
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+
+    def map(
+        self,
+        function: Callable[[Task], Result],
+        tasks: Sequence[Task],
+        cost: float,
+        unit: str | None = None,
+    ) -> list[Result]:
+        """The results in order. With a `unit`, the tasks count on the progress bar."""
+        if cost < self.TASK_COST:
+            results = map(function, tasks)
+        else:
+            # Even one thread works apart from the caller, who must stay free to hear Ctrl-C.
+            self._pool = self._pool or ThreadPoolExecutor(self.n_threads, "ktesn")
+            results = self._pool.map(function, tasks)  # type: ignore[assignment]
+        if self.progress and unit:
+            from tqdm import tqdm
+
+            return list(tqdm(results, total=len(tasks), unit=unit))
+        return list(results)
