@@ -57,3 +57,12 @@ def spans(starts: NDArray[Any], lengths: NDArray[Any]) -> NDArray[np.int64]:
     """The ranges [start, start + length), one after another."""
     ends = np.cumsum(lengths)
     return np.repeat(starts - ends + lengths, lengths) + np.arange(ends[-1] if len(ends) else 0)
+
+
+def renumber(codes: NDArray[np.int32], limit: int) -> tuple[list[int], NDArray[np.int32]]:
+    """The distinct codes, all below `limit`, and each code's place among them."""
+    places = np.zeros(limit, np.int32)
+    places[codes] = 1
+    used = places.nonzero()[0]
+    places[used] = np.arange(len(used))
+    return used.tolist(), places[codes]

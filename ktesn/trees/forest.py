@@ -10,7 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ktesn.trees._shape import tree_offsets
-from ktesn.trees.arrays import MAX_NODES, frozen, node_features, node_integers, per_tree, spans
+from ktesn.trees.arrays import (
+    MAX_NODES,
+    frozen,
+    node_features,
+    node_integers,
+    per_tree,
+    renumber,
+    spans,
+)
 from ktesn.trees.brackets import escape, write_tree
 from ktesn.trees.sharing import share
 from ktesn.trees.tree import Tree
@@ -129,11 +137,8 @@ class Forest:
     def _fields(self) -> dict[str, Any]:
         """The constructor's arguments, with only the symbols in use."""
         fields = {name: getattr(self, name) for name in self.__slots__ if name != "offsets"}
-        used = np.zeros(len(self.symbols), bool)
-        used[self.labels] = True
-        if not used.all():
-            fields["symbols"] = [self.symbols[code] for code in np.flatnonzero(used).tolist()]
-            fields["labels"] = (np.cumsum(used, dtype=np.int32) - 1)[self.labels]
+        used, fields["labels"] = renumber(self.labels, len(self.symbols))
+        fields["symbols"] = [self.symbols[code] for code in used]
         return fields
 
     def _replace(self, **changes: Any) -> Forest:

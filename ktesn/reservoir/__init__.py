@@ -1,0 +1,6 @@
+"""The untrained Tree Echo State Network that gives each node a state."""
+
+from ktesn.reservoir.parameters import ReservoirParameters
+from ktesn.reservoir.reservoir import Reservoir
+
+__all__ = ["Reservoir", "ReservoirParameters"]

@@ -1,0 +1,43 @@
+"""Looking labels up in a user's mapping or function."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def check_label_vectors(source: Any) -> Any:
+    is_mapping = hasattr(source, "__getitem__") and not isinstance(source, str | list | np.ndarray)
+    if not (source is None or is_mapping or callable(source)):
+        raise ValueError(
+            f"label_vectors must be a mapping or a function, not a {type(source).__name__}"
+        )
+    return source
+
+
+def look_up(source: Any, label: str) -> Any:
+    """The label's vector, or None."""
+    try:
+        return source(label) if callable(source) else source[label]
+    except KeyError:
+        return None
+
+
+def vectors_of(source: Any, labels: Iterable[str]) -> tuple[list[int], NDArray[np.float64]]:
+    """Which of the labels have a vector, and those vectors as rows."""
+    covered: list[int] = []
+    rows: list[NDArray[np.float64]] = []
+    for index, label in enumerate(labels):
+        if (found := look_up(source, label)) is None:
+            continue
+        vector = np.asarray(found)
+        if vector.dtype.kind not in "biuf" or vector.ndim != 1 or not np.isfinite(vector).all():
+            raise ValueError(f"label_vectors must give {label!r} a vector of finite numbers")
+        if rows and len(vector) != len(rows[0]):
+            raise ValueError(
+                f"label_vectors gives {label!r} {len(vector)} numbers, and others {len(rows[0])}"
+            )
+        covered.append(index)
+        rows.append(vector)
+    return covered, np.array(rows, np.float64) if rows else np.empty((0, 0))
