@@ -1,7 +1,42 @@
 """The reservoir activation kernel for trees."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ktesn.engine import gram, set_gram
+from ktesn.formats import as_forest, parse, read
+from ktesn.reservoir import Reservoir
 from ktesn.trees import Forest, Tree
+
+if TYPE_CHECKING:
+    from ktesn.kernels import KTESN
 
 __version__ = "0.1.0"
 
-__all__ = ["Forest", "Tree"]
+__all__ = [
+    "KTESN",
+    "Forest",
+    "Reservoir",
+    "Tree",
+    "as_forest",
+    "gram",
+    "parse",
+    "read",
+    "set_gram",
+]
+
+# Importing scikit-learn takes longer than most Gram matrices, so these load at first use.
+_LAZY_NAMES = {"KTESN": "kernels"}
+_LAZY_MODULES = ("baselines", "datasets", "plot")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY_MODULES:
+        return import_module(f"ktesn.{name}")
+    if name in _LAZY_NAMES:
+        return getattr(import_module(f"ktesn.{_LAZY_NAMES[name]}"), name)
+    raise AttributeError(f"module 'ktesn' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, *_LAZY_MODULES, "__version__"])

@@ -1,0 +1,16 @@
+"""From trees to a Gram matrix: the reservoir's states, summed by pairsum."""
+
+from ktesn.engine.activation import ActivationEngine
+from ktesn.engine.base import Description, Engine
+from ktesn.engine.functions import gram, set_gram
+from ktesn.engine.parameters import CommonParameters, KernelParameters
+
+__all__ = [
+    "ActivationEngine",
+    "CommonParameters",
+    "Description",
+    "Engine",
+    "KernelParameters",
+    "gram",
+    "set_gram",
+]

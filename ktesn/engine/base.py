@@ -1,0 +1,70 @@
+"""What all kernels share, once their parameters are checked and their weights fixed."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ktesn.pairsum import Items, Side, Workers, fill_matrix, new_matrix
+from ktesn.reservoir.checks import check_flag, check_number
+from ktesn.trees import Forest
+
+
+class Description(NamedTuple):
+    """Trees as a kernel sees them."""
+
+    items: Items  # one for each distinct tree
+    groups: NDArray[np.int32]  # for each tree, its item
+    firsts: NDArray[np.int64]  # for each item, its first tree
+
+    def pack(self, workers: Workers, normalize: bool, gamma: float | None = None) -> Side:
+        scales = None
+        if normalize:
+            values = self.items.self_values(workers)
+            scales = np.divide(1, np.sqrt(values), out=np.zeros(len(values)), where=values > 0)
+        return Side(self.items.pack(workers), self.groups, self.firsts, scales, gamma)
+
+
+class Engine(ABC):
+    """A kernel that is ready to run. It never changes, so threads may share it.
+
+    A subclass says how it sees trees; tiles, threads and normalising come from here.
+    """
+
+    ordered = True  # whether trees that differ only in the order of siblings may differ
+
+    def __init__(self, normalize: bool, gamma: float | None = None) -> None:
+        self.gamma = None if gamma is None else check_number("gamma", gamma)
+        self.normalize = check_flag("normalize", normalize) or gamma is not None
+
+    @abstractmethod
+    def describe(self, forest: Forest) -> Description:
+        """The forest's items. An item may depend on its own tree only."""
+
+    def check(self, forest: Forest, training: Forest) -> None:
+        """Refuse trees that cannot be compared with the training trees."""
+        found, wanted = (
+            "labels" if side.features is None else f"{side.features.shape[1]} features"
+            for side in (forest, training)
+        )
+        if found != wanted and len(forest) and len(training):
+            raise ValueError(f"these trees have {found}, but the training trees have {wanted}")
+
+    def pack(self, forest: Forest, workers: Workers) -> Side:
+        return self.describe(forest).pack(workers, self.normalize, self.gamma)
+
+    def diagonal(self, forest: Forest, workers: Workers) -> NDArray[np.float64]:
+        items, groups, _ = self.describe(forest)
+        values = items.self_values(workers)[groups]
+        return (values > 0).astype(np.float64) if self.normalize else values
+
+    def gram(
+        self, rows: Forest, columns: Forest, workers: Workers, out: Any = None
+    ) -> NDArray[np.float64]:
+        """The matrix between two forests; exactly symmetric if they are one object."""
+        self.check(rows, columns)
+        out = new_matrix(len(rows), len(columns), out)
+        packed = self.pack(columns, workers)
+        fill_matrix(out, packed if rows is columns else self.pack(rows, workers), packed, workers)
+        return out

@@ -1,0 +1,113 @@
+"""The two functions that need no estimator."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ktesn.engine.activation import ActivationEngine
+from ktesn.engine.base import Description
+from ktesn.engine.parameters import BallParameters, KernelParameters
+from ktesn.formats import as_forest
+from ktesn.pairsum import PointSets, Workers, fill_matrix, new_matrix
+from ktesn.reservoir.checks import LARGEST, check_flag
+from ktesn.reservoir.parameters import documents
+from ktesn.trees import Forest
+from ktesn.trees.arrays import MAX_NODES
+
+
+def as_sides(X: Any, Y: Any) -> tuple[Forest, Forest]:
+    """The rows and the columns of a Gram matrix; one object if it is symmetric."""
+    rows = as_forest(X)
+    return rows, rows if Y is None or Y is X else as_forest(Y)
+
+
+@documents(KernelParameters)
+def gram(X: Any, Y: Any = None, *, out: Any = None, **parameters: Any) -> NDArray[np.float64]:
+    """The reservoir activation kernel between every tree of X and every tree of Y.
+
+    Parameters
+    ----------
+    X : Forest or sequence of trees
+        The rows.
+    Y : Forest or sequence of trees, optional
+        The columns, and the training side from which D is taken; by default X. So
+        ``gram(test, train)`` belongs with ``gram(train)``.
+    out : array, optional
+        Where to write: a C-ordered float64 array or `numpy.memmap`, or a Zarr array.
+    {parameters}
+
+    Returns
+    -------
+    array of shape (len(X), len(Y))
+        C-ordered float64, or `out`. Without Y it is exactly symmetric.
+    """
+    given = KernelParameters(**parameters)
+    rows, columns = as_sides(X, Y)
+    with Workers(given.n_jobs, given.progress) as workers:
+        return ActivationEngine.for_training(given, columns).gram(rows, columns, workers, out)
+
+
+def _checked_sets(point_sets: Iterable[ArrayLike]) -> list[NDArray[Any]]:
+    arrays = [np.asarray(points) for points in point_sets]
+    for index, points in enumerate(arrays):
+        if points.dtype.kind not in "biuf" or points.ndim != 2 or points.shape[1] == 0:
+            raise ValueError(f"point set {index} must be a real array of the shape (points, N)")
+        if not float(np.abs(points).max(initial=0)) <= LARGEST:
+            raise ValueError(f"point set {index} holds NaN, infinity or a value above {LARGEST:g}")
+    if sum(map(len, arrays)) > MAX_NODES:
+        raise ValueError(f"the sets may hold at most {MAX_NODES:,} points in all")
+    return arrays
+
+
+def _describe_sets(arrays: list[NDArray[Any]], epsilon: float, exponent: float) -> Description:
+    points = np.ascontiguousarray(np.concatenate(arrays), np.float64)
+    rows = points.view(np.dtype((np.void, points.itemsize * points.shape[1]))).ravel()
+    _, distinct, members = np.unique(rows, return_index=True, return_inverse=True)
+    # A point that a set repeats becomes one member with a count.
+    owners = np.repeat(np.arange(len(arrays)), [len(array) for array in arrays])
+    pairs, counts = np.unique(owners * len(points) + members, return_counts=True)
+    offsets = pairs.searchsorted(np.arange(len(arrays) + 1) * len(points))
+    held = (pairs % max(1, len(points))).astype(np.int32)
+    sets = PointSets(points[distinct], offsets, held, counts.astype(np.float64), epsilon, exponent)
+    return Description(sets, np.arange(len(arrays), dtype=np.int32), np.arange(len(arrays)))
+
+
+@documents(BallParameters)
+def set_gram(
+    X: Iterable[ArrayLike],
+    Y: Iterable[ArrayLike] | None = None,
+    *,
+    out: Any = None,
+    **parameters: Any,
+) -> NDArray[np.float64]:
+    """The kernel's pair sum alone, ``Σ max(ε − ‖x − y‖, 0)``, between any sets of points.
+
+    Parameters
+    ----------
+    X : sequence of arrays of shape (points, N)
+        The rows. A set may be empty.
+    Y : sequence of arrays of shape (points, N), optional
+        The columns; by default X.
+    out : array, optional
+        Where to write: a C-ordered float64 array or `numpy.memmap`.
+    {parameters}
+
+    Returns
+    -------
+    array of shape (len(X), len(Y))
+    """
+    given = BallParameters(**parameters)
+    sides = [_checked_sets(X)] if Y is None or Y is X else [_checked_sets(X), _checked_sets(Y)]
+    widths = {points.shape[1] for arrays in sides for points in arrays}
+    if len(widths) > 1:
+        raise ValueError(f"all points must have one dimension, not {sorted(widths)}")
+    ball = given._ball(max(widths, default=1))
+    normalize = check_flag("normalize", given.normalize)
+    out = new_matrix(len(sides[0]), len(sides[-1]), out)
+    with Workers(given.n_jobs, given.progress) as workers:
+        if out.size:
+            packed = [_describe_sets(arrays, *ball).pack(workers, normalize) for arrays in sides]
+            fill_matrix(out, packed[0], packed[-1], workers)
+    return out

@@ -1,0 +1,59 @@
+"""The kernel's parameters, with their defaults and meanings."""
+
+from dataclasses import dataclass
+
+from ktesn.reservoir.checks import check_number
+from ktesn.reservoir.parameters import ReservoirParameters, parameter
+
+MAX_EXPONENT = 1e6
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class CommonParameters:
+    """What every kernel takes."""
+
+    normalize: bool = parameter(
+        False, "bool", "Divide by the root of the two self-kernels, so that size does not count."
+    )
+    n_jobs: int | None = parameter(
+        None,
+        "int or None",
+        "Threads; by default the CPUs that the process may use, capped by OMP_NUM_THREADS. "
+        "It changes no bit of the result.",
+    )
+    progress: bool = parameter(False, "bool", "Show a progress bar on standard error.")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class BallParameters(CommonParameters):
+    """What the sum over pairs of points takes."""
+
+    epsilon: float = parameter(0.1, "float", "States closer than this match.")
+    exponent: float | str = parameter(
+        1,
+        'float or "psd"',
+        "States at distance d weigh epsilon * (1 - d / epsilon) ** exponent. 1 is the paper's; "
+        '"psd" is the smallest integer that makes the kernel positive definite.',
+    )
+
+    def _ball(self, n_dimensions: int) -> tuple[float, float]:
+        """ε and ν, checked."""
+        epsilon = check_number("epsilon", self.epsilon)
+        if isinstance(self.exponent, str) and self.exponent == "psd":
+            return epsilon, n_dimensions // 2 + 1  # Askey: ν ≥ (N + 1) / 2
+        return epsilon, check_number('exponent, unless "psd",', self.exponent, most=MAX_EXPONENT)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class KernelParameters(BallParameters, ReservoirParameters):
+    counts: str = parameter(
+        "all",
+        '"all", "sqrt" or "binary"',
+        "How a subtree that a tree holds n times counts: n times, sqrt(n) times or once.",
+    )
+    gamma: float | None = parameter(
+        None,
+        "float or None",
+        "Return exp(-gamma * (2 - 2 * k)), a Gaussian on the normalised kernel k. It normalises "
+        "whatever normalize says.",
+    )

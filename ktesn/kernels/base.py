@@ -1,0 +1,135 @@
+"""The interface that every kernel of this package has."""
+
+from abc import ABC, abstractmethod
+from copy import copy
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from ktesn.engine import CommonParameters, Engine
+from ktesn.engine.functions import as_sides
+from ktesn.formats import as_forest
+from ktesn.pairsum import Side, Workers, fill_matrix, new_matrix
+from ktesn.pairsum.workers import count_threads
+from ktesn.reservoir.checks import is_integer
+from ktesn.trees import Forest
+
+
+class TakesTrees:
+    """Tells scikit-learn that X is a sequence of trees and no table."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+def training_forest(trees: Any) -> Forest:
+    forest = as_forest(trees)
+    if not len(forest):
+        raise ValueError("there are no trees to fit")
+    return forest
+
+
+def draw_seed(random_state: Any) -> Any:
+    """An estimator's seed at fit: its own integer, or one drawn now."""
+    if is_integer(random_state):
+        return random_state
+    if random_state is not None and not isinstance(random_state, np.random.RandomState):
+        raise ValueError(f"random_state must be an integer or None, not {random_state!r}")
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+class TreeKernel(CommonParameters, TakesTrees, TransformerMixin, BaseEstimator, ABC):
+    """A kernel between trees, as a scikit-learn transformer.
+
+    A subclass is a dataclass of its parameters that builds an `Engine` from the training trees.
+    """
+
+    engine_: Engine
+    trees_: Forest
+    _packed: Side | None = None  # trees_, packed at the first need
+
+    @abstractmethod
+    def _build(self, training: Forest) -> Engine:
+        """Check the parameters and fix all that depends on the training trees."""
+
+    def _learned(self) -> dict[str, Any]:
+        """What a model file must hold to get the engine back: numbers, strings and arrays."""
+        return {}
+
+    def _rebuild(self, learned: dict[str, Any], trees: Forest) -> Engine:
+        """The engine from `_learned`, which may have been edited and must be checked."""
+        return self._build(trees)
+
+    def _engine_for(self, training: Forest) -> Engine:
+        """The fitted engine, or else one for these training trees."""
+        if hasattr(self, "engine_"):
+            return self.engine_
+        if not is_integer(getattr(self, "random_state", 0)):
+            raise ValueError(
+                "an unfitted kernel needs an integer random_state, or two calls would not match"
+            )
+        return self._build(training)
+
+    def _workers(self) -> Workers:
+        return Workers(self.n_jobs, self.progress)
+
+    def _against(self, trees: Forest) -> Self:
+        """The same fitted kernel, with other trees as its columns."""
+        narrowed = copy(self)
+        narrowed.trees_, narrowed._packed = trees, None
+        return narrowed
+
+    def _columns(self, workers: Workers) -> Side:
+        # Two threads may both pack; they get equal results, so either may stay.
+        if self._packed is None:
+            self._packed = self.engine_.pack(self.trees_, workers)
+        return self._packed
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_packed"}
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Take X as the training trees, the columns of every later `transform`."""
+        count_threads(self.n_jobs)
+        trees = training_forest(X)
+        self.engine_ = self._build(trees)
+        self.trees_, self._packed = trees, None
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> NDArray[np.float64]:
+        """Fit, and return the training trees' exactly symmetric Gram matrix."""
+        return self.fit(X).transform(self.trees_)
+
+    def transform(self, X: Any) -> NDArray[np.float64]:
+        """The kernel between X and the training trees, of shape (len(X), training trees)."""
+        if not hasattr(self, "engine_"):
+            check_is_fitted(self)
+        forest = as_forest(X)
+        self.engine_.check(forest, self.trees_)
+        out = new_matrix(len(forest), len(self.trees_))
+        with self._workers() as workers:
+            columns = self._columns(workers)
+            rows = columns if forest is self.trees_ else self.engine_.pack(forest, workers)
+            fill_matrix(out, rows, columns, workers)
+        return out
+
+    def __call__(self, X: Any, Y: Any = None, *, out: Any = None) -> NDArray[np.float64]:
+        """The kernel between X and Y, by default X. An unfitted kernel trains on Y for this call.
+
+        `out` is as in `gram`.
+        """
+        rows, columns = as_sides(X, Y)
+        with self._workers() as workers:
+            return self._engine_for(columns).gram(rows, columns, workers, out)
+
+    def diagonal(self, X: Any) -> NDArray[np.float64]:
+        """Each tree's kernel with itself, without the rest of the matrix."""
+        forest = as_forest(X)
+        with self._workers() as workers:
+            return self._engine_for(forest).diagonal(forest, workers)
