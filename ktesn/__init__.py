@@ -4,29 +4,48 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ktesn.engine import gram, set_gram
-from ktesn.formats import as_forest, parse, read
+from ktesn.formats import FormatError, as_forest, parse, read
 from ktesn.reservoir import Reservoir
 from ktesn.trees import Forest, Tree
 
 if TYPE_CHECKING:
     from ktesn.kernels import KTESN
+    from ktesn.learn import GramSearchCV, TreeESN, TreeESNClassifier, TreeESNRegressor, TreeSVC
+    from ktesn.persist import load, save
 
 __version__ = "0.1.0"
 
 __all__ = [
     "KTESN",
     "Forest",
+    "FormatError",
+    "GramSearchCV",
     "Reservoir",
     "Tree",
+    "TreeESN",
+    "TreeESNClassifier",
+    "TreeESNRegressor",
+    "TreeSVC",
     "as_forest",
     "gram",
+    "load",
     "parse",
     "read",
+    "save",
     "set_gram",
 ]
 
 # Importing scikit-learn takes longer than most Gram matrices, so these load at first use.
-_LAZY_NAMES = {"KTESN": "kernels"}
+_LAZY_NAMES = {
+    "KTESN": "kernels",
+    "GramSearchCV": "learn",
+    "TreeESN": "learn",
+    "TreeESNClassifier": "learn",
+    "TreeESNRegressor": "learn",
+    "TreeSVC": "learn",
+    "load": "persist",
+    "save": "persist",
+}
 _LAZY_MODULES = ("baselines", "datasets", "plot")
 
 

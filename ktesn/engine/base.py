@@ -11,6 +11,15 @@ from ktesn.reservoir.checks import check_flag, check_number
 from ktesn.trees import Forest
 
 
+def check_same_input(forest: Forest, n_features: int) -> None:
+    """Labels cannot be compared with features, nor features with more or fewer of them."""
+    if len(forest) and forest.n_features != n_features:
+        found, wanted = (
+            f"{n} features" if n else "labels" for n in (forest.n_features, n_features)
+        )
+        raise ValueError(f"these trees have {found}, but the training trees have {wanted}")
+
+
 class Description(NamedTuple):
     """Trees as a kernel sees them."""
 
@@ -44,12 +53,8 @@ class Engine(ABC):
 
     def check(self, forest: Forest, training: Forest) -> None:
         """Refuse trees that cannot be compared with the training trees."""
-        found, wanted = (
-            "labels" if side.features is None else f"{side.features.shape[1]} features"
-            for side in (forest, training)
-        )
-        if found != wanted and len(forest) and len(training):
-            raise ValueError(f"these trees have {found}, but the training trees have {wanted}")
+        if len(training):
+            check_same_input(forest, training.n_features)
 
     def pack(self, forest: Forest, workers: Workers) -> Side:
         return self.describe(forest).pack(workers, self.normalize, self.gamma)

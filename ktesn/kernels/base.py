@@ -18,6 +18,9 @@ from ktesn.pairsum.workers import count_threads
 from ktesn.reservoir.checks import is_integer
 from ktesn.trees import Forest
 
+PRODUCT_ENTRIES = 2**23  # how much of a Gram matrix is held when only its product is wanted
+PRODUCT_TREES = 2**14
+
 
 class TakesTrees:
     """Tells scikit-learn that X is a sequence of trees and no table."""
@@ -90,6 +93,22 @@ class TreeKernel(CommonParameters, TakesTrees, TransformerMixin, BaseEstimator, 
         if self._packed is None:
             self._packed = self.engine_.pack(self.trees_, workers)
         return self._packed
+
+    def _times(self, X: Any, weights: Any) -> NDArray[np.float64]:
+        """``transform(X) @ weights``, a block of trees at a time."""
+        forest = as_forest(X)
+        step = min(PRODUCT_TREES, max(1, PRODUCT_ENTRIES // len(self.trees_)))
+        product = np.empty((len(forest), weights.shape[1]))
+        for start in range(0, len(forest), step):
+            product[start : start + step] = self.transform(forest[start : start + step]) @ weights
+        return product
+
+    def _state(self) -> dict[str, Any]:
+        return {"trees": self.trees_, "learned": self._learned()}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self.trees_ = training_forest(state["trees"])
+        self.engine_ = self._rebuild(state["learned"], self.trees_)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "_packed"}

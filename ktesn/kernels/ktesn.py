@@ -5,7 +5,9 @@ from typing import Any
 
 from ktesn.engine import ActivationEngine, KernelParameters
 from ktesn.kernels.base import TreeKernel, draw_seed
+from ktesn.kernels.explain import Match, matches, one_tree
 from ktesn.reservoir import Reservoir
+from ktesn.reservoir.checks import check_integer
 from ktesn.reservoir.parameters import documents
 from ktesn.trees import Forest
 
@@ -47,3 +49,25 @@ class KTESN(KernelParameters, TreeKernel):
     def max_degree_(self) -> int:
         """D, resolved at fit."""
         return self.reservoir_.max_degree
+
+    def explain(self, a: Any, b: Any, *, limit: int | None = None) -> list[Match]:
+        """The pairs of nodes that make up k(a, b), heaviest first.
+
+        Parameters
+        ----------
+        a, b : tree
+            An unfitted kernel takes D from b, as ``kernel([a], [b])`` does.
+        limit : int, optional
+            Return only this many.
+
+        Returns
+        -------
+        list of named tuples
+            `node_a` and `node_b` are places in preorder, `subtree_a` and `subtree_b` the Trees
+            there. The `weight` values sum to k(a, b).
+        """
+        if limit is not None:
+            check_integer("limit", limit, least=0)
+        first, second = one_tree(a), one_tree(b)
+        with self._workers() as workers:
+            return matches(self._engine_for(second), first, second, limit, workers)

@@ -87,7 +87,7 @@ cdef class Sets:
                 block = self.pack(chosen[i], chosen[i] + 1, NULL)
                 memset(half, 0, sizeof(half))
                 tile = ktesn_tile(
-                    block, block, self.exponent, self.path, 0, 1, half, KTESN_PANEL, &stop[0]
+                    block, block, self.exponent, self.path, 0, 1, &half[0], KTESN_PANEL, &stop[0]
                 )
                 if block == NULL or self.kernel(&tile):
                     ktesn_free(block)

@@ -163,6 +163,11 @@ class Forest:
         """The number of nodes in each tree."""
         return self.offsets[1:] - self.offsets[:-1]
 
+    @property
+    def n_features(self) -> int:
+        """The length of each node's real vector; 0 where there are none."""
+        return 0 if self.features is None else self.features.shape[1]
+
     def __iter__(self) -> Iterator[Tree]:
         return (Tree._of(self, index) for index in range(len(self)))
 

@@ -1,0 +1,38 @@
+"""For estimators that have a kernel as a parameter."""
+
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator, clone
+
+from ktesn.kernels.base import TakesTrees, TreeKernel
+from ktesn.kernels.ktesn import KTESN
+
+
+def kernel_or_default(kernel: Any) -> TreeKernel:
+    """None stands for the normalised KTESN: unnormalised, the largest trees outweigh the rest."""
+    if kernel is None:
+        return KTESN(normalize=True)
+    if not isinstance(kernel, TreeKernel):
+        raise ValueError(f"kernel must be KTESN(...) or one of ktesn.baselines, not {kernel!r}")
+    return kernel
+
+
+def stored_kernel(kernel: Any) -> TreeKernel:
+    """A kernel from a model file, checked."""
+    if not isinstance(kernel, TreeKernel) or not hasattr(kernel, "engine_"):
+        raise ValueError("the model lacks its fitted kernel")
+    return kernel
+
+
+class KernelEstimator(TakesTrees, BaseEstimator):
+    kernel: TreeKernel | None
+
+    def _new_kernel(self) -> TreeKernel:
+        return clone(kernel_or_default(self.kernel))
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. Those named ``kernel__...`` also reach the default kernel."""
+        nested = any(name.startswith("kernel__") for name in params)
+        if nested and params.get("kernel", self.kernel) is None:
+            params["kernel"] = kernel_or_default(None)
+        return super().set_params(**params)

@@ -1,0 +1,200 @@
+"""The Tree Echo State Network itself: pooled states, and a ridge readout on them."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    MultiOutputMixin,
+    RegressorMixin,
+    TransformerMixin,
+)
+from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.utils.validation import check_is_fitted
+
+from ktesn.engine.base import check_same_input
+from ktesn.formats import as_forest
+from ktesn.kernels.base import TakesTrees, draw_seed, training_forest
+from ktesn.learn.targets import classes_of, stored_array, stored_classes, targets_of, weights_of
+from ktesn.reservoir import Reservoir, ReservoirParameters
+from ktesn.reservoir.checks import check_choice, check_integer, check_number
+from ktesn.reservoir.parameters import documents, parameter, values_of
+from ktesn.trees import Forest
+
+STATE_ENTRIES = 2**24  # how many numbers of node states are held at once
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _Pooling(ReservoirParameters, TakesTrees, BaseEstimator):
+    pooling: str = parameter(
+        "mean", '"mean" or "root"', "A tree's vector: the mean of its nodes' states, or its root's."
+    )
+
+    def _check_pooling(self) -> None:
+        check_choice("pooling", self.pooling, ("mean", "root"))
+
+    def _draw(self, forest: Forest) -> None:
+        self._check_pooling()
+        seeded = values_of(self, ReservoirParameters) | {
+            "random_state": draw_seed(self.random_state)
+        }
+        self.reservoir_ = Reservoir(forest, **seeded)
+        self._n_features = forest.n_features
+
+    def _pool(self, X: Any) -> NDArray[np.float64]:
+        check_is_fitted(self)
+        forest = as_forest(X)
+        check_same_input(forest, self._n_features)
+        batch_of = forest.offsets[:-1] * self.reservoir_.n_units // STATE_ENTRIES
+        batches = np.split(np.arange(len(forest)), np.flatnonzero(np.diff(batch_of)) + 1)
+        return np.concatenate([self._pool_batch(forest[batch]) for batch in batches])
+
+    def _pool_batch(self, forest: Forest) -> NDArray[np.float64]:
+        subtrees, states = self.reservoir_._encode(forest)
+        if self.pooling == "root":
+            return states[subtrees.of_node[forest.offsets[:-1]]]
+        counts = csr_array(subtrees.counts(forest)[::-1], (len(subtrees.firsts), len(states)))
+        return (counts @ states)[subtrees.groups] / forest.sizes[:, np.newaxis]
+
+    def _state(self) -> dict[str, Any]:
+        return {"reservoir": self.reservoir_._learned(), "n_features": self._n_features}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self._check_pooling()
+        self.reservoir_ = Reservoir._restore(self, state["reservoir"])
+        self._n_features = check_integer("n_features", state["n_features"], least=0)
+
+
+@documents(_Pooling)
+class TreeESN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Pooling):
+    """A transformer from trees to their root's state or their mean state.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    reservoir_ : Reservoir
+    """
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Draw the reservoir, with D taken from X."""
+        self._draw(training_forest(X))
+        return self
+
+    def transform(self, X: Any) -> NDArray[np.float64]:
+        """A row of `n_units` numbers for each tree."""
+        return self._pool(X)
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.reservoir_.n_units
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _Readout(_Pooling):
+    alpha: float = parameter(1e-3, "float", "The ridge penalty.")
+
+    def _train(self, ridge: Any, forest: Forest, y: NDArray[Any], sample_weight: Any) -> None:
+        ridge.set_params(alpha=check_number("alpha", self.alpha, least=0))
+        weights = weights_of(forest, sample_weight)
+        self._draw(forest)
+        ridge.fit(self._pool(forest), y, weights)
+        self.coef_, self.intercept_ = ridge.coef_, np.asarray(ridge.intercept_)
+
+    def _outputs(self, X: Any) -> NDArray[np.float64]:
+        return self._pool(X) @ self.coef_.T + self.intercept_
+
+    def _state(self) -> dict[str, Any]:
+        return super()._state() | {"coef": self.coef_, "intercept": self.intercept_}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state)
+        outputs = np.shape(state["coef"])[:-1][:1]
+        self.coef_ = stored_array(state["coef"], (*outputs, self.reservoir_.n_units))
+        self.intercept_ = stored_array(np.reshape(state["intercept"], outputs), outputs)
+
+
+@documents(_Readout)
+class TreeESNRegressor(MultiOutputMixin, RegressorMixin, _Readout):
+    """`TreeESN` with a ridge regression on top.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    reservoir_ : Reservoir
+    coef_, intercept_ : array
+        The readout, as in scikit-learn's Ridge.
+    """
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Train on trees X with values y, by default the forest's own targets."""
+        forest = training_forest(X)
+        self._train(Ridge(), forest, targets_of(forest, y), sample_weight)
+        return self
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        """Each tree's value or values."""
+        return self._outputs(X)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _WeighedReadout(_Readout):
+    class_weight: Any = parameter(None, 'dict, "balanced" or None', "How much each class counts.")
+
+
+@documents(_WeighedReadout)
+class TreeESNClassifier(ClassifierMixin, _WeighedReadout):
+    """`TreeESN` with a ridge classifier on top.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    reservoir_ : Reservoir
+    classes_, coef_, intercept_ : array
+        The readout, as in scikit-learn's RidgeClassifier.
+    """
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Train on trees X with classes y, by default the forest's own targets."""
+        forest = training_forest(X)
+        y = classes_of(forest, y)
+        if len(np.unique(y)) < 2:
+            raise ValueError("a classifier needs two classes or more, not 1 class")
+        ridge = RidgeClassifier(class_weight=self.class_weight)
+        self._train(ridge, forest, y, sample_weight)
+        self.classes_ = ridge.classes_
+        return self
+
+    def decision_function(self, X: Any) -> NDArray[np.float64]:
+        """For two classes, a value a tree that is positive for the second; else a row a tree."""
+        outputs = self._outputs(X)
+        return outputs.ravel() if len(self.classes_) == 2 else outputs
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each tree's class."""
+        values = self.decision_function(X)
+        return self.classes_[
+            (values > 0).astype(int) if values.ndim == 1 else values.argmax(axis=1)
+        ]
+
+    def _state(self) -> dict[str, Any]:
+        return super()._state() | {"classes": self.classes_}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state)
+        self.classes_ = stored_classes(state["classes"])
+        if self.intercept_.size != (1 if len(self.classes_) == 2 else len(self.classes_)):
+            raise ValueError("the readout does not fit the classes")

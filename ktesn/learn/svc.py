@@ -1,0 +1,158 @@
+"""A support vector classifier of trees."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, issparse
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from ktesn.kernels.base import TreeKernel, training_forest
+from ktesn.kernels.explain import node_products, one_tree
+from ktesn.kernels.wrapping import KernelEstimator, stored_kernel
+from ktesn.learn.machines import Machines, Problem, merge, solve
+from ktesn.learn.targets import classes_of, stored_array, stored_classes, weights_of
+from ktesn.reservoir.checks import check_choice, check_integer, check_number
+
+
+class TreeSVC(ClassifierMixin, KernelEstimator):
+    """A support vector classifier of trees, solved by LIBSVM.
+
+    Equal trees of one class are trained as one weighted row. Only the support trees are kept,
+    and prediction takes bounded memory however many trees it is given.
+
+    Parameters
+    ----------
+    kernel : KTESN or a kernel of ktesn.baselines, optional
+        By default ``KTESN(normalize=True)``.
+    C : float, default=10
+        The cost of a margin error.
+    multi_class : "ovo" or "ovr", default="ovo"
+        A machine for each pair of classes, or for each class against the rest.
+    class_weight : dict or "balanced", optional
+        Multiplies C for each class.
+    decision_function_shape : "ovr" or "ovo", default="ovr"
+        With more than two classes, whether `decision_function` gives a value for each class or
+        the value of each machine.
+    tol : float, default=0.001
+        LIBSVM's stopping tolerance.
+    max_iter : int, default=-1
+        LIBSVM's limit on iterations for each machine; -1 is none.
+
+    Attributes
+    ----------
+    classes_ : array
+        The classes, sorted.
+    kernel_ : kernel
+        The fitted kernel. Its `trees_` are the support trees.
+    support_ : array of int
+        Where each support tree first stands among the training trees.
+    intercept_ : array
+        One for each machine.
+    """
+
+    def __init__(
+        self,
+        kernel: TreeKernel | None = None,
+        C: float = 10,
+        *,
+        multi_class: str = "ovo",
+        class_weight: Any = None,
+        decision_function_shape: str = "ovr",
+        tol: float = 1e-3,
+        max_iter: int = -1,
+    ) -> None:
+        self.kernel = kernel
+        self.C = C
+        self.multi_class = multi_class
+        self.class_weight = class_weight
+        self.decision_function_shape = decision_function_shape
+        self.tol = tol
+        self.max_iter = max_iter
+
+    def _check_parameters(self) -> None:
+        check_number("C", self.C)
+        check_number("tol", self.tol)
+        check_integer("max_iter", self.max_iter, least=-1, most=2**31 - 1)
+        check_choice("multi_class", self.multi_class, ("ovo", "ovr"))
+        check_choice("decision_function_shape", self.decision_function_shape, ("ovo", "ovr"))
+
+    def _solve(self, gram: NDArray[np.float64], problem: Problem) -> Machines:
+        pairwise = self.multi_class == "ovo"
+        return solve(gram, problem, pairwise, C=self.C, tol=self.tol, max_iter=self.max_iter)
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Train on trees X with classes y, by default the forest's own targets."""
+        self._check_parameters()
+        forest = training_forest(X)
+        y, weights = classes_of(forest, y), weights_of(forest, sample_weight)
+        kernel = self._new_kernel().fit(forest)
+        groups = forest.groups(ordered=kernel.engine_.ordered)
+        problem = merge(groups, y, weights, self.class_weight)
+        machines = self._solve(kernel(forest[problem.samples]), problem)
+
+        # A tree that supports under several classes is compared once, with its weights summed.
+        used = np.flatnonzero(np.diff(machines.weights.indptr))
+        used = used if len(used) else np.zeros(1, int)  # a loose tol may leave none
+        samples = problem.samples[used]
+        _, firsts, tree_of = np.unique(groups[samples], return_index=True, return_inverse=True)
+        summing = csr_array(
+            (np.ones(len(used)), (tree_of, used)), (len(firsts), len(problem.codes))
+        )
+        self.support_ = samples[firsts]
+        self.kernel_ = kernel._against(forest[self.support_])
+        self._machines = replace(machines, weights=summing @ machines.weights)
+        return self
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        return self._machines.classes
+
+    @property
+    def intercept_(self) -> NDArray[np.float64]:
+        return self._machines.intercepts
+
+    def _values(self, X: Any) -> NDArray[np.float64]:
+        check_is_fitted(self)
+        return self.kernel_._times(X, self._machines.weights) + self.intercept_
+
+    def decision_function(self, X: Any) -> NDArray[np.float64]:
+        """For two classes, a value a tree that is positive for the second; else a row a tree."""
+        values = self._values(X)
+        if self.decision_function_shape == "ovo" and len(self.classes_) > 2:
+            return values
+        return self._machines.by_class(values)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each tree's class."""
+        values = self._values(X)
+        return self._machines.choose(values)
+
+    def node_scores(self, tree: Any) -> NDArray[np.float64]:
+        """Each node's share of the decision value, in preorder.
+
+        The scores and `intercept_` sum to the decision value. With more than two classes there
+        is a column for each machine: each class, or each pair of classes in the order of
+        ``decision_function_shape="ovo"``. The kernel must be a KTESN without `gamma`.
+        """
+        check_is_fitted(self)
+        scores = node_products(self.kernel_, one_tree(tree), self._machines.weights)
+        return scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def _state(self) -> dict[str, Any]:
+        return {"kernel": self.kernel_, "support": self.support_, **vars(self._machines)}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self._check_parameters()
+        kernel, classes = stored_kernel(state["kernel"]), stored_classes(state["classes"])
+        weights, pairwise, n = state["weights"], bool(state["pairwise"]), len(classes)
+        n_machines = n * (n - 1) // 2 if pairwise or n == 2 else n
+        if not issparse(weights) or weights.shape != (len(kernel.trees_), n_machines):
+            raise ValueError("the machines' weights do not fit the support trees and classes")
+        stored_array(weights.data, (weights.nnz,))
+        intercepts = stored_array(state["intercepts"], (n_machines,))
+        self.kernel_ = kernel
+        self.support_ = stored_array(state["support"], kernel.trees_.shape).astype(np.int64)
+        self._machines = Machines(classes, weights, intercepts, pairwise)

@@ -1,0 +1,92 @@
+"""The file itself: an uncompressed ZIP of model.json and the raw bytes of its arrays."""
+
+import json
+import os
+import zipfile
+from typing import Any
+
+from ktesn.files import replacing
+from ktesn.learn import GramSearchCV
+from ktesn.persist.values import Decoder, Encoder, is_fitted_model
+
+FORMAT, VERSION = "ktesn model", 1
+MANIFEST = "model.json"
+
+# All that a file with wrong contents can set off in zipfile, json, NumPy or a model's checks.
+_DAMAGE = (
+    zipfile.BadZipFile,
+    ArithmeticError,
+    AttributeError,
+    EOFError,
+    LookupError,
+    OSError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
+
+
+def write_model(model: Any, path: str | os.PathLike[str], notes: dict[str, Any]) -> None:
+    model = model._best() if isinstance(model, GramSearchCV) else model
+    if not is_fitted_model(model):
+        raise ValueError(f"only a fitted estimator or kernel of ktesn is saved, not {model!r}")
+    encoder = Encoder()
+    manifest = {"format": FORMAT, "version": VERSION, "notes": notes, "model": encoder(model)}
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, data in {MANIFEST: json.dumps(manifest).encode(), **encoder.arrays}.items():
+            archive.writestr(zipfile.ZipInfo(name), data)  # undated, so equal models, equal files
+
+
+def _members(archive: zipfile.ZipFile, file_size: int) -> dict[str, bytes]:
+    entries = archive.infolist()
+    packed = any(entry.compress_type != zipfile.ZIP_STORED for entry in entries)
+    if packed or sum(max(entry.file_size, entry.compress_size) for entry in entries) > file_size:
+        raise ValueError("its parts are compressed or overlap")
+    return {entry.filename: archive.read(entry) for entry in entries}
+
+
+def read_model(path: str | os.PathLike[str]) -> tuple[Any, dict[str, Any]]:
+    """The model, and the notes that it was written with."""
+    with open(path, "rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                members = _members(archive, os.fstat(file.fileno()).st_size)
+            manifest = json.loads(members[MANIFEST])
+            version = manifest["version"]
+            if manifest["format"] != FORMAT or type(version) is not int or version < 1:
+                raise ValueError("it names another format")
+            if version <= VERSION:
+                model = Decoder(members)(manifest["model"])
+                if not is_fitted_model(model):
+                    raise ValueError("it holds no fitted model")
+                return model, dict(manifest["notes"])
+        except _DAMAGE as error:
+            cause = f"{error} is missing" if isinstance(error, KeyError) else error
+            raise ValueError(f"{path} is damaged or not a ktesn model: {cause}") from error
+    raise ValueError(
+        f"{path} is in model format {version}, newer than this ktesn's {VERSION}; upgrade ktesn"
+    )
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted model to a file, which replaces `path` only once it is complete.
+
+    Parameters
+    ----------
+    model : estimator or kernel
+        Any of this package, fitted. Of a `GramSearchCV`, the best estimator is saved. Parameters
+        must be data: `label_vectors` may be a mapping, but not a function.
+    path : str or path
+    """
+    write_model(model, path, {})
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model that `save` or ``ktesn train`` wrote. The file can run no code.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, or from a newer release.
+    """
+    return read_model(path)[0]

@@ -1,0 +1,142 @@
+"""Models and their parts as JSON, with arrays set aside as bytes.
+
+A value that JSON lacks is ``{"type": name, ...}``. An estimator's state is whatever its `_state`
+gives, and its `_restore` checks that state. What is written here is a promise to users: a change
+needs a new format version and a migration.
+"""
+
+from collections.abc import Mapping
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, issparse
+from sklearn.base import BaseEstimator
+
+from ktesn.kernels import KTESN
+from ktesn.learn import TreeESN, TreeESNClassifier, TreeESNRegressor, TreeSVC
+from ktesn.trees import Forest
+
+MODELS = {
+    model.__name__: model
+    for model in (KTESN, TreeSVC, TreeESN, TreeESNClassifier, TreeESNRegressor)
+}
+NUMERIC = {
+    np.dtype(code).newbyteorder("<").str
+    for code in ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8")
+}
+
+
+def is_fitted_model(value: Any) -> bool:
+    known = MODELS.get(type(value).__name__) is type(value)
+    return known and any(name.endswith("_") for name in vars(value))
+
+
+def _is_table(mapping: Mapping[Any, Any]) -> bool:
+    """Whether it maps to arrays of one kind, as embeddings do, which are stored as one array."""
+    kinds = {(v.shape, v.dtype) if isinstance(v, np.ndarray) else None for v in mapping.values()}
+    return len(kinds) == 1 and None not in kinds
+
+
+class Encoder:
+    def __init__(self) -> None:
+        self.arrays: dict[str, bytes] = {}
+
+    def _fields(self, kind: str, **fields: Any) -> dict[str, Any]:
+        return {"type": kind} | {name: self(value) for name, value in fields.items()}
+
+    def _array(self, array: NDArray[Any]) -> dict[str, Any]:
+        if array.dtype.kind in "UOT":
+            return self._fields(
+                "texts" if array.dtype.kind == "U" else "objects", of=array.tolist()
+            )
+        dtype = array.dtype.newbyteorder("<")
+        if dtype.str not in NUMERIC:
+            raise ValueError(f"a model file cannot hold an array of {array.dtype}")
+        data = array.astype(dtype).tobytes()
+        name = sha256(data).hexdigest()[:32]
+        self.arrays[name] = data
+        return self._fields("array", member=name, dtype=dtype.str, shape=list(array.shape))
+
+    def __call__(self, value: Any) -> Any:
+        if isinstance(value, np.generic):
+            value = value.item()
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if isinstance(value, list):
+            return [self(item) for item in value]
+        if isinstance(value, tuple):
+            return self._fields("tuple", of=list(value))
+        if isinstance(value, np.ndarray):
+            return self._array(value)
+        if isinstance(value, Mapping):
+            values = np.array(list(value.values())) if _is_table(value) else list(value.values())
+            return self._fields("mapping", keys=list(value), values=values)
+        if issparse(value):
+            rows = csr_array(value)
+            parts = {"data": rows.data, "indices": rows.indices, "offsets": rows.indptr}
+            return self._fields("sparse", shape=list(rows.shape), **parts)
+        if isinstance(value, Forest):
+            return self._fields("forest", **value._fields())
+        if MODELS.get(type(value).__name__) is type(value):
+            return self._model(value)
+        raise ValueError(
+            f"a model file holds only data, and cannot hold a {type(value).__name__}; in place of "
+            "a function pass a dict, such as {label: function(label) for label in vocabulary}"
+        )
+
+    def _model(self, model: BaseEstimator) -> dict[str, Any]:
+        return self._fields(
+            "model",
+            name=type(model).__name__,
+            parameters=model.get_params(deep=False),
+            state=model._state() if is_fitted_model(model) else None,
+        )
+
+
+class Decoder:
+    def __init__(self, members: dict[str, bytes]) -> None:
+        self._members = members
+
+    def __call__(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        fields = {name: self(item) for name, item in value.items()}
+        match fields.pop("type"):
+            case "tuple":
+                return tuple(fields["of"])
+            case "texts":
+                return np.array(fields["of"], str)
+            case "objects":
+                return np.array(fields["of"], object)
+            case "array" if fields["dtype"] in NUMERIC:
+                flat = np.frombuffer(self._members[fields["member"]], fields["dtype"])
+                return flat.reshape(fields["shape"])
+            case "mapping":
+                return dict(zip(fields["keys"], fields["values"], strict=True))
+            case "sparse":
+                return _sparse(**fields)
+            case "forest":
+                return Forest(**fields)
+            case "model":
+                return _model(**fields)
+        raise ValueError("it holds a value of an unknown type")
+
+
+def _sparse(shape: list[int], data: Any, indices: Any, offsets: Any) -> Any:
+    matrix = csr_array((data, indices, offsets), tuple(shape), copy=True)
+    # SciPy's native code trusts the indices, and its own check passes over an empty matrix.
+    matrix.check_format(full_check=True)
+    if (np.diff(matrix.indptr) < 0).any():
+        raise ValueError("a sparse matrix has rows out of order")
+    return matrix
+
+
+def _model(name: str, parameters: dict[str, Any], state: dict[str, Any] | None) -> Any:
+    model = MODELS[name](**parameters)
+    if state is not None:
+        model._restore(state)
+    return model
