@@ -1,0 +1,1 @@
+"""Benchmarks of speed, memory and accuracy. They are no part of the package."""

@@ -1,0 +1,1 @@
+"""The accuracy experiments: `python -m bench.results`."""

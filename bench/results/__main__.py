@@ -1,0 +1,28 @@
+"""Run the accuracy experiments and print their tables. A stopped run resumes."""
+
+import argparse
+import warnings
+from importlib import import_module
+
+from scipy.linalg import LinAlgWarning
+from sklearn.exceptions import ConvergenceWarning
+
+EXPERIMENTS = {
+    "paper": "accuracy.paper",
+    "options": "accuracy.options",
+    "glycans": "glycans.main",
+    "comparison": "comparison.main",
+}
+
+parser = argparse.ArgumentParser("python -m bench.results", description=__doc__)
+parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(EXPERIMENTS)}")
+names = parser.parse_args().names or EXPERIMENTS
+if unknown := set(names) - set(EXPERIMENTS):
+    parser.error(f"no experiment is named {', '.join(unknown)}")
+
+# The grids include settings that are hopeless; cross-validation passes over them.
+for category in ConvergenceWarning, LinAlgWarning:
+    warnings.simplefilter("ignore", category)
+for name in names:
+    module, function = EXPERIMENTS[name].split(".")
+    getattr(import_module(f"bench.results.{module}"), function)()
