@@ -1,7 +1,13 @@
-"""Files, strings and Python objects to a Forest, one module a format."""
+"""Files, strings and Python objects to a Forest, one module a format.
+
+`reading` finds the files (`files`), decodes each (`source`), tells its format (`detection`) and
+calls that format's `read`. Every reader feeds one `Collector`, which names the trees, places the
+errors and drops bad records. The nested notations share the tokeniser in `_scanner.pyx`, and all
+nodes go through the `Builder` in `_builder.pyx`. Nothing recurses, so depth is unlimited.
+"""
 
 from ktesn.formats.errors import FormatError
-from ktesn.formats.objects import as_forest
+from ktesn.formats.objects import as_forest, from_parents
 from ktesn.formats.reading import parse, read
 
-__all__ = ["FormatError", "as_forest", "parse", "read"]
+__all__ = ["FormatError", "as_forest", "from_parents", "parse", "read"]

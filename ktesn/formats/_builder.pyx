@@ -6,7 +6,7 @@ from libc.string cimport memcmp, memcpy, memmove
 
 import numpy as np
 
-from ktesn.formats.errors import FormatError, excerpt
+from ktesn.formats.errors import FormatError, too_long
 
 MAX_LABEL_LENGTH = 1_000_000
 
@@ -25,9 +25,7 @@ cdef class Builder:
         code = self.codes.get(label)
         if code is None:
             if len(label) > MAX_LABEL_LENGTH:
-                raise FormatError(
-                    f"the label {excerpt(label)} passes the limit of {MAX_LABEL_LENGTH:,} characters"
-                )
+                raise too_long("label", label, MAX_LABEL_LENGTH)
             code = self.codes[label] = len(self.codes)
         return code
 
@@ -79,9 +77,43 @@ cdef class Builder:
     def close(self):
         self.pop()
 
-    def leaf(self, str label not None):
-        self.push(self.code(label))
-        self.pop()
+    def add_preorder(self, labels, degrees):
+        """Add a whole tree whose degrees are known to be sound."""
+        for label, degree in zip(labels, degrees):
+            self.push(self.code(label))
+            self.nodes[self.current].degree = degree
+            self.pop()
+
+    def add_parents(self, list labels not None, list parents not None):
+        """Add a tree for each root, whose parent is -1. Children keep the order of the lists."""
+        cdef Py_ssize_t n = len(parents), node, parent, start = self.size
+        if len(labels) != n:
+            raise FormatError(f"there are {n} parents but {len(labels)} labels")
+        # The roots are the children of a node past the last.
+        cdef Py_ssize_t[::1] next_child = np.full(n + 1, NO_NODE, np.intp)
+        cdef Py_ssize_t[::1] next_sibling = np.empty(n + 1, np.intp)
+        cdef Py_ssize_t[::1] above = np.empty(n + 1, np.intp)
+        for node in range(n - 1, -1, -1):
+            if not -1 <= parents[node] < n:
+                raise FormatError(f"the parent of node {node}, {parents[node]}, is no node")
+            parent = above[node] = n if parents[node] == -1 else parents[node]
+            next_sibling[node] = next_child[parent]
+            next_child[parent] = node
+
+        parent = n
+        while parent != n or next_child[n] != NO_NODE:
+            node = next_child[parent]
+            if node == NO_NODE:
+                self.pop()
+                parent = above[parent]
+            else:
+                self.push(self.code(labels[node]))
+                next_child[parent] = next_sibling[node]
+                parent = node
+        if self.size - start < n:
+            raise FormatError(
+                f"there is a cycle, which cuts {n - (self.size - start):,} nodes off from the root"
+            )
 
     def walk(self, root, describe):
         """Add the tree below `root`, where `describe(node)` gives its label and its children."""

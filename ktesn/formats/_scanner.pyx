@@ -1,4 +1,4 @@
-"""One tokeniser for the nested notations: brackets, INEX, curly brackets and Newick.
+"""One tokeniser for the nested notations: round and curly brackets, INEX, Newick and JSON.
 
 Each notation is a loop without recursion that feeds a Builder. The text is UTF-8, in which no
 byte of a longer character looks like punctuation, and it ends in a NUL, so one byte of lookahead
@@ -10,6 +10,7 @@ from libc.stdint cimport int32_t, uint8_t
 
 from ktesn.formats._builder cimport NO_NODE, Builder
 
+import json
 import re
 
 from ktesn.formats.errors import FormatError, excerpt
@@ -26,17 +27,29 @@ cdef enum Kind:
     NEWICK = 8
     BACKSLASH = 16
     LINE_END = 32
+    QUOTE = 64
+    JSON = 128
 
 cdef uint8_t KINDS[256]
 for kind, members in [
     (SPACE, b" \t\n\r\f\v"), (ROUND, b"()"), (CURLY, b"{}"), (NEWICK, b"()[],:;"),
-    (BACKSLASH, b"\\"), (LINE_END, b"\n"),
+    (BACKSLASH, b"\\"), (LINE_END, b"\n"), (QUOTE, b'"'), (JSON, b"{}[],:"),
 ]:
     for member in members:
         KINDS[member] |= kind
 
 cdef object CURLY_ESCAPE = re.compile(r"\\([{}\\])")
-cdef object NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
+cdef object BRANCH_LENGTH = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
+cdef object REST_OF_NEWICK = re.compile(rb"(?:'[^'\n]*'|\[[^][\n]*\]|[^;])*+;?")
+# Python's json module writes NaN and Infinity, so users' files hold them.
+cdef object JSON_SCALAR = re.compile(
+    r"(?P<number>-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?|NaN|-?Infinity)"
+    r"|(?P<boolean>true|false)|(?P<null>null)"
+)
+
+
+cdef object never_closed(str opener, str closer, Py_ssize_t count):
+    return FormatError(f"a {opener!r} is never closed: {count:,} {closer!r} missing")
 
 
 @cython.final
@@ -48,7 +61,7 @@ cdef class Scanner:
     cdef const char *text
     cdef Py_ssize_t at, end
     cdef Py_ssize_t counted_to, counted_lines
-    cdef bint damaged
+    cdef bint damaged  # something was left open, and the search for its end ran to the last byte
 
     def __cinit__(self, str text not None, Builder builder not None):
         self.builder = builder
@@ -133,16 +146,51 @@ cdef class Scanner:
             self.run_to(LINE_END)
         return self.at < self.end
 
+    # Round and curly brackets, where a tree may spread over lines
+
+    def bracket_block(self, bint words):
+        return self.block(c"(", c")", words)
+
+    def curly_block(self):
+        return self.block(c"{", c"}", True)
+
+    cdef list block(self, char opener, char closer, bint words):
+        """Read up to the next line that is indented no deeper, and give each tree's line.
+
+        A stray closer ends a tree early, so only a whole block shows that its trees are sound.
+        After an error, the place is the next block. From then on indentation ends a tree too, so
+        that reading stays linear however many trees are left open.
+        """
+        cdef Py_ssize_t start = self.at, margin = max(self.indent(), 0)
+        cdef list lines = []
+        try:
+            while True:
+                lines.append(self.line_here())
+                if opener == c"(":
+                    self.brackets(words, margin if self.damaged else -1)
+                else:
+                    self.curly(margin if self.damaged else -1)
+                if self.next_token() == closer:
+                    raise FormatError(
+                        f"a {chr(closer)!r} on line {self.line_here()} closes nothing"
+                    )
+                if self.at == self.end or self.within(margin):
+                    return lines
+        except FormatError:
+            self.damaged |= self.at == self.end
+            self.at = start
+            self.run_to(LINE_END)
+            while self.next_token() != END and not (self.peek() == opener and self.within(margin)):
+                self.run_to(LINE_END)
+            raise
+
+    cdef inline bint within(self, Py_ssize_t margin) noexcept:
+        """Whether this byte starts a line, no further right than `margin`."""
+        return margin >= 0 and 0 <= self.indent() <= margin
+
     # (S (NP we) (VP ran))
 
-    cdef inline int32_t bracket_label(self) except -1:
-        cdef Py_ssize_t start = self.at
-        if self.run_past_escapes(SPACE | ROUND, ROUND):
-            return self.builder.code(unescape(self.since(start)))
-        return self.code_since(start)
-
     cpdef brackets(self, bint words=True, Py_ssize_t margin=-1):
-        """A line that opens a bracket no further right than `margin` belongs to the next tree."""
         cdef Builder builder = self.builder
         cdef Py_ssize_t root = builder.size, depth = 0
         cdef bint wrapped = False
@@ -151,8 +199,8 @@ cdef class Scanner:
         if token != c"(":
             raise self.unexpected("a tree that starts with '('")
         while True:
-            if token == END or (token == c"(" and depth and margin >= 0 and 0 <= self.indent() <= margin):
-                raise FormatError(f"a '(' is never closed: {depth} ')' missing")
+            if token == END or (token == c"(" and depth and self.within(margin)):
+                raise never_closed("(", ")", depth)
             elif token == c"(":
                 self.at += 1
                 token = self.next_token()
@@ -176,31 +224,50 @@ cdef class Scanner:
         if wrapped and builder.nodes[root].degree == 1:
             builder.drop_root(root)
 
-    def bracket_block(self, bint words):
-        """Read up to the next line that is indented no deeper, and give each tree's line.
+    cdef inline int32_t bracket_label(self) except -1:
+        cdef Py_ssize_t start = self.at
+        if self.run_past_escapes(SPACE | ROUND, ROUND):
+            return self.builder.code(unescape(self.since(start)))
+        return self.code_since(start)
 
-        A stray ')' closes a tree early, so only a whole block shows that its trees are sound.
-        After an error, the place is the next block. From then on indentation ends a tree too, so
-        that each unclosed tree does not run to the end of the text.
-        """
-        cdef Py_ssize_t start = self.at, margin = max(self.indent(), 0)
-        lines = []
-        try:
-            while True:
-                lines.append(self.line_here())
-                self.brackets(words, margin if self.damaged else -1)
-                if self.next_token() == c")":
-                    raise FormatError(f"a ')' on line {self.line_here()} closes nothing")
-                if self.at == self.end or 0 <= self.indent() <= margin:
-                    return lines
-        except FormatError:
-            self.at, self.damaged = start, True
-            self.run_to(LINE_END)
-            while self.next_token() != END and (self.peek() != c"(" or self.indent() > margin):
-                self.run_to(LINE_END)
-            raise
+    # {a{b}{c}}
 
-    # 1(31(65($)) 4($))
+    cpdef curly(self, Py_ssize_t margin=-1):
+        cdef Py_ssize_t depth = 0
+        cdef int token
+        while True:
+            token = self.next_token()
+            if depth and (token == END or (token == c"{" and self.within(margin))):
+                raise never_closed("{", "}", depth)
+            elif token == c"{":
+                self.at += 1
+                self.builder.push(self.curly_label())
+                depth += 1
+            elif token == c"}" and depth:
+                self.at += 1
+                self.builder.pop()
+                depth -= 1
+                if depth == 0:
+                    return
+            else:
+                raise self.unexpected("'{' or '}'" if depth else "a tree that starts with '{'")
+
+    cdef inline int32_t curly_label(self) except -1:
+        cdef Py_ssize_t start = self.at
+        if self.run_past_escapes(CURLY | LINE_END, CURLY):
+            return self.builder.code(CURLY_ESCAPE.sub(r"\1", self.since(start)))
+        return self.code_since(start)
+
+    # 10:1(31(65($)) 4($))
+
+    def inex_class(self):
+        cdef Py_ssize_t start = self.run_to(SPACE | NEWICK)
+        target = self.since(start)
+        if not target or self.next_token() != c":":
+            self.at = start
+            raise self.unexpected("class:tree")
+        self.at += 1
+        return target
 
     def inex(self):
         cdef Py_ssize_t start, depth = 0
@@ -208,7 +275,7 @@ cdef class Scanner:
         while True:
             token = self.next_token()
             if token == END and depth:
-                raise FormatError(f"a '(' is never closed: {depth} ')' missing")
+                raise never_closed("(", ")", depth)
             elif token == c")" and depth:
                 self.at += 1
                 self.builder.pop()
@@ -224,3 +291,165 @@ cdef class Scanner:
                 elif not (depth and token == c"$" and self.at == start + 1):
                     self.at = start
                     raise self.unexpected("a label and its '('")
+
+    # (a:0.1,'b c':0.2)root;
+
+    def newick(self):
+        """After an error, the place is the next tree."""
+        try:
+            self.newick_nodes()
+            if self.peek() == c")":
+                raise FormatError("a ')' closes nothing")
+            if self.peek() != END and self.peek() != c";":
+                raise self.unexpected("';' after the tree")
+            self.at += self.peek() == c";"
+        except FormatError:
+            self.pass_broken_newick()
+            raise
+
+    def pass_newick_comments(self):
+        """Say whether any text is left."""
+        try:
+            return self.newick_token() != END
+        except FormatError:
+            self.pass_broken_newick()
+            raise
+
+    cdef pass_broken_newick(self):
+        if not (self.peek() == c"(" and self.within(0)):
+            self.at = REST_OF_NEWICK.match(self.owner, self.at).end()
+
+    cdef int newick_nodes(self) except -1:
+        cdef Py_ssize_t depth = 0
+        if self.newick_token() == c";" or self.peek() == END:
+            raise self.unexpected("a tree")
+        while True:
+            # A node's label follows its children, so it is filled in when the node closes.
+            self.builder.push(0)
+            if self.newick_token() == c"(":
+                self.at += 1
+                depth += 1
+                continue
+            self.close_newick_node()
+            while depth and self.peek() == c")":
+                self.at += 1
+                depth -= 1
+                self.close_newick_node()
+            if depth == 0:
+                return 0
+            if self.peek() == END or self.peek() == c";":
+                raise never_closed("(", ")", depth)
+            if self.peek() != c",":
+                raise self.unexpected("',' or ')' (a label with spaces needs quotes)")
+            self.at += 1
+
+    cdef int close_newick_node(self) except -1:
+        cdef Py_ssize_t start
+        cdef int32_t code
+        if self.newick_token() == c"'":
+            code = self.builder.code(self.newick_quotation())
+        else:
+            code = self.builder.code(self.newick_word())
+        self.builder.nodes[self.builder.current].label = code
+        self.builder.pop()
+        if self.newick_token() == c":":
+            self.at += 1
+            self.newick_token()
+            start = self.at
+            if not BRANCH_LENGTH.fullmatch(self.newick_word()):
+                self.at = start
+                raise self.unexpected("a branch length")
+            self.newick_token()
+        return 0
+
+    cdef str newick_word(self):
+        """Some programs wrap long lines in the middle of a word."""
+        cdef list pieces = [self.since(self.run_to(SPACE | NEWICK))]
+        while self.next_token() != END and not KINDS[self.peek()] & NEWICK and self.within(0):
+            pieces.append(self.since(self.run_to(SPACE | NEWICK)))
+        return "".join(pieces)
+
+    cdef str newick_quotation(self):
+        cdef Py_ssize_t start = self.at
+        while self.peek() == c"'":
+            self.at += 1
+            while self.peek() != c"'":
+                if self.peek() == END or self.peek() == c"\n":
+                    self.at = start + 1
+                    raise FormatError("a quoted label is never closed")
+                self.at += 1
+            self.at += 1
+        return self.since(start + 1).removesuffix("'").replace("''", "'")
+
+    cdef int newick_token(self) except -2:
+        """As `next_token`, but passing [comments] too, which may nest."""
+        cdef Py_ssize_t start, depth = 0
+        while self.next_token() == c"[":
+            start = self.at
+            while depth or self.at == start:
+                if self.peek() == END or (self.damaged and self.peek() == c";"):
+                    self.at, self.damaged = start + 1, True
+                    raise never_closed("[", "]", depth)
+                depth += (self.peek() == c"[") - (self.peek() == c"]")
+                self.at += 1
+        return self.peek()
+
+    # {"a": [1, "b"]}, to any depth, which the json module cannot read
+
+    def json(self):
+        """Give a value as (key or None, kind, content): a scalar's text, or a list of values."""
+        cdef list top = [], siblings = top, outer = []
+        cdef int token, closer = END
+        while True:
+            key = self.json_key() if closer == c"}" else None
+            token = self.next_token()
+            if token == c"{" or token == c"[":
+                self.at += 1
+                outer.append((siblings, closer))
+                members = []
+                siblings.append((key, "object" if token == c"{" else "array", members))
+                siblings, closer = members, c"}" if token == c"{" else c"]"
+                if self.next_token() != closer:
+                    continue
+            else:
+                siblings.append(self.json_scalar(key))
+            while outer and self.next_token() == closer:
+                self.at += 1
+                siblings, closer = outer.pop()
+            if not outer:
+                return top[0]
+            if self.peek() != c",":
+                raise self.unexpected(f"',' or {chr(closer)!r}")
+            self.at += 1
+
+    cdef str json_key(self):
+        if self.next_token() != c'"':
+            raise self.unexpected("a key in double quotes")
+        key = self.json_string()
+        if self.next_token() != c":":
+            raise self.unexpected("':'")
+        self.at += 1
+        return key
+
+    cdef tuple json_scalar(self, key):
+        if self.peek() == c'"':
+            return key, "string", self.json_string()
+        cdef Py_ssize_t start = self.run_to(SPACE | JSON)
+        match = JSON_SCALAR.fullmatch(self.since(start))
+        if match is None:
+            self.at = start
+            raise self.unexpected("a JSON value")
+        return key, match.lastgroup, match.string
+
+    cdef str json_string(self):
+        self.at += 1
+        cdef Py_ssize_t start = self.at
+        cdef bint escaped = self.run_past_escapes(QUOTE | LINE_END, QUOTE)
+        if self.peek() != c'"':
+            raise FormatError("a string is never closed")
+        text = self.since(start)
+        self.at += 1
+        try:
+            return json.loads(f'"{text}"', strict=False) if escaped else text
+        except ValueError:
+            raise FormatError(f"the string {excerpt(text)} has a bad escape") from None

@@ -4,7 +4,7 @@ from types import TracebackType
 from typing import Self
 
 from ktesn.formats._builder import Builder
-from ktesn.formats.errors import FormatError, excerpt
+from ktesn.formats.errors import FormatError, excerpt, too_long
 from ktesn.formats.targets import MAX_TARGET_LENGTH, typed
 from ktesn.formats.vectors import Row, Rows
 from ktesn.trees import Forest
@@ -13,27 +13,35 @@ from ktesn.trees import Forest
 class Collector:
     """What every reader writes to.
 
-    A reader adds each tree to `nodes` inside `with record(line)`, and then calls `keep`. A
-    FormatError raised there is given its place; if bad records are skipped, it is noted and the
-    half-built tree is dropped.
+    Inside `with record(line)`, a reader adds a tree to `nodes` and calls `keep`. If bad records
+    are skipped, a FormatError raised there is noted and the half-built tree is dropped. Any other
+    ValueError means that the options are wrong, and always ends the reading.
     """
 
-    def __init__(self, *, skip_bad: bool) -> None:
+    def __init__(self, *, skip_bad: bool, wants_vectors: bool) -> None:
         self.nodes = Builder()
-        self.file = ""
-        self.file_target: str | None = None  # overrides the records' own
+        self.wants_vectors = wants_vectors
+        self.expects_targets = False  # in this file, a record without one is bad
         self.skipped: list[str] = []
         self._skip_bad = skip_bad
+        self._file = ""
+        self._file_target: str | None = None
         self._names: list[str] = []
         self._targets: list[str] = []
         self._vectors = Rows()
         self._kept_nodes = 0
-        self._line: int | None = None
-        self._id: str | None = None
+        self.record()
 
-    def record(self, line: int | None = None, id: str | None = None) -> Self:
-        """Start a record: on a line, or the whole file. An id names its tree."""
-        self._line, self._id = line, id
+    def file(self, name: str, target: str | None) -> Self:
+        """Start a file, which is a record too. Its target overrides those of its trees."""
+        self._file, self._file_target, self.expects_targets = name, target, False
+        return self.record()
+
+    def record(
+        self, line: int | None = None, id: str | None = None, item: int | None = None
+    ) -> Self:
+        """Start a record: a line, the whole file, or an item of either. An id names its tree."""
+        self._line, self._id, self._item = line, id, item
         return self
 
     def __enter__(self) -> None:
@@ -42,30 +50,30 @@ class Collector:
     def __exit__(
         self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
     ) -> bool:
-        if not isinstance(error, FormatError):
+        if not (self._skip_bad and isinstance(error, FormatError)):
             return False
-        record = f"{self._place()} ({excerpt(self._id)[1:-1]})" if self._id else self._place()
-        if not self._skip_bad:
-            raise FormatError(f"{record}: {error}") from None
-        self.skipped.append(f"{record}: {error}")
+        self.skipped.append(self.describe(error))
         self.nodes.truncate(self._kept_nodes)
         return True
 
+    def describe(self, error: FormatError) -> str:
+        """The error, after the place of the record that was last started."""
+        return f"{self._place()}: " + (f"in {excerpt(self._id)}, " if self._id else "") + str(error)
+
     def _place(self) -> str:
-        return self.file if self._line is None else f"{self.file}:{self._line}"
+        place = self._file if self._line is None else f"{self._file}:{self._line}"
+        return place if self._item is None else f"{place}[{self._item}]"
 
     def keep(
         self, *, name: str | None = None, target: str | None = None, vector: Row | None = None
     ) -> None:
         """Accept the tree that was just added."""
-        target = self.file_target or target
-        if target is not None:
+        if target := self._file_target or target:
             if len(target) > MAX_TARGET_LENGTH:
-                raise FormatError(
-                    f"the target {excerpt(target)} passes the limit of "
-                    f"{MAX_TARGET_LENGTH:,} characters"
-                )
+                raise too_long("target", target, MAX_TARGET_LENGTH)
             self._targets.append(target)
+        elif self.expects_targets:
+            raise FormatError("the target is missing")
         if vector is not None:
             self._vectors.add(len(self._names), vector)
         self._names.append(name or self._id or self._place())

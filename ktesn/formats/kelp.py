@@ -4,35 +4,36 @@ import re
 
 from ktesn.formats import bracket
 from ktesn.formats.collector import Collector
-from ktesn.formats.errors import FormatError, excerpt
+from ktesn.formats.errors import FormatError, excerpt, listing
 from ktesn.formats.source import Source
 from ktesn.formats.vectors import Row, dense, named
 
 TREE_FIELD = re.compile(r"\|BT:([^|\s]*)\|")
 VECTOR_FIELD = re.compile(r"\|B(D?V)(?::[^|\s]*)?\|")
+VECTOR_END = re.compile(r"\|ED?V\|")
 
 
 def read(
-    source: Source,
-    out: Collector,
-    *,
-    view: str | int | None = None,
-    words: bool = True,
-    vectors: bool = True,
+    source: Source, out: Collector, *, view: str | int | None = None, words: bool = True
 ) -> None:
+    lines = list(source.lines())
     opener = f"|BT:{_choose_view(source, view)}|"
-    for number, line in source.lines():
+    out.expects_targets = any(line[0] != "|" and opener in line for _, line in lines)
+    vector_field = VECTOR_FIELD.search(source.text) if out.wants_vectors else None
+    for number, line in lines:
         with out.record(number):
-            if "|BP|" in line:
-                raise FormatError("pairs of examples (|BP|) are not supported")
+            classes, _, fields = line.partition("|")
+            if fields.startswith("<|"):
+                raise FormatError("pairs of examples, in |<| |>|, are not supported")
             start = line.find(opener)
             if start < 0:
-                raise FormatError(f"there is no field {opener}")
-            if line.find(opener, start + 1) >= 0:
-                raise FormatError(f"the field {opener} comes twice")
-            bracket.add_tree(_field(line, start + len(opener), "|ET|"), out.nodes, words=words)
-            target = " ".join(line[: line.find("|B")].split())
-            out.keep(target=target or None, vector=_vector(line) if vectors else None)
+                raise FormatError(f"the field {excerpt(opener)} is missing")
+            end = line.find("|ET|", start)
+            if end < 0:
+                raise FormatError(f"the field {excerpt(opener)} lacks its |ET|")
+            bracket.add_tree(line[start + len(opener) : end], out.nodes, words=words)
+            vector = _vector(line, vector_field[0]) if vector_field else None
+            out.keep(target=" ".join(classes.split()), vector=vector)
 
 
 def _choose_view(source: Source, view: str | int | None) -> str:
@@ -44,20 +45,15 @@ def _choose_view(source: Source, view: str | int | None) -> str:
     if view is None and len(views) == 1:
         return views[0]
     problem = "has several trees a line" if view is None else f"has no tree field {view!r}"
-    choices = ", ".join(map(excerpt, views[:20]))
-    raise ValueError(f"{source.name} {problem}; choose with view= (--view) among {choices}")
+    raise ValueError(f"{source.name} {problem}; choose with view= (--view) among {listing(views)}")
 
 
-def _field(line: str, start: int, closer: str) -> str:
-    end = line.find(closer, start)
-    if end < 0:
-        raise FormatError(f"a field lacks its {closer}")
-    return line[start:end]
-
-
-def _vector(line: str) -> Row | None:
-    field = VECTOR_FIELD.search(line)
-    if field is None:
+def _vector(line: str, opener: str) -> Row | None:
+    start = line.find(opener)
+    if start < 0:
         return None
-    text = _field(line, field.end(), f"|E{field[1]}|")
-    return named(text) if field[1] == "V" else dense(text)
+    end = VECTOR_END.search(line, start + len(opener))
+    if end is None:
+        raise FormatError(f"the field {excerpt(opener)} lacks its |EV|")
+    text = line[start + len(opener) : end.start()]
+    return dense(text) if opener.startswith("|BDV") else named(text)

@@ -1,39 +1,171 @@
 """Python objects as trees."""
 
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from typing import Any
 
-from ktesn.formats import bracket
+import numpy as np
+
 from ktesn.formats._builder import Builder
+from ktesn.formats.adapters import adapter_of, describe_plain, is_pair, is_scalar
 from ktesn.formats.errors import FormatError
-from ktesn.trees import Forest, Tree, concatenate
+from ktesn.formats.notations import OneLiners
+from ktesn.trees import Forest, Tree
 
 
-def as_forest(X: Any) -> Forest:
-    """Convert a sequence of Trees, bracket strings or `(label, [children])` pairs."""
-    if isinstance(X, Forest):
+def as_forest(
+    X: Any,
+    *,
+    label: Callable[[Any], Any] | None = None,
+    children: Callable[[Any], Iterable[Any] | None] | None = None,
+) -> Forest:
+    """Make a Forest of trees held in Python objects.
+
+    Parameters
+    ----------
+    X : Forest, a sequence of trees, or one tree
+        A tree is a `Tree`, a string in a one-line notation, a `(label, [children])` pair, a
+        dictionary with "label" and "children", an `nltk.Tree`, an ElementTree or lxml element, an
+        `ast` node, a rooted NetworkX graph or a Biopython clade. One tree gives a forest of one.
+    label : callable, optional
+        Gives a node's label, which is turned into a string.
+    children : callable, optional
+        Gives a node's children. With `label`, it makes any object a tree.
+
+    Returns
+    -------
+    Forest
+        `X` itself, if it is one.
+
+    Examples
+    --------
+    >>> as_forest(["(a (b))", ("a", [("b", []), "c"])]).sizes
+    array([2, 3])
+    """
+    if isinstance(X, Forest) and label is None and children is None:
         return X
-    items = [X] if isinstance(X, str | Tree) or _is_pair(X) else list(X)
-    if items and all(isinstance(item, Tree) for item in items):
-        return concatenate(item._as_forest() for item in items)
+    if children is not None and label is None:
+        raise ValueError("children= needs label= too")
+    trees = _own_trees(X) if children else _known_trees(X)
+    strings = OneLiners(None)
+    strings.preview(tree for tree in trees[:50] if isinstance(tree, str))
+
     nodes = Builder()
-    for index, item in enumerate(items):
+    for index, tree in enumerate(trees):
         try:
-            if isinstance(item, str):
-                bracket.add_tree(item, nodes)
+            if label is not None:
+                _add_with_functions(tree, label, children, nodes)
+            elif isinstance(tree, Tree):
+                nodes.add_preorder(tree.labels, tree.degrees.tolist())
+            elif isinstance(tree, str):
+                strings.add(tree, nodes)
             else:
-                nodes.walk(item, _describe)
+                nodes.walk(*_rooted(tree))
         except FormatError as error:
             raise FormatError(f"tree {index}: {error}") from None
+    return Forest(*nodes.arrays(), features=None if children else _features(trees))
+
+
+def from_parents(parents: Any, labels: Any) -> Forest:
+    """Make a Forest from parent arrays.
+
+    Parameters
+    ----------
+    parents : array of int, or a sequence of them
+        The index of each node's parent, or -1 for a root. Each root gives a tree, and children
+        keep the order of their indices.
+    labels : array, or a sequence of them
+        Each node's label, which is turned into a string.
+
+    Returns
+    -------
+    Forest
+
+    Examples
+    --------
+    >>> from_parents([2, 2, -1], ["b", "c", "a"])[0]
+    (a (b) (c))
+    """
+    if not (isinstance(parents, Iterable) and isinstance(labels, Iterable)):
+        raise ValueError("parents and labels must be arrays, or sequences of arrays")
+    parents, labels = list(parents), list(labels)
+    if not (parents and isinstance(parents[0], Iterable)):
+        parents, labels = [parents], [labels]
+    if len(parents) != len(labels):
+        raise ValueError(f"there are {len(parents)} parent arrays but {len(labels)} label arrays")
+
+    nodes = Builder()
+    for index, (above, texts) in enumerate(zip(parents, labels, strict=True)):
+        try:
+            array = np.asarray(above)
+            if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
+                raise FormatError("parents must be integers, with -1 for a root")
+            if array.size and -1 not in array:
+                raise FormatError("there is no root, whose parent is -1")
+            if not isinstance(texts, Iterable):
+                raise FormatError("its labels are not an array")
+            nodes.add_parents([str(text) for text in texts], array.tolist())
+        except FormatError as error:
+            raise FormatError(f"parent array {index}: {error}") from None
     return Forest(*nodes.arrays())
 
 
-def _is_pair(node: Any) -> bool:
-    return isinstance(node, tuple) and len(node) == 2 and isinstance(node[1], list)
+def _known_trees(X: Any) -> list[Any]:
+    """Many trees iterate over their children, so rule those out before taking X as a sequence."""
+    lone_pair = is_pair(X) and not (
+        isinstance(X[0], str) and X[0].startswith("(") and X[0].endswith(")")
+    )
+    if lone_pair or isinstance(X, str | Mapping) or adapter_of(X):
+        return [X]
+    return _items(X) if isinstance(X, Iterable) else [X]
 
 
-def _describe(node: Any) -> tuple[Any, Any]:
-    if isinstance(node, Tree):
-        return node.label, node.children
-    if not _is_pair(node):
-        raise FormatError(f"a {type(node).__name__} is not a tree")
-    return node
+def _own_trees(X: Any) -> list[Any]:
+    """A node of the user's may be iterable too, so only plain containers are sequences."""
+    if not (
+        type(X) in (list, tuple)
+        or isinstance(X, Iterator | Forest)
+        or hasattr(X, "iloc")
+        or isinstance(X, np.ndarray)
+    ):
+        return [X]
+    items = _items(X)
+    is_nested_list = items and is_scalar(items[0]) and not all(map(is_scalar, items))
+    return [X] if is_nested_list else items
+
+
+def _items(X: Any) -> list[Any]:
+    if isinstance(X, Set):
+        raise ValueError("a set of trees has no order; pass a list")
+    if hasattr(X, "toarray"):
+        raise ValueError("expected trees, not a sparse matrix")
+    shape = getattr(X, "shape", None)
+    if shape is None or len(shape) == 1:
+        return list(X)
+    if shape[1:] not in ((), (1,)):
+        raise ValueError(f"expected one column of trees, not an array of shape {shape}")
+    return np.asarray(X).ravel().tolist()
+
+
+def _rooted(tree: Any) -> tuple[Any, Any]:
+    if adapter := adapter_of(tree):
+        return adapter(tree)
+    if tree is None or is_scalar(tree):
+        raise FormatError(f"{tree!r} is not a tree")
+    return tree, describe_plain
+
+
+def _add_with_functions(tree: Any, label: Any, children: Any, nodes: Builder) -> None:
+    root, describe = (tree, None) if children else _rooted(tree)
+
+    def describe_own(node: Any) -> tuple[Any, Iterable[Any]]:
+        below = describe(node)[1] if describe else children(node)
+        return label(node), () if below is None else below
+
+    nodes.walk(root, describe_own)
+
+
+def _features(trees: list[Any]) -> Any:
+    rows = [tree.features if isinstance(tree, Tree) else None for tree in trees]
+    if len({None if part is None else part.shape[1] for part in rows}) > 1:
+        raise ValueError("trees can be joined only if they have the same number of features")
+    return np.concatenate(rows) if rows and rows[0] is not None else None  # type: ignore[arg-type]

@@ -15,16 +15,15 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 def read(source: Source, out: Collector, *, unit: str = "module", values: bool = False) -> None:
     describe_node = partial(describe, values=values)
-    with out.record():
-        module = _parse(source, out)
-        if unit == "module":
-            out.nodes.walk(module, describe_node)
-            out.keep()
-            return
-        for function in _functions(module):
-            with out.record(function.lineno):
-                out.nodes.walk(function, describe_node)
-                out.keep(name=f"{source.name}:{function.lineno}:{function.name}")
+    module = _parse(source, out)
+    if unit == "module":
+        out.nodes.walk(module, describe_node)
+        out.keep()
+        return
+    for function in _functions(module):
+        with out.record(function.lineno):
+            out.nodes.walk(function, describe_node)
+            out.keep(name=f"{source.name}:{function.lineno}:{function.name}")
 
 
 def describe(node: Any, values: bool = False) -> tuple[str, list[Any]]:
@@ -33,7 +32,7 @@ def describe(node: Any, values: bool = False) -> tuple[str, list[Any]]:
         return node, []
     if isinstance(node, ast.Constant | ast.MatchSingleton):
         return type(node).__name__, [_literal(node.value)] if values else []
-    children = []
+    children: list[ast.AST | str] = []
     for field in node._fields:
         value = getattr(node, field, None)
         for item in value if isinstance(value, list) else (value,):
@@ -54,7 +53,7 @@ def _parse(source: Source, out: Collector) -> ast.Module:
     document = source.document
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(document if isinstance(document, bytes) else source.text)
+            return ast.parse(document)
     except SyntaxError as error:
         out.record(error.lineno or None)
         hint = "; name its encoding (--encoding)" if "codec can't decode" in error.msg else ""

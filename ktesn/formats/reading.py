@@ -1,17 +1,65 @@
-"""`read` and `parse`."""
+"""`read` and `parse`: choosing each file's reader and handing it the options that it takes."""
 
-import os
-import re
+import inspect
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from typing import Any
 
-from ktesn.formats import bracket, inex, kelp, python
+from ktesn.formats import (
+    bracket,
+    conllu,
+    curly,
+    html,
+    inex,
+    iupac,
+    json,
+    kcf,
+    kelp,
+    newick,
+    python,
+    svmlight_tk,
+    table,
+    xml,
+)
 from ktesn.formats.collector import Collector
-from ktesn.formats.source import Source, suffix_of
+from ktesn.formats.detection import detect
+from ktesn.formats.errors import FormatError, listing
+from ktesn.formats.files import File, files_of
+from ktesn.formats.glycans import LINKAGES
+from ktesn.formats.notations import NOTATIONS
+from ktesn.formats.source import Source
 from ktesn.trees import Forest
 
-READERS: dict[str, Any] = {"bracket": bracket, "inex": inex, "kelp": kelp, "python": python}
+# A reader takes a Source and a Collector. Its keyword-only parameters are its format's options.
+READERS: dict[str, Callable[..., None]] = {
+    "bracket": bracket.read,
+    "conllu": conllu.read,
+    "csv": partial(table.read, ","),
+    "curly": curly.read,
+    "html": html.read,
+    "inex": inex.read,
+    "iupac": iupac.read,
+    "json": partial(json.read, json.whole_file),
+    "jsonl": partial(json.read, json.each_line),
+    "kcf": kcf.read,
+    "kelp": kelp.read,
+    "newick": newick.read,
+    "python": python.read,
+    "svmlight-tk": svmlight_tk.read,
+    "tsv": partial(table.read, "\t"),
+    "xml": xml.read,
+}
+CHOICES: dict[str, tuple[str, ...]] = {
+    "format": tuple(READERS),
+    "errors": ("raise", "skip"),
+    "targets": ("folder",),
+    "label_column": conllu.LABEL_COLUMNS,
+    "linkage": LINKAGES,
+    "notation": NOTATIONS,
+    "unit": ("module", "function"),
+}
+SWITCHES = ("explicit", "namespaces", "values", "vectors", "words")
 
 
 def read(
@@ -20,38 +68,132 @@ def read(
     *,
     encoding: str | None = None,
     errors: str = "raise",
+    targets: str | None = None,
+    vectors: bool = True,
     **options: Any,
 ) -> Forest:
-    """Read a file, or a list of files, as one forest."""
-    paths = [paths] if isinstance(paths, str | os.PathLike) else paths
-    sources = (Source.load(os.fspath(path), encoding) for path in paths)
-    return _collect(sources, format, errors, options)
+    """Read trees from files, plain or gzipped.
+
+    Parameters
+    ----------
+    paths : path, open file, or a list of them
+        A folder stands for the files below it, in the order of their names, and "-" for standard
+        input. All make one forest.
+    format : str, optional
+        One of "bracket", "conllu", "csv", "curly", "html", "inex", "iupac", "json", "jsonl",
+        "kcf", "kelp", "newick", "python", "svmlight-tk", "tsv" and "xml". By default each file's
+        format is found from its extension or its first lines.
+    encoding : str, optional
+        By default UTF-8, or what an XML or Python file declares.
+    errors : {"raise", "skip"}
+        "skip" drops bad records, and lists them in one warning.
+    targets : {"folder"}, optional
+        Take each tree's class from the name of its subfolder.
+    vectors : bool
+        Whether to keep the feature vectors of KeLP and SVM-light-TK files.
+    **options
+        A format's own: `view`, `words`, `label_column`, `linkage`, `namespaces`, `unit`,
+        `values`, `explicit`, `tree_column`, `target_column`, `name_column` and `notation`.
+        docs/formats.md describes them.
+
+    Returns
+    -------
+    Forest
+        With a name for each tree, and targets and vectors where the files have them.
+
+    Raises
+    ------
+    FormatError
+        If a record is bad. The message gives its file, its line and the cause.
+    ValueError
+        If an option is wrong, or is needed to settle a choice.
+    """
+    settings = _checked(format=format, errors=errors, targets=targets, vectors=vectors, **options)
+    files = files_of(paths, settings.get("format"), by_folder=targets is not None)
+    return _collect(files, encoding, settings)
 
 
-def parse(text: str, format: str | None = None, *, errors: str = "raise", **options: Any) -> Forest:
-    """Read a forest from text."""
-    return _collect([Source("<string>", text)], format, errors, options)
-
-
-def _collect(
-    sources: Iterable[Source], format: str | None, errors: str, options: dict[str, Any]
+def parse(
+    text: str,
+    format: str | None = None,
+    *,
+    errors: str = "raise",
+    vectors: bool = True,
+    **options: Any,
 ) -> Forest:
-    out = Collector(skip_bad=errors == "skip")
-    for source in sources:
-        out.file = source.name
-        reader = READERS[format or _detect(source)].read
-        reader(
-            source, out, **{k: v for k, v in options.items() if k in (reader.__kwdefaults__ or ())}
+    r"""Read trees from a string, as `read` does from a file.
+
+    Parameters
+    ----------
+    text : str
+        The trees, in any format.
+    format, errors, vectors, **options
+        As for `read`.
+
+    Returns
+    -------
+    Forest
+
+    Examples
+    --------
+    >>> parse("(a (b) (c))\n(a (b))").sizes
+    array([3, 2])
+    """
+    if not isinstance(text, str):
+        raise ValueError(
+            f"parse takes a string, not a {type(text).__name__}; "
+            "read takes files, and as_forest takes lists and other objects"
         )
+    settings = _checked(format=format, errors=errors, vectors=vectors, **options)
+    if "targets" in settings:
+        raise ValueError("a string has no folder to take a target from")
+    return _collect([File("<string>", lambda: text)], None, settings)
+
+
+@cache
+def options_of(format: str) -> frozenset[str]:
+    parameters = inspect.signature(READERS[format]).parameters.values()
+    return frozenset(p.name for p in parameters if p.kind is p.KEYWORD_ONLY)
+
+
+def _checked(**settings: Any) -> dict[str, Any]:
+    """The settings that are not None, with choices in lower case."""
+    given = {name: value for name, value in settings.items() if value is not None}
+    for name, value in given.items():
+        if name in CHOICES:
+            given[name] = str(value).lower()
+            if given[name] not in CHOICES[name]:
+                raise ValueError(f"{name} must be one of {listing(CHOICES[name])}, not {value!r}")
+        elif name in SWITCHES:
+            if not isinstance(value, bool):
+                raise ValueError(f"{name} must be True or False, not {value!r}")
+        elif name not in (known := frozenset().union(*map(options_of, READERS))):
+            raise ValueError(f"there is no option {name!r}; formats take {listing(sorted(known))}")
+    return given
+
+
+def _collect(files: Iterable[File], encoding: str | None, settings: dict[str, Any]) -> Forest:
+    out = Collector(
+        skip_bad=settings.get("errors") == "skip", wants_vectors=settings.get("vectors", True)
+    )
+    formats = set()
+    try:
+        for file in files:
+            with out.file(file.name, file.folder):
+                source = Source(file.name, file.load(), encoding)
+                format = settings.get("format") or detect(source)
+                formats.add(format)
+                options = {name: settings[name] for name in options_of(format) & settings.keys()}
+                READERS[format](source, out, **options)
+    except FormatError as error:
+        raise FormatError(out.describe(error)) from None
+
+    forest = out.forest()
+    idle = settings.keys() - {"format", "errors", "targets", "vectors"}
+    idle = idle.difference(*map(options_of, formats))
+    if idle and len(forest):
+        raise ValueError(f"the option {min(idle)} does not apply to {' or '.join(sorted(formats))}")
     if out.skipped:
-        warnings.warn("skipped bad records:\n" + "\n".join(out.skipped), stacklevel=3)
-    return out.forest()
-
-
-def _detect(source: Source) -> str:
-    if suffix_of(source.name) == ".py":
-        return "python"
-    start = source.text[:65536]
-    if "|BT:" in start:
-        return "kelp"
-    return "inex" if re.match(r"\s*[^\s(:]+:[^\s(]+\(", start) else "bracket"
+        heading = f"skipped {len(out.skipped):,} bad record{'s' * (len(out.skipped) > 1)}:"
+        warnings.warn("\n  ".join([heading, *out.skipped]), stacklevel=3)
+    return forest

@@ -1,14 +1,13 @@
-"""Files, standard input and strings, as bytes and as text."""
+"""The contents of a file or a string, as bytes and as text."""
 
 import gzip
 import io
 import os
-import sys
 import zlib
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import PurePath
-from typing import BinaryIO
+from typing import IO, Any
 
 from ktesn.formats.errors import FormatError
 
@@ -27,15 +26,6 @@ class Source:
     def __init__(self, name: str, content: bytes | str, encoding: str | None = None) -> None:
         self.name, self.content, self.encoding = name, content, encoding
 
-    @classmethod
-    def load(cls, path: str, encoding: str | None) -> "Source":
-        if path == "-":
-            return cls("<stdin>", _contents("<stdin>", sys.stdin.buffer), encoding)
-        with open(path, "rb") as file:
-            if os.fstat(file.fileno()).st_size > MAX_BYTES:
-                raise _too_large(path)
-            return cls(path, _contents(path, file), encoding)
-
     @cached_property
     def text(self) -> str:
         r"""The text, with `\n` for every line end and no byte-order mark."""
@@ -44,7 +34,7 @@ class Source:
             try:
                 text = text.decode(self.encoding or "utf-8")
             except LookupError:
-                raise ValueError(f"encoding {self.encoding!r} is unknown") from None
+                raise ValueError(f"there is no text encoding {self.encoding!r}") from None
             except UnicodeError:
                 raise self._not_text() from None
             if "\0" in text:
@@ -56,39 +46,50 @@ class Source:
     @property
     def document(self) -> bytes | str:
         """For parsers of formats that declare their own encoding: bytes, unless one was named."""
-        return self.text if self.encoding else self.content
+        return (
+            self.content if self.encoding is None and isinstance(self.content, bytes) else self.text
+        )
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """The lines that are not blank, stripped, with their numbers."""
+        """The lines that are neither blank nor # comments, stripped, with their numbers."""
         for number, line in enumerate(self.text.split("\n"), 1):
-            if stripped := line.strip():
+            if (stripped := line.strip()) and stripped[:2] not in ("#", "# ", "##"):
                 yield number, stripped
 
     def _not_text(self) -> FormatError:
         return FormatError(
-            f"not {self.encoding or 'UTF-8'} text; name its encoding, such as "
-            "encoding='cp1252' or 'utf-16' (--encoding)"
+            f"not {self.encoding or 'UTF-8'} text; name its encoding with encoding= (--encoding), "
+            "such as cp1252 or utf-16"
         )
 
 
-def _contents(name: str, stream: BinaryIO | gzip.GzipFile) -> bytes:
-    content = _read_within_limit(name, stream)
+def load(file: str | IO[Any]) -> bytes | str:
+    """The contents of a path or an open file, decompressed."""
+    if isinstance(file, str):
+        if os.path.getsize(file) > MAX_BYTES:
+            raise _too_large()
+        with open(file, "rb") as stream:
+            content = _read_within_limit(stream)
+    elif isinstance(file.read(0), str):
+        return file.read()
+    else:
+        content = _read_within_limit(file)
     if not content.startswith(GZIP_MAGIC):
         return content
     try:
-        return _read_within_limit(name, gzip.GzipFile(fileobj=io.BytesIO(content)))
+        return _read_within_limit(gzip.GzipFile(fileobj=io.BytesIO(content)))
     except (OSError, EOFError, zlib.error) as error:
-        raise FormatError(f"{name}: damaged gzip data: {error}") from None
+        raise FormatError(f"the gzip data is damaged: {error}") from None
 
 
-def _read_within_limit(name: str, stream: BinaryIO | gzip.GzipFile) -> bytes:
+def _read_within_limit(stream: IO[bytes] | gzip.GzipFile) -> bytes:
     content = io.BytesIO()
     while chunk := stream.read(2**20):
         content.write(chunk)
         if content.tell() > MAX_BYTES:
-            raise _too_large(name)
+            raise _too_large()
     return content.getvalue()
 
 
-def _too_large(name: str) -> FormatError:
-    return FormatError(f"{name}: passes the limit of {MAX_BYTES:,} bytes a file, decompressed")
+def _too_large() -> FormatError:
+    return FormatError(f"passes the limit of {MAX_BYTES:,} bytes a file, decompressed; split it")

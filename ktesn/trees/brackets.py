@@ -31,7 +31,8 @@ def write_tree(tokens: Iterable[str], degrees: Iterable[int]) -> str:
     parts = []
     awaited: list[int] = []
     for token, degree in zip(tokens, degrees, strict=True):
-        parts.append(f" ({token}" if awaited else f"({token}")
+        # A comma in the root's label could make the line look like Newick: (a,b).
+        parts.append(f" ({token}" if awaited else "(" + token.replace(",", "\\u{2c}"))
         awaited.append(degree)
         while awaited and awaited[-1] == 0:
             parts.append(")")

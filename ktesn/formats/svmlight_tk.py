@@ -1,0 +1,54 @@
+"""SVM-light-TK: `+1 |BT| (a (b)) |BT| (c (d)) |ET| 1:0.5 |BV| 2:1 |EV|`."""
+
+import re
+
+from ktesn.formats import bracket
+from ktesn.formats.collector import Collector
+from ktesn.formats.errors import FormatError, excerpt
+from ktesn.formats.source import Source
+from ktesn.formats.vectors import Row, numbered
+
+VECTOR_AFTER_TREES = re.compile(r"\|ET\|[ \t]*[^|#\s]")
+
+
+def read(
+    source: Source, out: Collector, *, view: str | int | None = None, words: bool = True
+) -> None:
+    lines = list(source.lines())
+    place = _choose_view(source, view, max((line.count("|BT|") for _, line in lines), default=1))
+    out.expects_targets = any(line.find("|BT|") > 0 for _, line in lines)
+    # Some files put |BV| before their first vector, and not only between vectors.
+    vector_place = 0 if VECTOR_AFTER_TREES.search(source.text) else 1
+    for number, line in lines:
+        with out.record(number):
+            if "|BT|" not in line:
+                raise FormatError(f"expected a target and |BT| tree |ET|, not {excerpt(line)}")
+            before, end, after = line.rpartition("|ET|")
+            if not end:
+                raise FormatError("a |BT| lacks its |ET|")
+            head, *trees = before.split("|BT|")
+            if place >= len(trees):
+                raise FormatError(f"there is no tree {place} on this line")
+            bracket.add_tree(trees[place].rstrip().removesuffix("|ET|"), out.nodes, words=words)
+            vector = _vector(after, vector_place) if out.wants_vectors else None
+            out.keep(target=_target(head), vector=vector)
+
+
+def _choose_view(source: Source, view: str | int | None, n_trees: int) -> int:
+    if view is None and n_trees <= 1:
+        return 0
+    if str(view) not in map(str, range(n_trees)):
+        problem = f"has {n_trees} trees a line" if view is None else f"has no tree {view!r}"
+        raise ValueError(
+            f"{source.name} {problem}; choose with view= (--view) from 0 to {max(n_trees - 1, 0)}"
+        )
+    return int(str(view))
+
+
+def _target(head: str) -> str:
+    return " ".join(word for word in head.split() if not word.startswith(("qid:", "cost:")))
+
+
+def _vector(text: str, place: int) -> Row | None:
+    vectors = text.partition("#")[0].rstrip().removesuffix("|EV|").split("|BV|")
+    return numbered(vectors[place].rstrip().removesuffix("|EV|")) if place < len(vectors) else None

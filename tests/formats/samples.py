@@ -1,0 +1,24 @@
+"""A small file of each format."""
+
+SAMPLES = {
+    "bracket": ("a.mrg", "( (S (NP café)\n     (VP ran)))\n(X (Y z))\n"),
+    "conllu": (
+        "a.conllu",
+        "# sent_id = 1\n1\tcafé\t_\tN\t_\t_\t2\tdep\t_\t_\n2\tran\t_\tV\t_\t_\t0\troot\t_\t_\n\n"
+        "1\tz\t_\tX\t_\t_\t0\troot\t_\t_\n",
+    ),
+    "csv": ("a.csv", 'id,tree,target\n1,"(café (, ,))",yes\n2,(X z),no\n'),
+    "curly": ("a.curly", "{café{b}{\\{}}\n{X{z}}\n"),
+    "html": ("a.html", "<!DOCTYPE html>\n<p>café<p><b>z</b>\n"),
+    "inex": ("a.tree", "1:café(2($) 3($))\n2:4($)\n"),
+    "iupac": ("a.iupac", "Gal(β1-4)[Fuc(a1-3)]GlcNAc\nGlc\n"),
+    "json": ("a.json", '{\n "café": [1, "\\n", true],\n "b": {"c": null}\n}\n'),
+    "jsonl": ("a.jsonl", '{"label": "café", "children": ["b"], "target": 1}\n' * 2),
+    "kcf": ("a.kcf", "ENTRY é Glycan\nNODE 2\n 1 Glc 0 0\n 2 Gal 1 0\nEDGE 1\n 1 2:b1 1:4\n///\n"),
+    "kelp": ("a.klp", "A |BT:t| (café(b)) |ET| |BV:v| w:1 |EV|\nB |BT:t| (X) |ET|\n"),
+    "newick": ("a.nwk", "[&R] (café:1,\n'b c':2)r;\n(z)X;\n"),
+    "python": ("a.py", "def f(x):\n    return 'café' + x\n"),
+    "svmlight-tk": ("a.txt", "+1 |BT| (café b) |ET| 1:0.5 |EV|\n-1 |BT| (X z) |ET|\n"),
+    "tsv": ("a.tsv", "tree\ttarget\n(café b)\t1\n(X z)\t2\n"),
+    "xml": ("a.xml", "<?xml version='1.0'?>\n<café xmlns:p='u'>\n<p:b/>&amp;</café>\n"),
+}

@@ -1,0 +1,89 @@
+"""CSV and TSV, as spreadsheets save them."""
+
+import csv
+
+import pytest
+
+from ktesn.formats import FormatError, parse
+
+TREES = parse("(a (b) (,))\n(c (d))")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'id,parse,y\n7,"(a b ,)",0.5\n8,(c d),2\n',
+        "id;parse;y\n7;(a b ,);0,5\n8;(c d);2\n",
+        "sep=;\nid;parse;y\n7;(a b ,);0.5\n8;(c d);2\n",
+        "id\tparse\ty\n7\t(a b ,)\t0.5\n8\t(c d)\t2\n",
+        ' ID , Parse , Y \n7, "(a b ,)", 0.5 \n8, (c d), 2',
+        'Parse,,\nMade (by hand) in 2024,,\n,,\nid,parse,y,\n\n7,"(a b ,)",0.5,\n,,\n8,(c d),2,\n',
+        ',id,note,parse,y\n0,7,"two\nlines","(a b\n ,)",0.5\n1,8,,(c d),2\n',
+        "id,parse,y\n7,\"(b,',')a;\",0.5\n8,(d)c;,2\n",
+        'id,parse,y\n7,"{a{b}{,}}",0.5\n8,{c{d}},2\n',
+    ],
+)
+@pytest.mark.parametrize("options", [{}, {"format": "csv", "tree_column": "parse"}])
+def test_layouts(text, options):
+    forest = parse(text, target_column="y", **options)
+    assert forest == TREES
+    assert (forest.targets.tolist(), forest.names.tolist()) == ([0.5, 2], ["7", "8"])
+
+
+def test_columns_by_number_without_a_header():
+    forest = parse("yes\t(a b ,)\nno\t(c d)", target_column=0)
+    assert (forest, forest.targets.tolist()) == (TREES, ["yes", "no"])
+
+
+@pytest.mark.parametrize("header", ["", "sugar,y\n"])
+def test_a_lone_sugar_in_the_first_row_is_no_header(header):
+    assert parse(header + "Glc,1\nGal(b1-4)Glc,0").sizes.tolist() == [1, 2]
+
+
+def test_a_broken_first_row_is_no_header():
+    with pytest.raises(FormatError, match=r":1: a '\(' is never closed"):
+        parse("x,(a (b)\ny,(c d)", "csv")
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("(a b),1,extra", "the row has 3 cells but the header has 2"),
+        (",1", "the tree's cell is empty"),
+        ("(a b),", "the target is missing"),
+        ("(a b),NA", "the target is missing"),
+        ('"(a b)"x,1', "a quoted cell does not end properly"),
+    ],
+)
+def test_bad_rows(row, cause):
+    text = f"tree,target\n(c d),3\n{row}\n(e f),4"
+    with pytest.raises(FormatError, match=f":3: {cause}"):
+        parse(text, "csv")
+    with pytest.warns(UserWarning, match=cause):
+        assert parse(text, "csv", errors="skip").targets.tolist() == [3, 4]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("s,t\n(a b),(c d)", {}, "trees in several columns.*among 's', 't'"),
+        ("s,t\n(a b),1", {"target_column": "y"}, "no column 'y'.*--target-column.*'s', 't'"),
+        ("s,t\nx,1", {}, "shows no column of trees"),
+        ("s,y,y\n(a b),1,2", {"target_column": "y"}, "has 'y' twice"),
+        ("made,2024\nid,s\n1,(a b)", {}, "several rows that could be its header"),
+        ('tree\n"(a,b)"', {}, "'bracket', or 'newick'"),
+    ],
+)
+def test_unclear_columns_name_the_choices(text, options, message):
+    with pytest.raises(ValueError, match=message):
+        parse(text, "csv", **options)
+
+
+def test_notation_settles_a_column():
+    assert parse('tree\n"(a,b)"', "csv", notation="newick").sizes.tolist() == [3]
+
+
+def test_the_csv_modules_limit_is_put_back():
+    before = csv.field_size_limit()
+    assert parse("tree\n(a" + " b" * before + ")", "csv").sizes[0] == before + 1
+    assert csv.field_size_limit() == before
