@@ -1,0 +1,141 @@
+"""The kernels that count the fragments two trees share: ST, SST and PT."""
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from zlib import crc32
+
+from ktesn.baselines._matching import PartialTile, ProductTile, Tile
+from ktesn.baselines.checks import require_labels
+from ktesn.baselines.matching import KeyedTrees
+from ktesn.baselines.subtrees import SharedForest
+from ktesn.engine import Description, Engine
+from ktesn.kernels import TreeKernel
+from ktesn.reservoir.checks import check_flag, check_number
+from ktesn.reservoir.parameters import documents, parameter
+from ktesn.trees import Forest
+
+Keys = Callable[[SharedForest], Iterable[Hashable]]
+
+
+def labels(forest: SharedForest) -> Iterable[Hashable]:
+    return forest.labels
+
+
+def productions(forest: SharedForest) -> Iterable[Hashable]:
+    below = [forest.labels[child] for child in forest.children.tolist()]
+    bounds = pairwise(forest.child_offsets.tolist())
+    return (
+        (label, *below[start:end])
+        for label, (start, end) in zip(forest.labels, bounds, strict=True)
+    )
+
+
+def whole_subtrees(forest: SharedForest) -> Iterable[Hashable]:
+    """Productions, narrowed by a hash of the whole subtree. A collision costs time only."""
+    hashes: list[int] = []
+    for label, children in zip(forest.labels, forest.child_lists(), strict=True):
+        own = crc32(label.encode("utf-8", "surrogatepass"))
+        hashes.append(hash((own, *[hashes[child] for child in children])))
+    return zip(productions(forest), hashes, strict=True)
+
+
+class FragmentEngine(Engine):
+    def __init__(self, normalize: bool, keys: Keys, new_tile: Callable[[], Tile]) -> None:
+        super().__init__(normalize)
+        self.keys, self.new_tile = keys, new_tile
+
+    def describe(self, forest: Forest) -> Description:
+        shared = SharedForest(forest)
+        items = KeyedTrees(shared, self.keys(shared), self.new_tile)
+        return Description(items, shared.groups, shared.firsts)
+
+
+def _check_weight(name: str, value: float) -> float:
+    # Within these bounds no tree's kernel with itself is too small to normalise by.
+    return check_number(name, value, 1e-30, 1e30)
+
+
+@dataclass(eq=False, repr=False)
+class _ProductionKernel(TreeKernel):
+    decay: float = parameter(0.4, "float", "λ, the factor by which larger fragments count less.")
+    leaves: bool = parameter(False, "bool", "Let each pair of equal leaves add decay.")
+
+    def _engine(self, training: Forest, keys: Keys, constant: float) -> Engine:
+        require_labels(training)
+        decay = _check_weight("decay", self.decay)
+        leaf = decay * check_flag("leaves", self.leaves)
+        return FragmentEngine(self.normalize, keys, partial(ProductTile, decay, constant, leaf))
+
+
+@documents(_ProductionKernel)
+class SubtreeKernel(_ProductionKernel):
+    """The subtree kernel (ST), which counts equal complete subtrees.
+
+    Each pair of them adds `decay` to the power of its inner nodes. Sibling order counts.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    trees_ : Forest
+        The training trees.
+    """
+
+    def _build(self, training: Forest) -> Engine:
+        return self._engine(training, whole_subtrees, constant=0)
+
+
+@documents(_ProductionKernel)
+class SubsetTreeKernel(_ProductionKernel):
+    """The subset tree kernel (SST), which counts equal fragments made of whole productions.
+
+    Each pair of them adds `decay` to the power of its productions. Sibling order counts.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    trees_ : Forest
+        The training trees.
+    """
+
+    def _build(self, training: Forest) -> Engine:
+        return self._engine(training, productions, constant=1)
+
+
+@dataclass(eq=False, repr=False)
+class _PartialParameters(TreeKernel):
+    decay: float = parameter(
+        0.4, "float", "λ: a skipped child costs this factor, and a fragment's leaf its square."
+    )
+    mu: float = parameter(0.4, "float", "μ, the factor for each node of a fragment.")
+    terminal_factor: float = parameter(1.0, "float", "A further factor for a match with a leaf.")
+
+
+@documents(_PartialParameters)
+class PartialTreeKernel(_PartialParameters):
+    """The partial tree kernel (PT), whose fragments may keep any subsequence of a node's children.
+
+    Sibling order counts.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    trees_ : Forest
+        The training trees.
+    """
+
+    def _build(self, training: Forest) -> Engine:
+        require_labels(training)
+        names = "decay", "mu", "terminal_factor"
+        weights = [_check_weight(name, getattr(self, name)) for name in names]
+        return FragmentEngine(self.normalize, labels, partial(PartialTile, *weights))

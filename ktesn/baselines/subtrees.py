@@ -1,0 +1,48 @@
+"""A forest's distinct ordered subtrees, with what these kernels ask of them."""
+
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ktesn.baselines.checks import require_labels
+from ktesn.trees import Forest, share
+
+
+class SharedForest:
+    """Subtrees are numbered so that children come before their parents."""
+
+    def __init__(self, forest: Forest) -> None:
+        require_labels(forest)
+        shared = share(forest, ordered=True)
+        self.of_node, self.groups, self.firsts = shared.of_node, shared.groups, shared.firsts
+        self.child_offsets, self.children = shared.child_offsets, shared.children
+        self.degrees = np.diff(shared.child_offsets)
+        symbols = forest.symbols
+        self.labels = [symbols[code] for code in forest.labels[shared.example].tolist()]
+        # How often each distinct tree holds each subtree, as the arrays of a CSR matrix.
+        self.offsets, self.members, self.counts = shared.counts(forest)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def occurrences(self) -> NDArray[np.float64]:
+        """At how many nodes of the forest each subtree stands."""
+        return np.bincount(self.of_node, minlength=len(self)).astype(np.float64)
+
+    def child_lists(self) -> list[list[int]]:
+        children = self.children.tolist()
+        return [children[start:end] for start, end in pairwise(self.child_offsets.tolist())]
+
+    def edges(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """For each entry of `children`, its parent and its position among its siblings."""
+        parents = np.repeat(np.arange(len(self)), self.degrees)
+        return parents, np.arange(len(parents)) - self.child_offsets[parents]
+
+    def vocabulary(self) -> list[str]:
+        return sorted(set(self.labels))
+
+    def codes(self, vocabulary: list[str]) -> NDArray[np.int32]:
+        """The place of each subtree's label in a vocabulary, or -1."""
+        places = {label: place for place, label in enumerate(vocabulary)}
+        return np.array([places.get(label, -1) for label in self.labels], np.int32)

@@ -1,0 +1,152 @@
+"""What holds for all six kernels."""
+
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.model_selection import cross_val_score
+from sklearn.svm import SVC
+from small_trees import random_trees
+
+import ktesn
+from ktesn import baselines
+from ktesn.pairsum import Workers
+
+SMALL = {"som": {"width": 8, "height": 6}, "gtm": {"width": 4, "height": 3, "epsilon": 0.3}}
+TRAIN = ktesn.as_forest(random_trees(70))
+TEST = ktesn.as_forest(random_trees(12, seed=1, labels="dcbz", most_nodes=14))
+CLASSES = np.array([tree.label in "ab" for tree in TRAIN])
+
+
+def small(name, **options):
+    quick = {"n_epochs": 4} if name in SMALL else {}
+    return baselines._BY_NAME[name](**SMALL.get(name, {}) | quick | options)
+
+
+@pytest.fixture(params=baselines._BY_NAME)
+def kernel(request):
+    return small(request.param)
+
+
+def test_every_kernel_has_a_name():
+    assert sorted(each.__name__ for each in baselines._BY_NAME.values()) == baselines.__all__
+
+
+def test_parameters_are_documented(kernel):
+    assert all(f"\n{name} : " in type(kernel).__doc__ for name in kernel.get_params())
+
+
+def test_routes_agree(kernel):
+    unfitted = kernel(TEST, TRAIN)
+    gram = kernel.fit_transform(TRAIN)
+    assert gram.flags.c_contiguous and gram.any()
+    assert_array_equal(gram, gram.T)
+    assert_allclose(kernel.diagonal(TRAIN), gram.diagonal(), rtol=1e-12)
+    assert_array_equal(kernel.transform(TEST), unfitted)
+    assert_allclose(kernel(TRAIN, TEST), unfitted.T, atol=1e-11)
+
+
+def test_normalising(kernel):
+    plain = kernel(TRAIN)
+    roots = np.sqrt(np.outer(plain.diagonal(), plain.diagonal()))
+    gram = kernel.set_params(normalize=True)(TRAIN)
+    assert_allclose(gram, plain / np.where(roots > 0, roots, 1), atol=1e-12)
+    assert_array_equal(gram.diagonal(), plain.diagonal() > 0)
+
+
+def test_a_value_does_not_depend_on_its_batch(kernel):
+    kernel.fit(TRAIN)
+    alone = [kernel.transform([str(tree)])[0] for tree in TEST]
+    assert_allclose(alone, kernel.transform(TEST), atol=1e-11)
+
+
+def test_threads_change_no_bit(kernel, monkeypatch):
+    monkeypatch.setattr(Workers, "TASK_COST", 1e4)
+    trees = ktesn.as_forest(random_trees(1200, labels="abc"))
+    one = kernel.set_params(n_jobs=1, normalize=True).fit_transform(trees)
+    assert_array_equal(kernel.set_params(n_jobs=3).fit_transform(trees), one)
+    assert_array_equal(one, one.T)
+    with ThreadPoolExecutor(3) as pool:
+        for gram in pool.map(kernel.transform, [trees[:50]] * 3):
+            assert_allclose(gram, one[:50], atol=1e-11)
+
+
+def test_pickles(kernel):
+    expected = kernel.fit(TRAIN).transform(TEST)
+    assert_array_equal(pickle.loads(pickle.dumps(kernel)).transform(TEST), expected)
+
+
+def test_no_trees_and_single_nodes(kernel):
+    assert kernel([], []).shape == (0, 0)
+    assert kernel(TRAIN, []).shape == (len(TRAIN), 0)
+    kernel.set_params(normalize=True).fit(["(x)"])
+    assert kernel.transform([]).shape == (0, 1)
+    assert kernel.diagonal([]).shape == (0,)
+    assert np.isfinite(kernel.transform(["(x)", "(y (x) (z (x)))"])).all()
+
+
+def test_depth_is_no_limit(kernel):
+    deep = ktesn.parse("(a (b) " * 1500 + "(c)" + ")" * 1500)
+    assert 0 < kernel.fit(TRAIN).diagonal(deep).item() < np.inf
+
+
+def test_features_are_refused(kernel):
+    featured = TRAIN.with_features(np.ones(len(TRAIN.labels)))
+    fitted = clone(kernel).fit(TRAIN)
+    for use in kernel, kernel.fit, fitted.transform, fitted.diagonal:
+        with pytest.raises(ValueError, match="features"):
+            use(featured)
+
+
+@pytest.mark.parametrize("bad", [-1, float("nan"), "many", [1]])
+def test_bad_parameters_are_named(kernel, bad):
+    for name in kernel.get_params().keys() - {"n_jobs", "progress"}:
+        with pytest.raises(ValueError, match=name):
+            clone(kernel).set_params(**{name: bad}).fit(TRAIN)
+
+
+@pytest.mark.parametrize("name", ["som", "gtm"])
+def test_seeds(name):
+    first, again, other = (small(name, random_state=seed)(TRAIN) for seed in (1, 1, 2))
+    assert_array_equal(first, again)
+    assert not np.allclose(first, other)
+    assert small(name, random_state=None).fit_transform(TRAIN).any()
+
+
+def test_in_a_classifier(kernel):
+    kernel.set_params(normalize=True)
+    model = ktesn.TreeSVC(kernel, C=1, tol=1e-8).fit(TRAIN, CLASSES)
+    plain = SVC(kernel="precomputed", tol=1e-8).fit(kernel.fit_transform(TRAIN), CLASSES)
+    expected = plain.decision_function(kernel.transform(TEST))
+    assert_allclose(model.decision_function(TEST), expected, atol=1e-4)
+
+
+def test_in_a_search(kernel):
+    model, grid = ktesn.TreeSVC(kernel, tol=1e-8), {"kernel__normalize": [True], "C": [3]}
+    search = ktesn.GramSearchCV(model, grid, cv=3).fit(TRAIN, CLASSES)
+    gram = kernel.set_params(normalize=True)(TRAIN)
+    scores = cross_val_score(SVC(kernel="precomputed", C=3, tol=1e-8), gram, CLASSES, cv=3)
+    assert search.best_score_ == pytest.approx(scores.mean())
+
+
+def test_rebuilds_from_what_it_learned(kernel):
+    kernel.fit(TRAIN)
+    rebuilt = clone(kernel)
+    rebuilt._restore({"trees": TRAIN[:3], "learned": kernel._learned()})
+    assert_allclose(rebuilt.transform(TEST), kernel.transform(TEST)[:, :3], atol=1e-11)
+
+
+@pytest.mark.parametrize("name", ["som", "gtm", "lk"])
+def test_edited_state_is_refused(name):
+    kernel = small(name).fit(TRAIN)
+    learned = kernel._learned()
+    for field, value in learned.items():
+        edits = [None, "text", -1, value + 1 if isinstance(value, int) else value[:-1]]
+        if isinstance(value, np.ndarray):
+            edits += [value * np.nan, -1 - value, value + 1e200, value[np.newaxis]]
+        for edit in edits:
+            with pytest.raises(ValueError, match="the model's"):
+                kernel._rebuild(learned | {field: edit}, TRAIN)
