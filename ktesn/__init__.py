@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ktesn.engine import gram, set_gram
-from ktesn.formats import FormatError, as_forest, parse, read
+from ktesn.formats import FormatError, as_forest, from_parents, parse, read
 from ktesn.reservoir import Reservoir
 from ktesn.trees import Forest, Tree
 
@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from ktesn.kernels import KTESN
     from ktesn.learn import GramSearchCV, TreeESN, TreeESNClassifier, TreeESNRegressor, TreeSVC
     from ktesn.persist import load, save
+    from ktesn.scale.cluster import dask_gram
+    from ktesn.scale.neighbours import nearest
+    from ktesn.scale.nystroem import TreeNystroem
 
 __version__ = "0.1.0"
 
@@ -25,10 +28,14 @@ __all__ = [
     "TreeESN",
     "TreeESNClassifier",
     "TreeESNRegressor",
+    "TreeNystroem",
     "TreeSVC",
     "as_forest",
+    "dask_gram",
+    "from_parents",
     "gram",
     "load",
+    "nearest",
     "parse",
     "read",
     "save",
@@ -43,6 +50,9 @@ _LAZY_NAMES = {
     "TreeESNClassifier": "learn",
     "TreeESNRegressor": "learn",
     "TreeSVC": "learn",
+    "TreeNystroem": "scale.nystroem",
+    "dask_gram": "scale.cluster",
+    "nearest": "scale.neighbours",
     "load": "persist",
     "save": "persist",
 }

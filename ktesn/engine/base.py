@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ktesn.engine.bands import fill_zarr, is_zarr
 from ktesn.pairsum import Items, Side, Workers, fill_matrix, new_matrix
 from ktesn.reservoir.checks import check_flag, check_number
 from ktesn.trees import Forest
@@ -49,7 +50,7 @@ class Engine(ABC):
 
     @abstractmethod
     def describe(self, forest: Forest) -> Description:
-        """The forest's items. An item may depend on its own tree only."""
+        """An item for each of `forest.groups(ordered=self.ordered)`, from its tree alone."""
 
     def check(self, forest: Forest, training: Forest) -> None:
         """Refuse trees that cannot be compared with the training trees."""
@@ -69,6 +70,9 @@ class Engine(ABC):
     ) -> NDArray[np.float64]:
         """The matrix between two forests; exactly symmetric if they are one object."""
         self.check(rows, columns)
+        if is_zarr(out):
+            fill_zarr(out, self, rows, columns, workers)
+            return out
         out = new_matrix(len(rows), len(columns), out)
         packed = self.pack(columns, workers)
         fill_matrix(out, packed if rows is columns else self.pack(rows, workers), packed, workers)

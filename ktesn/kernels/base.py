@@ -94,13 +94,23 @@ class TreeKernel(CommonParameters, TakesTrees, TransformerMixin, BaseEstimator, 
             self._packed = self.engine_.pack(self.trees_, workers)
         return self._packed
 
+    def _transform(self, forest: Forest, workers: Workers) -> NDArray[np.float64]:
+        self.engine_.check(forest, self.trees_)
+        out = new_matrix(len(forest), len(self.trees_))
+        columns = self._columns(workers)
+        rows = columns if forest is self.trees_ else self.engine_.pack(forest, workers)
+        fill_matrix(out, rows, columns, workers)
+        return out
+
     def _times(self, X: Any, weights: Any) -> NDArray[np.float64]:
         """``transform(X) @ weights``, a block of trees at a time."""
         forest = as_forest(X)
         step = min(PRODUCT_TREES, max(1, PRODUCT_ENTRIES // len(self.trees_)))
         product = np.empty((len(forest), weights.shape[1]))
-        for start in range(0, len(forest), step):
-            product[start : start + step] = self.transform(forest[start : start + step]) @ weights
+        with self._workers() as workers:
+            for start in workers.track(range(0, len(forest), step), "block"):
+                block = self._transform(forest[start : start + step], workers)
+                product[start : start + step] = block @ weights
         return product
 
     def _state(self) -> dict[str, Any]:
@@ -129,14 +139,8 @@ class TreeKernel(CommonParameters, TakesTrees, TransformerMixin, BaseEstimator, 
         """The kernel between X and the training trees, of shape (len(X), training trees)."""
         if not hasattr(self, "engine_"):
             check_is_fitted(self)
-        forest = as_forest(X)
-        self.engine_.check(forest, self.trees_)
-        out = new_matrix(len(forest), len(self.trees_))
         with self._workers() as workers:
-            columns = self._columns(workers)
-            rows = columns if forest is self.trees_ else self.engine_.pack(forest, workers)
-            fill_matrix(out, rows, columns, workers)
-        return out
+            return self._transform(as_forest(X), workers)
 
     def __call__(self, X: Any, Y: Any = None, *, out: Any = None) -> NDArray[np.float64]:
         """The kernel between X and Y, by default X. An unfitted kernel trains on Y for this call.

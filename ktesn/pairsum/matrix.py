@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ktesn.pairsum._matrix import copy_columns, copy_rows, place
-from ktesn.pairsum.memory import require_memory
+from ktesn.pairsum.memory import require_memory, reserve_disk
 from ktesn.pairsum.tiling import Side, even_cuts, for_each_tile
 from ktesn.pairsum.workers import Workers
 
@@ -27,6 +27,8 @@ def new_matrix(n_rows: int, n_columns: int, out: Any = None) -> NDArray[np.float
         raise ValueError(f"out must have the shape {(n_rows, n_columns)}, not {out.shape}")
     if not (out.flags.c_contiguous and out.flags.aligned and out.flags.writeable):
         raise ValueError("out must be C-contiguous, aligned and writable")
+    if isinstance(out, np.memmap) and out.filename and out.mode != "c":
+        reserve_disk(out.filename)
     return out
 
 

@@ -1,5 +1,6 @@
 """Refusing a matrix that would not fit, before the system kills the process over it."""
 
+import errno
 import os
 import re
 from contextlib import suppress
@@ -29,16 +30,31 @@ def available_bytes() -> float:
     return min(limits)
 
 
-def _gigabytes(n_bytes: float) -> str:
-    return f"{n_bytes / 1e9:,.1f}".removesuffix(".0") + " GB"
+def gigabytes(n_bytes: float) -> str:
+    amount = n_bytes / 1e9
+    return (f"{amount:,.0f}" if amount >= 100 else f"{amount:.3g}") + " GB"
 
 
 def require_memory(n_rows: int, n_columns: int) -> None:
     needed = 8 * n_rows * n_columns
     if needed > SURELY_FITS and needed > (available := available_bytes()):
         raise GramTooLargeError(
-            f"a Gram matrix of {n_rows:,} × {n_columns:,} takes {_gigabytes(needed)}, and "
-            f"{_gigabytes(available)} of memory is free. Write it to disk (out= a memmap or a "
+            f"a Gram matrix of {n_rows:,} × {n_columns:,} takes {gigabytes(needed)}, and "
+            f"{gigabytes(available)} of memory is free. Write it to disk (out= a memmap or a "
             "Zarr array, or `ktesn gram -o K.zarr`), spread it over a cluster (dask_gram), or do "
             "without it (TreeNystroem to learn, nearest to search)"
         )
+
+
+def reserve_disk(path: str | os.PathLike[str]) -> None:
+    """Claim a mapped file's blocks now: a write to a map on a full disk kills the process."""
+    if not hasattr(os, "posix_fallocate") or not os.path.isfile(path):
+        return
+    with open(path, "r+b") as file:
+        size = os.fstat(file.fileno()).st_size
+        try:
+            os.posix_fallocate(file.fileno(), 0, size)
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                message = f"the disk is too full for a Gram matrix of {gigabytes(size)}"
+                raise OSError(error.errno, message, os.fspath(path)) from None

@@ -1,10 +1,10 @@
 """The threads of one call."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from numbers import Integral
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -62,8 +62,17 @@ class Workers:
             # Even one thread works apart from the caller, who must stay free to hear Ctrl-C.
             self._pool = self._pool or ThreadPoolExecutor(self.n_threads, "ktesn")
             results = self._pool.map(function, tasks)  # type: ignore[assignment]
-        if self.progress and unit:
-            from tqdm import tqdm
+        return list(self.track(results, unit, len(tasks)) if unit else results)
 
-            return list(tqdm(results, total=len(tasks), unit=unit))
-        return list(results)
+    def track(self, steps: Iterable[Any], unit: str, total: int | None = None) -> Iterator[Any]:
+        """The steps, under a progress bar if one is wanted. Only the outermost loop gets it."""
+        if not self.progress:
+            yield from steps
+            return
+        from tqdm import tqdm
+
+        self.progress = False
+        try:
+            yield from tqdm(steps, total=total, unit=unit)
+        finally:
+            self.progress = True

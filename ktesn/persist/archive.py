@@ -3,7 +3,7 @@
 import json
 import os
 import zipfile
-from typing import Any
+from typing import Any, BinaryIO
 
 from ktesn.files import replacing
 from ktesn.learn import GramSearchCV
@@ -26,13 +26,13 @@ _DAMAGE = (
 )
 
 
-def write_model(model: Any, path: str | os.PathLike[str], notes: dict[str, Any]) -> None:
+def write_model(model: Any, file: BinaryIO, notes: dict[str, Any]) -> None:
     model = model._best() if isinstance(model, GramSearchCV) else model
     if not is_fitted_model(model):
         raise ValueError(f"only a fitted estimator or kernel of ktesn is saved, not {model!r}")
     encoder = Encoder()
     manifest = {"format": FORMAT, "version": VERSION, "notes": notes, "model": encoder(model)}
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with zipfile.ZipFile(file, "w") as archive:
         for name, data in {MANIFEST: json.dumps(manifest).encode(), **encoder.arrays}.items():
             archive.writestr(zipfile.ZipInfo(name), data)  # undated, so equal models, equal files
 
@@ -78,7 +78,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         must be data: `label_vectors` may be a mapping, but not a function.
     path : str or path
     """
-    write_model(model, path, {})
+    with replacing(path) as file:
+        write_model(model, file, {})
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -14,13 +14,23 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 from sklearn.base import BaseEstimator
 
+from ktesn.baselines import _BY_NAME
 from ktesn.kernels import KTESN
 from ktesn.learn import TreeESN, TreeESNClassifier, TreeESNRegressor, TreeSVC
+from ktesn.scale.nystroem import TreeNystroem
 from ktesn.trees import Forest
 
 MODELS = {
     model.__name__: model
-    for model in (KTESN, TreeSVC, TreeESN, TreeESNClassifier, TreeESNRegressor)
+    for model in (
+        KTESN,
+        TreeSVC,
+        TreeESN,
+        TreeESNClassifier,
+        TreeESNRegressor,
+        TreeNystroem,
+        *_BY_NAME.values(),
+    )
 }
 NUMERIC = {
     np.dtype(code).newbyteorder("<").str

@@ -1,0 +1,59 @@
+"""Keeping each query's best matches in a heap whose root is the worst of them.
+
+Matches are totally ordered by score and index, so the order of offers changes nothing.
+"""
+
+from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memcpy
+
+cdef int NOISY_BITS = 12
+
+
+cdef inline double rounded(double score) noexcept nogil:
+    """Without its last bits, so that scores that differ only by rounding count as a tie."""
+    cdef uint64_t bits
+    memcpy(&bits, &score, sizeof(bits))
+    bits = (bits + (1ULL << (NOISY_BITS - 1))) >> NOISY_BITS << NOISY_BITS
+    memcpy(&score, &bits, sizeof(bits))
+    return score
+
+
+cdef inline bint worse(double score, int64_t index, double than, int64_t at) noexcept nogil:
+    return score < than or (score == than and index > at)
+
+
+cdef void replace_worst(
+    double *scores, int64_t *indices, Py_ssize_t k, double score, int64_t index
+) noexcept nogil:
+    cdef Py_ssize_t hole = 0, child = 1
+    while child < k:
+        if child + 1 < k and worse(
+            scores[child + 1], indices[child + 1], scores[child], indices[child]
+        ):
+            child += 1
+        if not worse(scores[child], indices[child], score, index):
+            break
+        scores[hole], indices[hole] = scores[child], indices[child]
+        hole, child = child, 2 * child + 1
+    scores[hole], indices[hole] = score, index
+
+
+def offer(
+    double[:, ::1] scores, int64_t[:, ::1] indices, const double[:, :] tile,
+    const int64_t[::1] starts, const int64_t[::1] members,
+):
+    """Offer row i of the tile to heap i. Column j stands for members[starts[j] : starts[j + 1]]."""
+    cdef Py_ssize_t i, j, m, k = scores.shape[1]
+    cdef double score, worst
+    with nogil:
+        for i in range(tile.shape[0]):
+            worst = scores[i, 0]
+            for j in range(tile.shape[1]):
+                score = rounded(tile[i, j])
+                if score < worst:
+                    continue
+                for m in range(starts[j], starts[j + 1]):
+                    if not worse(worst, indices[i, 0], score, members[m]):
+                        break
+                    replace_worst(&scores[i, 0], &indices[i, 0], k, score, members[m])
+                    worst = scores[i, 0]

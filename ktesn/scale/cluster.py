@@ -1,0 +1,109 @@
+"""A Gram matrix on Dask: a task for each piece, and each band of trees in the graph once."""
+
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ktesn.engine import ActivationEngine, Engine, KernelParameters
+from ktesn.engine.bands import BAND, Bands, Pair
+from ktesn.engine.functions import as_sides
+from ktesn.extras import require
+from ktesn.kernels.wrapping import kernel_or_default
+from ktesn.pairsum import Workers
+from ktesn.pairsum.workers import count_threads
+from ktesn.reservoir.checks import check_integer
+from ktesn.trees import Forest
+
+
+def _piece(
+    engine: Engine, n_jobs: int, rows: Forest, columns: Forest | None = None
+) -> NDArray[np.float64]:
+    with Workers(n_jobs) as workers:
+        return engine.gram(rows, rows if columns is None else columns, workers)
+
+
+class _Job:
+    """The graph's keys and the values that it starts from."""
+
+    def __init__(self, engine: Engine, bands: Bands, n_jobs: int | None) -> None:
+        engine.check(bands.rows, bands.columns)
+        # Dask already runs a task on each of a worker's threads.
+        self.n_jobs = 1 if n_jobs is None else n_jobs
+        count_threads(self.n_jobs)
+        self.bands, self.token = bands, uuid4().hex
+        self.engine = f"engine-{self.token}"
+        self.rows = f"rows-{self.token}"
+        self.columns = self.rows if bands.symmetric else f"columns-{self.token}"
+        self.inputs: dict[Any, Any] = {self.engine: engine}
+        for name, forest in {self.rows: bands.rows, self.columns: bands.columns}.items():
+            self.inputs |= {(name, i): forest[bands.span(i)] for i in range(bands.count(forest))}
+
+    def sides(self, pair: Pair) -> list[Any]:
+        """The keys of a piece's bands; just one on the diagonal."""
+        return list(dict.fromkeys([(self.rows, pair[0]), (self.columns, pair[1])]))
+
+
+def dask_gram(
+    X: Any, Y: Any = None, *, kernel: Any = None, chunks: int = BAND, **parameters: Any
+) -> Any:
+    """`gram` as a lazy Dask array. It needs the extra ``dask``.
+
+    Parameters
+    ----------
+    X, Y : Forest or sequence of trees
+        As for `gram`. D is taken from the whole training side before it is cut.
+    kernel : kernel, optional
+        Any kernel of this package, in place of `parameters`.
+    chunks : int, default=2048
+        Trees along each side of a chunk.
+    **parameters
+        Those of `gram`. `n_jobs` is the threads of each task, here by default 1.
+
+    Returns
+    -------
+    dask.array.Array of shape (len(X), len(Y))
+    """
+    arrays = require("dask.array", "dask")
+    bands = Bands(*as_sides(X, Y), check_integer("chunks", chunks))
+    if kernel is None:
+        given = KernelParameters(**parameters)
+        job = _Job(ActivationEngine.for_training(given, bands.columns), bands, given.n_jobs)
+    elif parameters:
+        raise ValueError(f"give {', '.join(parameters)} to the kernel, not beside it")
+    else:
+        job = _Job(kernel_or_default(kernel)._engine_for(bands.columns), bands, kernel.n_jobs)
+    if 0 in bands.shape:
+        return arrays.empty(bands.shape)
+
+    name, graph = f"gram-{job.token}", dict(job.inputs)
+    for i, j in bands.pairs():
+        graph[name, i, j] = (_piece, job.engine, job.n_jobs, *job.sides((i, j)))
+        if bands.symmetric and i != j:
+            graph[name, j, i] = (np.transpose, (name, i, j))
+    return arrays.Array(graph, name, (bands.width,) * 2, np.float64, shape=bands.shape)
+
+
+def cluster_pieces(
+    address: str, engine: Engine, bands: Bands, n_jobs: int | None, pairs: list[Pair]
+) -> Iterator[NDArray[np.float64]]:
+    """`Bands.pieces` on a running cluster. Only a few pieces wait for the caller at a time."""
+    job = _Job(engine, bands, n_jobs)
+    with require("distributed", "dask").Client(address, set_as_default=False) as client:
+        # Unlike scattered data, inputs that the scheduler holds outlive a worker.
+        keys = list(job.inputs)
+        inputs = dict(zip(keys, client.get(job.inputs, keys, sync=False), strict=True))
+
+        def submit(pair: Pair) -> Any:
+            sides = [inputs[key] for key in job.sides(pair)]
+            return client.submit(_piece, inputs[job.engine], job.n_jobs, *sides, pure=False)
+
+        submitted = map(submit, pairs)
+        waiting = deque(islice(submitted, 2 + 2 * sum(client.nthreads().values())))
+        while waiting:
+            waiting.extend(islice(submitted, 1))
+            yield waiting.popleft().result()
