@@ -37,7 +37,8 @@ def merge(
         raise ValueError(f"a classifier needs two classes or more, not {len(classes)} class")
     keys = groups[kept].astype(np.int64) * len(classes) + codes
     _, firsts, rows = np.unique(keys, return_index=True, return_inverse=True)
-    return Problem(classes, kept[firsts], codes[firsts], np.bincount(rows, weights[kept]))
+    merged = np.bincount(rows, weights[kept]).astype(np.float64)
+    return Problem(classes, kept[firsts], codes[firsts], merged)
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,8 @@ class Machines:
     intercepts: NDArray[np.float64]
     pairwise: bool
 
-    def _pairs(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Which class each machine favours when positive, and when not; one-hot."""
+    def _pairs(self) -> tuple[Any, Any]:
+        """Which class each machine favours when positive, and when not; sparse and one-hot."""
         n_classes = len(self.classes)
         one_hot = csr_array(np.eye(n_classes))
         first, second = np.triu_indices(n_classes, 1)
@@ -79,6 +80,20 @@ class Machines:
         if len(self.classes) == 2:
             return self.classes[(values[:, 0] > 0).astype(int)]
         return self.classes[(self._votes(values) if self.pairwise else values).argmax(axis=1)]
+
+    def contest(self, values: NDArray[np.float64]) -> tuple[Any, Any, NDArray[np.float64]]:
+        """One tree's class, its closest rival, and the signs by which `values` make the margin."""
+        winner = self.classes.searchsorted(self.choose(values[np.newaxis])[0])
+        if len(self.classes) == 2:
+            return self.classes[winner], self.classes[1 - winner], np.array([2.0 * winner - 1])
+        if self.pairwise:
+            first, second = (side.toarray().T for side in self._pairs())
+            signs = first[winner] * second - second[winner] * first
+        else:
+            signs = np.eye(len(values))[winner] - np.eye(len(values))
+        margins = signs @ values
+        margins[winner] = np.inf
+        return self.classes[winner], self.classes[margins.argmin()], signs[margins.argmin()]
 
 
 def solve(gram: NDArray[np.float64], problem: Problem, pairwise: bool, **options: Any) -> Machines:

@@ -145,7 +145,7 @@ class GramSearchCV(TakesTrees, ClassifierMixin, BaseEstimator):
                 models = [self._model(candidates[index]) for index in indices]
                 scores[indices] = self._score(models, forest, y, sample_weight, splits, bar)
         self._record(candidates, scores)
-        vars(self).pop("best_estimator_", None)
+        self.__dict__.pop("best_estimator_", None)
         if self.refit:
             self.best_estimator_ = self._model(self.best_params_).fit(forest, y, sample_weight)
         return self

@@ -1,0 +1,7 @@
+"""`python -m ktesn` is the `ktesn` command."""
+
+import sys
+
+from ktesn.cli import main
+
+sys.exit(main())

@@ -1,0 +1,77 @@
+"""The `ktesn` command. Each command is a module with `add_arguments(parser)` and `run(args)`."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any, NoReturn
+
+import ktesn
+from ktesn.cli.text import printable
+from ktesn.pairsum import instruction_set
+
+# Listed here so that only the module of the command in use is imported.
+COMMANDS = {
+    "gram": "compute a Gram matrix",
+    "train": "train a classifier",
+    "evaluate": "cross-validate a classifier",
+    "predict": "classify trees with a model",
+    "explain": "show which subtrees decided a prediction",
+    "nearest": "find the most similar trees",
+    "info": "describe a file of trees",
+    "convert": "write trees in bracket notation",
+    "demo": "compare and classify the functions of Python's own library",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {printable(message)} (see --help)\n")
+
+
+def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
+    parser = _Parser("ktesn", description=ktesn.__doc__, allow_abbrev=False)
+    version = f"ktesn {ktesn.__version__} ({instruction_set()})"
+    parser.add_argument("--version", action="version", version=version)
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, allow_abbrev=False)
+        if name in words[:1]:
+            module = import_module(f"ktesn.cli.{name}")
+            command.description = module.__doc__
+            command.set_defaults(run=module.run, command_line=words)
+            module.add_arguments(command)
+    return parser
+
+
+def _show_warning(message: Any, *_: Any, **__: Any) -> None:
+    lines = map(printable, str(message).split("\n"))
+    print("ktesn: warning:", "\n".join(lines), file=sys.stderr)
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return " ".join(str(error).split("\n")) or type(error).__name__
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = sys.argv[1:] if argv is None else list(argv)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            args = _parser(words).parse_args(words)
+            args.run(args)
+            sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has left, as `head` does. Python would complain again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (ValueError, OSError, MemoryError, ImportError, OverflowError) as error:
+        print("ktesn: error:", printable(_describe(error)), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,91 @@
+"""Compare the functions of the running Python's standard library, then classify them."""
+
+import argparse
+import os
+import sysconfig
+import time
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ktesn.cli.text import names_of, printable
+from ktesn.engine import gram
+from ktesn.formats import read
+from ktesn.pairsum import instruction_set
+from ktesn.pairsum.workers import count_threads
+from ktesn.trees import Forest, concatenate
+
+PACKAGES = (
+    *("asyncio", "email", "http", "importlib", "logging"),
+    *("multiprocessing", "unittest", "urllib", "xml"),
+)
+PARAMETERS: dict[str, Any] = {"normalize": True, "counts": "binary", "max_degree": "typical"}
+LEAST_NODES = 10
+LEAST_NODES_OF_A_PAIR = 40  # short functions are alike by chance
+N_PAIRS = 8
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    pass
+
+
+def _functions(library: Path, values: bool) -> Forest:
+    """Each function's syntax tree, with its package as its class."""
+    forests = []
+    for package in PACKAGES:
+        files = sorted((library / package).rglob("*.py"))
+        if files := [file for file in files if "test" not in file.relative_to(library).parts]:
+            with warnings.catch_warnings(action="ignore"):
+                forest = read(files, "python", unit="function", values=values, errors="skip")
+            forests.append(forest._replace(targets=[package] * len(forest)))
+    if len(forests) < 2:
+        raise ValueError(f"the demo reads the standard library's source, which {library} lacks")
+    forest = concatenate(forests)
+    return forest[forest.sizes >= LEAST_NODES]
+
+
+def _show_alike(forest: Forest, matrix: NDArray[np.float64], library: Path) -> None:
+    _, distinct = np.unique(forest.groups(ordered=False), return_index=True)
+    large = distinct[forest.sizes[distinct] >= LEAST_NODES_OF_A_PAIR]
+    scores = np.triu(matrix[np.ix_(large, large)], 1)
+    names = [printable(name.removeprefix(f"{library}{os.sep}")) for name in names_of(forest[large])]
+    print("\nThe most alike functions that are not equal in structure:")
+    for place in np.argsort(-scores, axis=None)[:N_PAIRS]:
+        first, second = divmod(place, len(large))
+        print(f"  {scores[first, second]:.3f}  {names[first]}\n         {names[second]}")
+
+
+def _classify(forest: Forest) -> None:
+    from sklearn.model_selection import train_test_split
+
+    from ktesn.kernels import KTESN
+    from ktesn.learn import TreeSVC
+
+    train, test = train_test_split(forest, stratify=forest.targets, random_state=0)
+    start = time.perf_counter()
+    model = TreeSVC(KTESN(**PARAMETERS)).fit(train)
+    accuracy = model.score(test, test.targets)
+    guess = np.unique(test.targets, return_counts=True)[1].max() / len(test)
+    print(
+        f"\nWhich of {len(model.classes_)} packages is a function from, given its names too?\n"
+        f"  Trained on {len(train):,} and tested on {len(test):,} others in "
+        f"{time.perf_counter() - start:.1f} s: accuracy {accuracy:.1%} "
+        f"(always guessing the largest package: {guess:.1%})."
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    library = Path(sysconfig.get_path("stdlib"))
+    forest = _functions(library, values=False)
+    print(f"Read {len(forest):,} functions of the standard library: {len(forest.labels):,} nodes.")
+    start = time.perf_counter()
+    matrix = gram(forest, **PARAMETERS)
+    print(
+        f"Their Gram matrix, {matrix.size:,} entries, took {time.perf_counter() - start:.2f} s "
+        f"({instruction_set()}, threads: {count_threads(None)})."
+    )
+    _show_alike(forest, matrix, library)
+    _classify(_functions(library, values=True))

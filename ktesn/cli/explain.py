@@ -1,0 +1,85 @@
+"""Show the subtrees that speak most for and against each tree's predicted class.
+
+The margin is that of the predicted class over its closest rival.
+"""
+
+import argparse
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ktesn.cli.predict import add_model_flags, model_and_trees
+from ktesn.cli.text import names_of, output, printable, shortened
+from ktesn.learn import TreeSVC
+from ktesn.reservoir.checks import check_integer
+from ktesn.trees import Tree
+
+
+class Verdict(NamedTuple):
+    winner: Any
+    rival: Any
+    scores: NDArray[np.float64]  # each node's share of the margin
+    intercept: float
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_flags(parser)
+    parser.add_argument(
+        "--tree", metavar="NAME", help="only the tree of this name or number, from 1"
+    )
+    parser.add_argument("--top", type=int, default=5, help="subtrees to list a tree; default 5")
+    parser.add_argument(
+        "--plot", metavar="PICTURE", help="draw the one tree, as .png, .svg or .pdf"
+    )
+
+
+def _verdict(model: TreeSVC, tree: Tree) -> Verdict:
+    shares = model.node_scores(tree).reshape(tree.size, -1)
+    winner, rival, signs = model._machines.contest(shares.sum(axis=0) + model.intercept_)
+    return Verdict(winner, rival, shares @ signs, float(model.intercept_ @ signs))
+
+
+def _chosen(names: list[str], wanted: str | None) -> list[int]:
+    if wanted is None:
+        return list(range(len(names)))
+    if wanted in names:
+        return [index for index, name in enumerate(names) if name == wanted]
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+        return [int(wanted) - 1]
+    raise ValueError(f"none of the {len(names):,} trees has the name or number {wanted!r}")
+
+
+def _report(name: str, tree: Tree, verdict: Verdict, top: int) -> None:
+    margin = verdict.scores.sum() + verdict.intercept
+    print(printable(f"{name}: {verdict.winner} over {verdict.rival} by {margin:.4f}"))
+    order = np.argsort(-np.abs(verdict.scores), kind="stable")
+    for node in order[:top].tolist():
+        print(f"  {verdict.scores[node]:+.4f}  {shortened(tree.subtree(node), 100)}")
+    if len(order) > top:
+        print(f"  {verdict.scores[order[top:]].sum():+.4f}  the other {len(order) - top:,} nodes")
+    print(f"  {verdict.intercept:+.4f}  the intercept")
+
+
+def _draw(args: argparse.Namespace, tree: Tree, verdict: Verdict) -> None:
+    from ktesn import plot
+
+    axes = plot.node_scores(tree, verdict.scores)
+    axes.set_title(printable(f"{verdict.winner} (red) over {verdict.rival}"), parse_math=False)
+    with output(args.plot, [args.model, *args.files]) as file:
+        axes.figure.savefig(file, format=Path(args.plot).suffix[1:].lower() or None)
+
+
+def run(args: argparse.Namespace) -> None:
+    top = check_integer("--top", args.top, least=0)
+    model, forest = model_and_trees(args, TreeSVC)
+    names = names_of(forest)
+    chosen = _chosen(names, args.tree)
+    if args.plot and len(chosen) > 1:
+        raise ValueError("--plot draws one tree; choose it with --tree")
+    for index in chosen:
+        verdict = _verdict(model, forest[index])
+        _report(names[index], forest[index], verdict, top)
+        if args.plot:
+            _draw(args, forest[index], verdict)

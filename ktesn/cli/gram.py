@@ -1,0 +1,88 @@
+"""Compute the Gram matrix of the trees in the files, or between them and the training trees."""
+
+import argparse
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ktesn.cli import matrix_files
+from ktesn.cli.kernel_flags import add_kernel_flags, all_parameters, make_engine
+from ktesn.cli.reading import add_reading_flags, read_trees
+from ktesn.cli.text import output
+from ktesn.engine import Engine
+from ktesn.engine.bands import Bands, Pair
+from ktesn.pairsum import Workers, new_matrix
+from ktesn.scale.store import write_store
+
+SUFFIXES = (".npy", ".csv", ".libsvm", ".zarr")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE", help="the rows")
+    parser.add_argument(
+        "--against",
+        action="extend",
+        nargs="+",
+        metavar="FILE",
+        help="the columns, which are the training trees; by default the rows",
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        required=True,
+        metavar="OUT",
+        help=f"ends in {', '.join(SUFFIXES)}; Zarr takes bounded memory and resumes if stopped",
+    )
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="compute on a running Dask cluster")
+    add_kernel_flags(parser, normalize=False)
+    add_reading_flags(parser)
+
+
+def _pieces(
+    args: argparse.Namespace, engine: Engine, bands: Bands, workers: Workers, pairs: list[Pair]
+) -> Iterable[NDArray[np.float64]]:
+    if args.scheduler is None:
+        return bands.pieces(engine, pairs, workers)
+    from ktesn.scale.cluster import cluster_pieces
+
+    return cluster_pieces(args.scheduler, engine, bands, all_parameters(args)["n_jobs"], pairs)
+
+
+def _in_memory(
+    args: argparse.Namespace, engine: Engine, bands: Bands, workers: Workers
+) -> NDArray[np.float64]:
+    if args.scheduler is None:
+        return engine.gram(bands.rows, bands.columns, workers)
+    matrix, pairs = new_matrix(*bands.shape), bands.pairs()
+    pieces = _pieces(args, engine, bands, workers, pairs)
+    for pair, piece in zip(workers.track(pairs, "piece"), pieces, strict=True):
+        bands.write(matrix, pair, piece)
+    return matrix
+
+
+def run(args: argparse.Namespace) -> None:
+    suffix = Path(args.output).suffix.lower()
+    if suffix not in SUFFIXES:
+        raise ValueError(f"the output must end in one of {', '.join(SUFFIXES)}: {args.output}")
+    rows = read_trees(args.files, args)
+    bands = Bands(rows, read_trees(args.against, args) if args.against else rows)
+    engine = make_engine(args, bands.columns)
+    parameters = all_parameters(args) | {"kernel": args.kernel}
+
+    with Workers(parameters.pop("n_jobs"), parameters.pop("progress")) as workers:
+        if suffix == ".zarr":
+            pieces = partial(_pieces, args, engine, bands, workers)
+            return write_store(Path(args.output), bands, parameters, pieces, workers)
+        with output(args.output, args.files + (args.against or [])) as file:
+            matrix = _in_memory(args, engine, bands, workers)
+            if suffix == ".npy":
+                np.save(file, matrix)
+            elif suffix == ".csv":
+                matrix_files.write_csv(file, workers.track(matrix, "row"))
+            else:
+                targets = matrix_files.libsvm_targets(rows, bands.columns)
+                lines = workers.track(matrix, "row")
+                matrix_files.write_libsvm(file, lines, targets, len(bands.columns))

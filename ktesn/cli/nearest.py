@@ -1,0 +1,39 @@
+"""List each tree's most similar trees, as CSV of the query, the rank, the match and its score."""
+
+import argparse
+
+import numpy as np
+
+from ktesn.cli.kernel_flags import add_kernel_flags, make_kernel
+from ktesn.cli.reading import add_reading_flags, read_trees
+from ktesn.cli.text import names_of, output, write_csv
+from ktesn.scale.neighbours import nearest
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE", help="the queries")
+    parser.add_argument(
+        "--against",
+        action="extend",
+        nargs="+",
+        metavar="FILE",
+        help="where to search; by default among the other queries",
+    )
+    parser.add_argument("-k", type=int, default=10, help="matches a query; default 10")
+    parser.add_argument("--min-score", type=float, help="leave out matches that score less")
+    parser.add_argument("-o", "--output", metavar="CSV", help="by default standard output")
+    add_kernel_flags(parser, normalize=True)
+    add_reading_flags(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    queries = read_trees(args.files, args)
+    trees = read_trees(args.against, args) if args.against else None
+    with output(args.output, args.files + (args.against or [])) as file:
+        indices, scores = nearest(queries, trees, args.k, args.min_score, make_kernel(args))
+        asked, found = names_of(queries), names_of(queries if trees is None else trees)
+        rows = (
+            (asked[query], int(rank) + 1, found[indices[query, rank]], float(scores[query, rank]))
+            for query, rank in np.argwhere(indices >= 0)
+        )
+        write_csv(file, ["query", "rank", "match", "score"], rows)

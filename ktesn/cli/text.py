@@ -1,0 +1,58 @@
+"""Writing users' text to a terminal or a spreadsheet so that it stays text."""
+
+import csv
+import io
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+
+from ktesn.files import replacing
+from ktesn.trees import Forest
+
+
+def printable(text: Any) -> str:
+    """With control characters spelled out, so that they cannot steer a terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+
+
+def shortened(text: Any, width: int) -> str:
+    full = str(text)
+    return printable(full if len(full) <= width else full[: width - 3] + "...")
+
+
+def names_of(forest: Forest) -> list[str]:
+    return list(map(str, range(len(forest)) if forest.names is None else forest.names))
+
+
+def _cell(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+@contextmanager
+def output(path: str | None, inputs: Iterable[str] = ()) -> Iterator[BinaryIO]:
+    """Standard output, or a file that appears only when complete."""
+    if path is None or path == "-":
+        yield sys.stdout.buffer
+        return
+    if os.path.isfile(path) and any(
+        os.path.exists(i) and os.path.samefile(i, path) for i in inputs
+    ):
+        raise ValueError(f"{path} is an input, and would be overwritten")
+    with replacing(path) as file:
+        yield file
+
+
+def write_csv(file: BinaryIO, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    text = io.TextIOWrapper(file, "utf-8", newline="")
+    try:
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(header)
+        writer.writerows(map(_cell, row) for row in rows)
+    finally:
+        text.detach()
