@@ -4,26 +4,78 @@ import argparse
 from collections.abc import Sequence
 from typing import Any
 
-from ktesn.formats import read
+from ktesn.formats.reading import CHOICES, SWITCHES, read_with
 from ktesn.trees import Forest
+
+# These decide which tree a record becomes, so a model remembers them.
+SHAPING = {
+    "view": "kelp, svmlight-tk: which tree of a line, by name or from 0",
+    "words": "bracket: keep bare words as leaves (default: yes)",
+    "label_column": "conllu: where the label is (default: upos)",
+    "linkage": "iupac, kcf: where a linkage goes (default: label)",
+    "namespaces": "xml: keep namespaces in labels (default: yes)",
+    "unit": "python: what makes one tree (default: module)",
+    "values": "json, python: add scalars and identifiers as leaves (default: no)",
+    "explicit": "json: read label/children objects as trees (default: guessed)",
+    "tree_column": "csv, tsv, json: the trees' column, by name or from 0",
+}
+OF_THE_FILE = {
+    "target_column": "csv, tsv, json: the targets' column (default: target)",
+    "name_column": "csv, tsv, json: the names' column (default: name or id)",
+    "notation": "csv, tsv, json: how a cell writes its tree (default: guessed)",
+}
 
 
 def add_reading_flags(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("reading")
-    group.add_argument("--format", help="by default found from each file")
-    group.add_argument("--view", help="which tree field of a line to take")
+    group = parser.add_argument_group("reading", "A FILE may be gzipped, a folder, or - for stdin.")
+    group.add_argument(
+        "--format",
+        type=str.lower,
+        choices=CHOICES["format"],
+        metavar="NAME",
+        help=f"by default found from each file: {', '.join(CHOICES['format'])}",
+    )
+    group.add_argument("--encoding", metavar="NAME", help="such as cp1252 (default: UTF-8)")
+    group.add_argument("--skip-bad", action="store_true", help="drop bad records, and list them")
+    group.add_argument(
+        "--targets", choices=CHOICES["targets"], help="take classes from the subfolders' names"
+    )
+    for name, help in (SHAPING | OF_THE_FILE).items():
+        flag = "--" + name.replace("_", "-")
+        if name in SWITCHES:
+            group.add_argument(flag, action=argparse.BooleanOptionalAction, help=help)
+        elif name in CHOICES:
+            group.add_argument(flag, type=str.lower, choices=CHOICES[name], help=help)
+        else:
+            group.add_argument(flag, metavar="NAME", help=help)
 
 
 def shaping_options(args: argparse.Namespace) -> dict[str, Any]:
-    """The options given that decide which tree a record becomes. A model remembers them."""
-    return {} if args.view is None else {"view": args.view}
+    """The options given that decide which tree a record becomes."""
+    return {name: getattr(args, name) for name in SHAPING if getattr(args, name) is not None}
 
 
 def read_trees(
-    paths: Sequence[str], args: argparse.Namespace, remembered: dict[str, Any] | None = None
+    paths: Sequence[str],
+    args: argparse.Namespace,
+    remembered: dict[str, Any] | None = None,
+    *,
+    vectors: bool = False,
 ) -> Forest:
     """The files as one forest. `remembered` options apply where no flag overrides them."""
-    forest = read(paths, args.format, **(remembered or {}) | shaping_options(args))
+    given = {
+        "format": args.format,
+        "errors": "skip" if args.skip_bad else "raise",
+        "targets": args.targets,
+        "vectors": vectors,
+    }
+    defaults = {name: value for name, value in (remembered or {}).items() if name in SHAPING}
+    flags = shaping_options(args) | {name: getattr(args, name) for name in OF_THE_FILE}
+    if getattr(args, "against", None):  # a flag may be meant for the other side's files
+        defaults |= flags
+    else:
+        given |= flags
+    forest = read_with(paths, args.encoding, given, defaults)
     if not len(forest):
         raise ValueError(f"there are no trees in {', '.join(paths)}")
     return forest

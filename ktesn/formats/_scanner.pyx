@@ -48,8 +48,9 @@ cdef object JSON_SCALAR = re.compile(
 )
 
 
-cdef object never_closed(str opener, str closer, Py_ssize_t count):
-    return FormatError(f"a {opener!r} is never closed: {count:,} {closer!r} missing")
+cdef object never_closed(str opener, str closer, Py_ssize_t count, Py_ssize_t next_tree=0):
+    where = f" before line {next_tree}, which is not indented" if next_tree else ""
+    return FormatError(f"a {opener!r} is never closed: {count:,} {closer!r} missing{where}")
 
 
 @cython.final
@@ -61,7 +62,8 @@ cdef class Scanner:
     cdef const char *text
     cdef Py_ssize_t at, end
     cdef Py_ssize_t counted_to, counted_lines
-    cdef bint damaged  # something was left open, and the search for its end ran to the last byte
+    cdef bint damaged  # a search for a closer ran over later trees, and must not be repeated
+    cdef Py_ssize_t one_line_blocks  # how many in a row came last
 
     def __cinit__(self, str text not None, Builder builder not None):
         self.builder = builder
@@ -158,31 +160,42 @@ cdef class Scanner:
         """Read up to the next line that is indented no deeper, and give each tree's line.
 
         A stray closer ends a tree early, so only a whole block shows that its trees are sound.
-        After an error, the place is the next block. From then on indentation ends a tree too, so
-        that reading stays linear however many trees are left open.
+        After an error, the place is the next block.
         """
-        cdef Py_ssize_t start = self.at, margin = max(self.indent(), 0)
+        cdef Py_ssize_t start = self.at, margin = max(self.indent(), 0), reached
         cdef list lines = []
         try:
             while True:
                 lines.append(self.line_here())
                 if opener == c"(":
-                    self.brackets(words, margin if self.damaged else -1)
+                    self.brackets(words, margin)
                 else:
-                    self.curly(margin if self.damaged else -1)
+                    self.curly(margin)
+                one_line = self.line_here() == lines[0]
                 if self.next_token() == closer:
                     raise FormatError(
                         f"a {chr(closer)!r} on line {self.line_here()} closes nothing"
                     )
                 if self.at == self.end or self.within(margin):
+                    self.one_line_blocks = self.one_line_blocks + 1 if one_line else 0
                     return lines
         except FormatError:
-            self.damaged |= self.at == self.end
-            self.at = start
+            reached, self.at = self.at, start
             self.run_to(LINE_END)
             while self.next_token() != END and not (self.peek() == opener and self.within(margin)):
                 self.run_to(LINE_END)
+            self.damaged |= self.at < reached
             raise
+
+    cdef inline bint is_next_tree(self, Py_ssize_t root, int32_t label) noexcept:
+        """Whether an unindented line inside an open tree starts the next one.
+
+        Were it taken for a child, a stray closer further down would merge all the trees between.
+        """
+        cdef Builder builder = self.builder
+        cdef bint after_closer = builder.current != builder.size - 1
+        cdef bint like_a_root = self.one_line_blocks >= 2 or label == builder.nodes[root].label
+        return self.damaged or (after_closer and like_a_root)
 
     cdef inline bint within(self, Py_ssize_t margin) noexcept:
         """Whether this byte starts a line, no further right than `margin`."""
@@ -193,21 +206,27 @@ cdef class Scanner:
     cpdef brackets(self, bint words=True, Py_ssize_t margin=-1):
         cdef Builder builder = self.builder
         cdef Py_ssize_t root = builder.size, depth = 0
-        cdef bint wrapped = False
+        cdef bint wrapped = False, unindented
         cdef int32_t code
         cdef int token = self.next_token()
         if token != c"(":
             raise self.unexpected("a tree that starts with '('")
         while True:
-            if token == END or (token == c"(" and depth and self.within(margin)):
+            if token == END:
                 raise never_closed("(", ")", depth)
             elif token == c"(":
+                unindented = depth and self.within(margin)
                 self.at += 1
                 token = self.next_token()
                 if token == c")":
                     raise FormatError("a pair of brackets is empty")
                 wrapped |= depth == 0 and token == c"("
-                builder.push(self.bracket_label())
+                code = self.bracket_label()
+                if unindented and self.is_next_tree(root, code):
+                    raise never_closed("(", ")", depth, self.line_here())
+                if unindented:
+                    margin = -1  # this tree does not indent its lines
+                builder.push(code)
                 depth += 1
             elif token == c")":
                 self.at += 1
@@ -233,15 +252,21 @@ cdef class Scanner:
     # {a{b}{c}}
 
     cpdef curly(self, Py_ssize_t margin=-1):
-        cdef Py_ssize_t depth = 0
+        cdef Py_ssize_t root = self.builder.size, depth = 0
         cdef int token
         while True:
             token = self.next_token()
-            if depth and (token == END or (token == c"{" and self.within(margin))):
+            if token == END and depth:
                 raise never_closed("{", "}", depth)
             elif token == c"{":
+                unindented = depth > 0 and self.within(margin)
                 self.at += 1
-                self.builder.push(self.curly_label())
+                code = self.curly_label()
+                if unindented and self.is_next_tree(root, code):
+                    raise never_closed("{", "}", depth, self.line_here())
+                if unindented:
+                    margin = -1
+                self.builder.push(code)
                 depth += 1
             elif token == c"}" and depth:
                 self.at += 1

@@ -26,6 +26,18 @@ class File(NamedTuple):
     folder: str | None = None  # its class, where folders are the targets
 
 
+class Text:
+    """A string as an open file, without the copy that io.StringIO makes."""
+
+    name = "<string>"
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def read(self, size: int | None = None) -> str:
+        return self.text[:size]
+
+
 def files_of(paths: Any, format: str | None, by_folder: bool) -> Iterator[File]:
     single = isinstance(paths, str | bytes | os.PathLike) or hasattr(paths, "read")
     for path in paths if isinstance(paths, Iterable) and not single else [paths]:
@@ -35,7 +47,9 @@ def files_of(paths: Any, format: str | None, by_folder: bool) -> Iterator[File]:
         elif not (isinstance(path, str) or hasattr(path, "read")):
             raise ValueError(f"expected a path or an open file, not a {type(path).__name__}")
         elif by_folder:
-            raise ValueError("standard input and open files have no folder to take a target from")
+            raise ValueError(
+                "strings, standard input and open files have no folder to take a target from"
+            )
         elif path == "-":
             yield File("<stdin>", partial(load, sys.stdin.buffer))
         else:

@@ -9,12 +9,11 @@ from ktesn.formats.errors import FormatError
 from ktesn.formats.source import Source
 
 MAX_OPEN_TAGS = 20_000
-TAG = re.compile(r"<(/?)([a-zA-Z][^\s/<>]*+)[^<>]*+>")
-# Elements that need no end tag.
-SELF_ENDING = re.compile(
+NEED_NO_END_TAG = (
     "area|base|br|col|embed|hr|img|input|link|meta|param|source|track|wbr"
     "|a|dd|dt|li|option|p|rp|rt|tbody|td|th|tr"
 )
+TAG = re.compile(rf"<(/?)(?!(?:{NEED_NO_END_TAG})[\s/>])([a-z][^\s/<>]*+)([^<>]*+)>")
 
 
 def read(source: Source, out: Collector) -> None:
@@ -38,14 +37,14 @@ def _describe(node: Any) -> tuple[str, list[Any]]:
 
 def _refuse_deep_nesting(page: str) -> None:
     """HTML's parsing rules search the open elements at each tag, which is quadratic in depth."""
-    if page.count("<") <= MAX_OPEN_TAGS:
-        return
     open_tags: Counter[str] = Counter()
     depth = 0
-    for tag in TAG.finditer(page):
-        name, step = tag[2].lower(), -1 if tag[1] else 1
-        if open_tags[name] + step < 0 or tag[0].endswith("/>") or SELF_ENDING.fullmatch(name):
+    for closes, name, rest in TAG.findall(page.lower()):
+        if closes and not open_tags[name]:
             continue
+        if rest.endswith("/") and (open_tags["svg"] or open_tags["math"] or name == "svg"):
+            continue  # only there does the slash of <path/> close the tag
+        step = -1 if closes else 1
         open_tags[name] += step
         depth += step
         if depth > MAX_OPEN_TAGS:

@@ -16,7 +16,7 @@ OPEN_END = re.compile(rf"\((?:{_ANOMER}){_DASH}[\d?]?\)?$")
 SHORT_LINKAGE = re.compile(rf"[abαβ][\d?]{_DASH}[\d?]")
 TOKEN = re.compile(
     r"""[][] | \([^][()]*\) | \s+
-    | (?: [^][(){}\s,;"|] | (?<=\d),(?=\d) )++  # a residue, such as Neu5,9Ac2
+    | (?: [\w?/.'+–→-] | (?<=\d),(?=\d) )++  # a residue, such as Neu5,9Ac2
     | (?P<stray>.)""",
     re.VERBOSE,
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 from ktesn.formats._scanner import Scanner
@@ -91,7 +92,8 @@ def _fields(value: Value) -> dict[Any, Value]:
 
 def _scalar(fields: dict[Any, Value], key: str | None) -> str | None:
     _, kind, content = fields.get(key, (key, "null", None))
-    return None if kind in ("object", "array", "null") else content
+    is_nan = kind == "number" and content == "NaN"  # how Python writes a missing value
+    return None if kind in ("object", "array", "null") or is_nan else content
 
 
 def _tree_field(fields: dict[Any, Value], key: str) -> Value:
@@ -108,8 +110,10 @@ def _without(value: Value, keys: set[str | None]) -> Value:
 def _looks_explicit(document: Value, tree_key: str | None, text: str) -> bool:
     _, first = next(iter(_items(document)), (None, document))
     fields = _fields(first if tree_key is None else _fields(first).get(tree_key, first))
-    if "label" not in fields or (tree_key in fields and _scalar(fields, tree_key)):
+    if tree_key in fields and _scalar(fields, tree_key):
         return False
+    if "label" not in fields:
+        return "children" in fields and '"label"' in text
     return '"children"' in text or fields.keys() <= EXPLICIT_KEYS
 
 
@@ -117,6 +121,8 @@ def _describe_keys(value: Value, values: bool) -> tuple[str, list[Value]]:
     key, kind, content = value
     if isinstance(content, str):
         content = [(content, kind, [])] if values else []
+    elif kind == "object":  # the order of keys means nothing in JSON
+        content = sorted(content, key=itemgetter(0))
     return kind if key is None else key, content
 
 

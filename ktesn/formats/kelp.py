@@ -16,11 +16,12 @@ VECTOR_END = re.compile(r"\|ED?V\|")
 def read(
     source: Source, out: Collector, *, view: str | int | None = None, words: bool = True
 ) -> None:
-    lines = list(source.lines())
+    if not any(source.lines()):
+        return
     opener = f"|BT:{_choose_view(source, view)}|"
-    out.expects_targets = any(line[0] != "|" and opener in line for _, line in lines)
+    out.expects_targets = any(line[0] != "|" and opener in line for _, line in source.lines())
     vector_field = VECTOR_FIELD.search(source.text) if out.wants_vectors else None
-    for number, line in lines:
+    for number, line in source.lines():
         with out.record(number):
             classes, _, fields = line.partition("|")
             if fields.startswith("<|"):

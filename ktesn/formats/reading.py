@@ -25,7 +25,7 @@ from ktesn.formats import (
 from ktesn.formats.collector import Collector
 from ktesn.formats.detection import detect
 from ktesn.formats.errors import FormatError, listing
-from ktesn.formats.files import File, files_of
+from ktesn.formats.files import File, Text, files_of
 from ktesn.formats.glycans import LINKAGES
 from ktesn.formats.notations import NOTATIONS
 from ktesn.formats.source import Source
@@ -108,9 +108,17 @@ def read(
     ValueError
         If an option is wrong, or is needed to settle a choice.
     """
-    settings = _checked(format=format, errors=errors, targets=targets, vectors=vectors, **options)
-    files = files_of(paths, settings.get("format"), by_folder=targets is not None)
-    return _collect(files, encoding, settings)
+    common = {"format": format, "errors": errors, "targets": targets, "vectors": vectors}
+    return read_with(paths, encoding, common | options)
+
+
+def read_with(
+    paths: Any, encoding: str | None, given: dict[str, Any], defaults: dict[str, Any] | None = None
+) -> Forest:
+    """As `read`. Unlike a given option, a default need not apply to any of the files."""
+    given, defaults = _checked(given), _checked(defaults or {})
+    files = files_of(paths, given.get("format"), by_folder="targets" in given)
+    return _collect(files, encoding, given, defaults)
 
 
 def parse(
@@ -144,10 +152,8 @@ def parse(
             f"parse takes a string, not a {type(text).__name__}; "
             "read takes files, and as_forest takes lists and other objects"
         )
-    settings = _checked(format=format, errors=errors, vectors=vectors, **options)
-    if "targets" in settings:
-        raise ValueError("a string has no folder to take a target from")
-    return _collect([File("<string>", lambda: text)], None, settings)
+    common = {"format": format, "errors": errors, "vectors": vectors}
+    return read_with(Text(text), None, common | options)
 
 
 @cache
@@ -156,7 +162,7 @@ def options_of(format: str) -> frozenset[str]:
     return frozenset(p.name for p in parameters if p.kind is p.KEYWORD_ONLY)
 
 
-def _checked(**settings: Any) -> dict[str, Any]:
+def _checked(settings: dict[str, Any]) -> dict[str, Any]:
     """The settings that are not None, with choices in lower case."""
     given = {name: value for name, value in settings.items() if value is not None}
     for name, value in given.items():
@@ -172,7 +178,10 @@ def _checked(**settings: Any) -> dict[str, Any]:
     return given
 
 
-def _collect(files: Iterable[File], encoding: str | None, settings: dict[str, Any]) -> Forest:
+def _collect(
+    files: Iterable[File], encoding: str | None, given: dict[str, Any], defaults: dict[str, Any]
+) -> Forest:
+    settings = defaults | given
     out = Collector(
         skip_bad=settings.get("errors") == "skip", wants_vectors=settings.get("vectors", True)
     )
@@ -189,11 +198,11 @@ def _collect(files: Iterable[File], encoding: str | None, settings: dict[str, An
         raise FormatError(out.describe(error)) from None
 
     forest = out.forest()
-    idle = settings.keys() - {"format", "errors", "targets", "vectors"}
+    idle = given.keys() - {"format", "errors", "targets", "vectors"}
     idle = idle.difference(*map(options_of, formats))
     if idle and len(forest):
         raise ValueError(f"the option {min(idle)} does not apply to {' or '.join(sorted(formats))}")
     if out.skipped:
         heading = f"skipped {len(out.skipped):,} bad record{'s' * (len(out.skipped) > 1)}:"
-        warnings.warn("\n  ".join([heading, *out.skipped]), stacklevel=3)
+        warnings.warn("\n  ".join([heading, *out.skipped]), stacklevel=4)
     return forest

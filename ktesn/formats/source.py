@@ -52,9 +52,15 @@ class Source:
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """The lines that are neither blank nor # comments, stripped, with their numbers."""
-        for number, line in enumerate(self.text.split("\n"), 1):
-            if (stripped := line.strip()) and stripped[:2] not in ("#", "# ", "##"):
-                yield number, stripped
+        text, start, number = self.text, 0, 0
+        while start < len(text):
+            # Splitting a little at a time spares a second copy of the file.
+            end = text.find("\n", start + 2**16) + 1 or len(text)
+            for line in text[start:end].removesuffix("\n").split("\n"):
+                number += 1
+                if (line := line.strip()) and line[:2] not in ("#", "# ", "##"):
+                    yield number, line
+            start = end
 
     def _not_text(self) -> FormatError:
         return FormatError(

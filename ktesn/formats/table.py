@@ -3,7 +3,7 @@
 import re
 
 from ktesn.formats.collector import Collector
-from ktesn.formats.errors import FormatError, listing
+from ktesn.formats.errors import FormatError, excerpt, listing
 from ktesn.formats.layout import ROWS_PROBED, Layout, Row, find_layout, folded, long_cells, rows_of
 from ktesn.formats.notations import OneLiners
 from ktesn.formats.source import Source
@@ -11,7 +11,10 @@ from ktesn.formats.targets import NUMBER
 
 # A spreadsheet would run such a cell as a formula, so the writer puts an apostrophe before it.
 FORMULA = re.compile(r"'*[-+=@]")
-NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"}
+NO_NUMBER = {"", "?", "-", "na", "n/a", "nan", "inf", "-inf", "null", "none"}
+NO_NUMBER |= {"#n/a", "#div/0!", "#num!", "#ref!", "#value!"}
+# 1,234.5 or (0.25) or 7%, but not a code such as 1.2.3
+MARKED_NUMBER = re.compile(r"(?![0-9.]+$)[-+−(]?[$€£]?\d[\d.,．\s']*[%)$€£-]?")
 
 
 def read(
@@ -49,6 +52,9 @@ def read(
                     f"the row has {len(row.cells)} cells but the header has {layout.width}; "
                     f"a cell that holds {layout.separator!r} needs double quotes"
                 )
+            if target is None:
+                cell = excerpt(_cell(row, target_place))
+                raise FormatError(f"the target {cell} is not a plain number, such as -1234.5")
             if not (tree := _cell(row, tree_place)):
                 raise FormatError("the tree's cell is empty")
             trees.add(tree, out.nodes)
@@ -88,7 +94,7 @@ def _tree_place(source: Source, layout: Layout, column: str | int | None) -> int
             "give the name of the trees' column with tree_column= (--tree-column)"
         )
     place = _place(source, layout, "tree_column", column, ["tree"])
-    if place is not None and (column is not None or layout.tree_columns in ([], [place])):
+    if place is not None and (column is not None or place in (layout.tree_columns or [place])):
         return place
     if len(layout.tree_columns) == 1:
         return layout.tree_columns[0]
@@ -102,10 +108,22 @@ def _choice(source: Source, layout: Layout, problem: str, option: str) -> ValueE
     return ValueError(f"{source.name} {problem}; choose with {option}= ({flag}) among {choices}")
 
 
-def _clean_targets(cells: list[str], separator: str) -> list[str]:
-    """In a column of numbers, read NA as missing, and 0,5 as 0.5 if semicolons separate."""
-    numbers = ["" if cell.lower() in NO_NUMBER else cell for cell in cells]
-    if separator == ";" and not any("." in cell for cell in numbers):
-        numbers = [cell.replace(",", ".") for cell in numbers]
-    filled = set(numbers) - {""}
-    return numbers if filled and all(map(NUMBER.fullmatch, filled)) else cells
+def _clean_targets(cells: list[str], separator: str) -> list[str | None]:
+    """In a column of numbers, NA is missing, and 0,5 is 0.5 if semicolons separate.
+
+    None stands for a number with marks whose meaning depends on the country.
+    """
+    filled = [cell for cell in cells if cell.lower() not in NO_NUMBER]
+    numeric = all(NUMBER.fullmatch(cell) or MARKED_NUMBER.fullmatch(cell) for cell in filled)
+    point = "," if separator == ";" and any("," in cell for cell in filled) else "."
+    has_fractions = any(point in cell for cell in filled)
+    if not (filled and numeric and (has_fractions or all(map(NUMBER.fullmatch, filled)))):
+        return list(cells)
+
+    def plain(cell: str) -> str | None:
+        if cell.lower() in NO_NUMBER:
+            return ""
+        number = cell.replace("−", "-").replace(point, ".")
+        return number if NUMBER.fullmatch(number) and (point == "." or "." not in cell) else None
+
+    return [plain(cell) for cell in cells]

@@ -58,6 +58,10 @@ def test_other_encodings_must_be_named(tmp_path, format):
         assert read(tmp_path / name, encoding=encoding) == parse(text, format)
 
 
+def test_line_numbers_hold_in_a_long_file():
+    assert parse("1:a($)\n\n# note\n" * 20_000).names[-1] == "<string>:59998"
+
+
 def test_utf16_without_a_mark_is_not_misread():
     with pytest.raises(FormatError, match="encoding"):
         read(io.BytesIO("(a (b))".encode("utf-16-le")))

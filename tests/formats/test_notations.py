@@ -27,6 +27,7 @@ def kcf(names, edges):
     [
         ("(S (NP we)\n  (VP ran))", {}, "(S (NP (we)) (VP (ran)))"),
         ("(S\n(NP we)\n(VP ran))", {}, "(S (NP (we)) (VP (ran)))"),
+        ("(a)\n(b)\n(S\n(NP we)\n(S go))", {}, "(a) (b) (S (NP (we)) (S (go)))"),
         ("(a) (b)\n  (c)", {}, "(a) (b) (c)"),
         ("*x* Copyright (C) 1995 *x*\n( (S (-NONE- *T*-1)) )", {}, "(S (-NONE- (*T*-1)))"),
         ("( (S a) (. .))", {}, r"(\u{} (S (a)) (. (.)))"),
@@ -79,12 +80,14 @@ def kcf(names, edges):
             {},
             "(a (b) (3)) (c)",
         ),
-        ('{"label": "a", "children": []}', {"explicit": False}, "(object (label) (children))"),
+        ('{"label": "a", "children": []}', {"explicit": False}, "(object (children) (label))"),
         ('{"label": "spam", "text": "x"}\n[]', {}, "(object (label) (text)) (array)"),
         ('{"x": 1, "y": "A"}', {"target_column": "y"}, "(object (x))"),
         ('{"label": 1, "parse": "(a b)"}', {"tree_column": "parse"}, "(a (b))"),
         ('{"t": {"label": "a", "children": ["b"]}}', {"tree_column": "t"}, "(a (b))"),
         ('[{"a": 1}\n,\n{"a": [2]}\n]', {}, "(array (object (a)) (object (a (number))))"),
+        ('{"b": 1, "a": 2}', {}, "(object (a) (b))"),
+        ("", {"format": "kelp"}, ""),
         ("x = y", {"format": "python"}, "(Module (Assign (Name) (Name)))"),
         (
             "f.g('s')",
@@ -103,6 +106,11 @@ def test_meaning(text, options, expected):
         ("bracket", "(a)\n(b (c)\n(d)", "2: a '(' is never closed: 1 ')' missing"),
         ("bracket", "(a)\n(b (c))\n  (d))", "2: a ')' on line 3 closes nothing"),
         ("bracket", "(a)\n\nword (b)", "3: expected a tree that starts with '(', not 'word (b)'"),
+        ("bracket", "(S (a)\n(S (b))\n(S (c)))", "1: a '(' is never closed: 1 ')' missing before"),
+        ("bracket", "(a)\n(b)\n(c (d)\n(e))", "3: a '(' is never closed"),
+        ("curly", "{a}\n{b}\n{c{d}\n{e}}", "3: a '{' is never closed"),
+        ("jsonl", '{"children": []}\n{"label": "a"}', '1: a node has no "label"'),
+        ("jsonl", '{"label": "a", "target": NaN}', "1: the target is missing"),
         ("bracket", "(())", "1: a pair of brackets is empty"),
         ("inex", "1:a($)\nb($)", "2: expected class:tree"),
         ("inex", "1:a(b)", "1: expected a label and its '('"),
@@ -149,6 +157,7 @@ def test_meaning(text, options, expected):
             "<!DOCTYPE a [<!ENTITY e 'x'><!ENTITY f '&e;&e;'>]><a/>",
             "1: the entity 'f' holds",
         ),
+        ("html", "<DIV/>" * 30_000, " passes the limit of 20,000 HTML tags"),
         ("html", "<div>" * 30_000, " passes the limit of 20,000 HTML tags"),
         ("json", '{"a": 1,\n}', "2: expected a key in double quotes"),
         ("json", "[1 2]", "1: expected ',' or ']'"),
@@ -236,6 +245,7 @@ def test_html_is_the_tree_that_html5lib_builds(page):
 
 def test_a_long_flat_page_is_within_the_limit():
     assert parse("<html><ul>" + "<li><b>x</b><br>" * 21_000).sizes[0] == 4 + 3 * 21_000
+    assert parse("<html><svg>" + "<path/>" * 21_000).sizes[0] == 4 + 21_000
 
 
 def test_python_functions_are_named_and_in_order():

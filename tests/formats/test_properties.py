@@ -88,7 +88,7 @@ documents = st.recursive(
 
 def as_pair(value, key=None):
     if isinstance(value, dict):
-        kind, children = "object", [as_pair(member, name) for name, member in value.items()]
+        kind, children = "object", [as_pair(value[name], name) for name in sorted(value)]
     elif isinstance(value, list):
         kind, children = "array", [as_pair(item) for item in value]
     else:

@@ -52,6 +52,8 @@ def test_a_broken_first_row_is_no_header():
         (",1", "the tree's cell is empty"),
         ("(a b),", "the target is missing"),
         ("(a b),NA", "the target is missing"),
+        ("(a b),#DIV/0!", "the target is missing"),
+        ('(a b),"1,234.5"', "the target '1,234.5' is not a plain number"),
         ('"(a b)"x,1', "a quoted cell does not end properly"),
     ],
 )
@@ -77,6 +79,20 @@ def test_bad_rows(row, cause):
 def test_unclear_columns_name_the_choices(text, options, message):
     with pytest.raises(ValueError, match=message):
         parse(text, "csv", **options)
+
+
+@pytest.mark.parametrize(
+    ("cells", "targets"),
+    [(["−0,5", "2"], [-0.5, 2]), (["1.2", "1.2.3"], None), (["none", "some"], None)],
+)
+def test_target_cells(cells, targets):
+    text = "tree;target\n" + "".join(f"(a b);{cell}\n" for cell in cells)
+    assert parse(text).targets.tolist() == (targets or cells)
+
+
+def test_a_point_beside_decimal_commas_is_refused():
+    with pytest.raises(FormatError, match=r":3: the target '1\.234' is not a plain number"):
+        parse("tree;target\n(a b);0,5\n(a b);1.234")
 
 
 def test_notation_settles_a_column():

@@ -1,0 +1,63 @@
+"""Fuzz every reader: any input must give a sound forest or a ValueError.
+
+    pip install atheris
+    python fuzz/parsers.py CORPUS -max_total_time=600
+
+CORPUS is a folder, which is seeded from the tests' samples. An input's first byte picks the format
+and its second the options. To cover the compiled code too, build the package with CC=clang and
+KTESN_CFLAGS="-fsanitize=fuzzer-no-link,address", and put atheris's asan_with_fuzzer.so in
+LD_PRELOAD.
+"""
+
+import io
+import runpy
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+import atheris
+
+with atheris.instrument_imports(include=["ktesn"]):
+    from ktesn.formats import parse, read
+    from ktesn.formats.reading import READERS, options_of
+
+FORMATS = [None, *READERS]
+OPTIONS: list[dict[str, Any]] = [
+    {},
+    {"values": True, "words": False, "linkage": "node", "namespaces": False, "view": 1},
+    {"unit": "function", "tree_column": "tree", "target_column": 0, "label_column": "form"},
+]
+
+
+def check(data: bytes) -> None:
+    if len(data) < 2:
+        return
+    format = FORMATS[data[0] % len(FORMATS)]
+    errors = "skip" if data[1] % 2 else "raise"
+    offered = OPTIONS[data[1] // 2 % len(OPTIONS)]
+    options = {name: offered[name] for name in offered if format and name in options_of(format)}
+    try:
+        forest = read(io.BytesIO(data[2:]), format, errors=errors, **options)
+    except ValueError as error:
+        # Any other message would be the Forest's refusal of what a reader built, or a library's.
+        if not str(error).startswith(("<file>", "the option")):
+            raise
+        return
+    assert parse(forest.to_brackets()) == forest
+
+
+def seed(corpus: Path) -> None:
+    corpus.mkdir(exist_ok=True)
+    samples = runpy.run_path(str(Path(__file__).parents[1] / "tests/formats/samples.py"))["SAMPLES"]
+    for format, (_, text) in samples.items():
+        for choice in (0, FORMATS.index(format)):
+            (corpus / f"{format}-{choice}").write_bytes(bytes([choice, 0]) + text.encode())
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    if len(sys.argv) > 1 and not Path(sys.argv[1]).is_file():
+        seed(Path(sys.argv[1]))
+    atheris.Setup(sys.argv, check)
+    atheris.Fuzz()

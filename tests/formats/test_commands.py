@@ -1,0 +1,95 @@
+"""`ktesn info`, `ktesn convert` and the reading flags."""
+
+import argparse
+import io
+import sys
+from pathlib import Path
+
+import pytest
+
+from ktesn.cli import main
+from ktesn.cli.reading import OF_THE_FILE, SHAPING, add_reading_flags, read_trees
+from ktesn.formats import parse, read
+from ktesn.formats.reading import READERS, options_of
+
+TABLE = "id,parse,y\n1,(S (NP we)),yes\n2,(S (VP go) (VP go)),no\n3,(S (NP we)),yes\n"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("in.csv").write_text(TABLE)
+
+
+def test_every_option_has_a_flag():
+    assert set(SHAPING | OF_THE_FILE) == set().union(*map(options_of, READERS))
+
+
+def test_info(capsys):
+    assert main(["info", "in.csv", "--target-column", "y", "--no-words"]) == 0
+    assert capsys.readouterr().out.splitlines() == [
+        "trees:        3 (2 distinct, ignoring sibling order)",
+        "nodes:        7 (4 distinct subtrees)",
+        "nodes a tree: 2 to 3, median 2",
+        "out-degree:   at most 2, typical 2",
+        "labels:       3: S (3), NP (2), VP (2)",
+        "targets:      2 classes: yes (2), no (1)",
+        "first name:   1",
+        "first tree:   (S (NP))",
+    ]
+
+
+def test_info_cannot_steer_the_terminal(capsys):
+    Path("in.jsonl").write_text('{"label": "\\u001b[2J", "name": "\\u001b", "target": "\\u001b"}')
+    assert main(["info", "in.jsonl"]) == 0
+    assert "\x1b" not in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("out", ["o.csv", "o.TSV", "o.json", "o.jsonl.gz"])
+def test_convert_keeps_names_and_targets(out):
+    assert main(["convert", "in.csv", "--target-column", "y", "-o", out]) == 0
+    forest = read(out)
+    assert forest == parse(TABLE)
+    assert (list(forest.names), list(forest.targets)) == (["1", "2", "3"], ["yes", "no", "yes"])
+
+
+def test_convert_says_when_targets_are_dropped(capsys):
+    assert main(["convert", "in.csv", "--target-column", "y", "--to", "newick"]) == 0
+    captured = capsys.readouterr()
+    assert captured.out.startswith("((we)NP)S;\n")
+    assert "newick drops the targets" in captured.err
+
+
+def test_standard_input_and_skipping(capsys, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"(a b)\n(c))\n(\xe9)")))
+    assert main(["convert", "-", "--skip-bad", "--encoding", "latin-1"]) == 0
+    captured = capsys.readouterr()
+    assert captured.out == "(a (b))\n(é)\n"
+    assert "<stdin>:2: a ')' on line 2 closes nothing" in captured.err
+
+
+@pytest.mark.parametrize(
+    ("text", "out", "cause"),
+    [
+        ("(a", "out.txt", "bad.txt:1: a '(' is never closed"),
+        (r"(a\u{a}b)", "out.nwk", "cannot hold the label"),
+        ("(a)", "out.xml", "cannot write xml"),
+        ("", "out.txt", "there are no trees"),
+    ],
+)
+def test_a_failure_is_one_line_and_keeps_the_old_output(capsys, text, out, cause):
+    Path("bad.txt").write_text(text)
+    Path(out).write_text("old")
+    assert main(["convert", "bad.txt", "-o", out]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert Path(out).read_text() == "old"
+
+
+def test_remembered_options_apply_only_where_they_can():
+    parser = argparse.ArgumentParser()
+    add_reading_flags(parser)
+    Path("new.txt").write_text("(S (NP we))")
+    remembered = {"tree_column": "parse", "words": False}
+    assert read_trees(["new.txt"], parser.parse_args([]), remembered) == parse("(S (NP))")
+    assert read_trees(["new.txt"], parser.parse_args(["--words"]), remembered).sizes[0] == 3
