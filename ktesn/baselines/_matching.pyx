@@ -40,7 +40,7 @@ cdef class Tile:
 
     cdef Arrays rows, columns
     cdef Row *table
-    cdef const int32_t *stop
+    cdef const volatile int32_t *stop  # another thread sets it
     cdef double[::1] scratch
 
     cdef void fill(self, int32_t subtree, Row row) noexcept nogil:

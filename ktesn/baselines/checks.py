@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn.pairsum.memory import SURELY_FITS, available_bytes
+from ktesn.pairsum.memory import SURELY_FITS, available_bytes, gigabytes
 from ktesn.reservoir.checks import LARGEST
 from ktesn.trees import Forest
 
@@ -25,8 +25,8 @@ def require_floats(count: float, purpose: str) -> None:
     """Refuse to hold `count` doubles that would not fit, before the system kills the process."""
     if 8 * count > SURELY_FITS and 8 * count > (available := available_bytes()):
         raise TooLargeError(
-            f"{purpose} would take {8 * count / 1e9:,.1f} GB, and {available / 1e9:,.1f} GB of "
-            "memory is free"
+            f"{purpose} would take {gigabytes(8 * count)}, and {gigabytes(available)} of memory "
+            "is free"
         )
 
 

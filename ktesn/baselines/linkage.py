@@ -19,7 +19,8 @@ from ktesn.trees import Forest
 from ktesn.trees.arrays import MAX_NODES
 
 MAX_Q = 9
-MAX_GRAMS = 50_000  # the work grows with the square of this
+# The work grows with the square of each of these.
+MAX_RESIDUES, MAX_GRAMS = 2000, 50_000
 PIECE_ENTRIES = 2**18
 
 
@@ -86,6 +87,14 @@ class LinkageEngine(Engine):
         return Description(Vectors(vectors), shared.groups, shared.firsts)
 
 
+def _require_at_most(limit: int, found: int, things: str, advice: str) -> None:
+    if found > limit:
+        raise ValueError(
+            f"the training trees have {found:,} distinct {things}, and the limit is {limit:,}; "
+            + advice
+        )
+
+
 @documents(_Parameters)
 class LinkageKernel(_Parameters):
     """The linkage kernel (LK) for glycans, which lets similar q-grams match.
@@ -108,13 +117,11 @@ class LinkageKernel(_Parameters):
     engine_: LinkageEngine
 
     def _build(self, training: Forest) -> LinkageEngine:
-        engine = LinkageEngine(self)
-        engine.known, _ = count_grams(training, SharedForest(training), engine.q)
-        if (found := len(engine.known.depths)) > MAX_GRAMS:
-            raise ValueError(
-                f"the training trees have {found:,} distinct q-grams, and the limit is "
-                f"{MAX_GRAMS:,}; lower q"
-            )
+        engine, shared = LinkageEngine(self), SharedForest(training)
+        residues = {split_label(label)[0] for label in shared.vocabulary()}
+        _require_at_most(MAX_RESIDUES, len(residues), "residues", "this kernel is for glycans")
+        engine.known, _ = count_grams(training, shared, engine.q)
+        _require_at_most(MAX_GRAMS, len(engine.known.depths), "q-grams", "lower q")
         return engine
 
     def _learned(self) -> dict[str, Any]:

@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from ktesn.baselines.checks import require_floats
 from ktesn.baselines.subtrees import SharedForest
 from ktesn.trees import Forest
 
 MAX_ROOTED = 100_000
+GRAM_FLOATS = 50  # about the room that a listed gram takes
 LABEL = re.compile(r"([^()]*)\(([^()]*-[^()]*)\)")
 
 
@@ -52,6 +54,8 @@ def _require_few(forest: SharedForest, q: int) -> None:
                     f"subtrees of up to q = {q} nodes; lower q, or use a kernel for wide trees"
                 )
         by_size.append(np.concatenate([[1], below]))
+    total = sum(counts.sum() for counts in by_size)
+    require_floats(total * GRAM_FLOATS, f"listing {total:,.0f} subtrees of up to q = {q} nodes")
 
 
 def _rooted(label: str, children: list[Counter[Gram]], q: int) -> Counter[Gram]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,15 @@ Similarity = Callable[[str, str], float]
 SUGAR = re.compile(r"[A-Z][a-z]{2}")
 
 
+@lru_cache(4096)
+def _sugar(residue: str) -> str:
+    found = SUGAR.search(residue)
+    return found[0] if found else residue
+
+
 def residues_alike(first: str, second: str) -> float:
     """1 if equal, and 1/2 for two forms of one sugar, such as Glc, GlcNAc and D-GlcA."""
-    if first == second:
-        return 1
-    one, other = SUGAR.search(first), SUGAR.search(second)
-    return 0.5 if one and other and one[0] == other[0] else 0
+    return ((first == second) + (_sugar(first) == _sugar(second))) / 2
 
 
 def bonds_alike(first: str, second: str) -> float:
