@@ -13,6 +13,7 @@ from small_trees import random_trees
 
 import ktesn
 from ktesn import baselines
+from ktesn.cli import main
 from ktesn.pairsum import Workers
 
 SMALL = {"som": {"width": 8, "height": 6}, "gtm": {"width": 4, "height": 3, "epsilon": 0.3}}
@@ -132,11 +133,55 @@ def test_in_a_search(kernel):
     assert search.best_score_ == pytest.approx(scores.mean())
 
 
-def test_rebuilds_from_what_it_learned(kernel):
-    kernel.fit(TRAIN)
-    rebuilt = clone(kernel)
-    rebuilt._restore({"trees": TRAIN[:3], "learned": kernel._learned()})
-    assert_allclose(rebuilt.transform(TEST), kernel.transform(TEST)[:, :3], atol=1e-11)
+def test_in_a_model_file(kernel, tmp_path):
+    model = ktesn.TreeSVC(kernel).fit(TRAIN, CLASSES)
+    ktesn.save(model, tmp_path / "model")
+    loaded = ktesn.load(tmp_path / "model")
+    assert_array_equal(loaded.decision_function(TEST), model.decision_function(TEST))
+
+
+def test_similarities_in_a_model_file(tmp_path):
+    kernel = small("lk", residue_similarity={("a", "z"): 0.5}).fit(TRAIN)
+    ktesn.save(kernel, tmp_path / "model")
+    assert_array_equal(ktesn.load(tmp_path / "model").transform(TEST), kernel.transform(TEST))
+
+
+def test_in_nystroem_features(kernel):
+    if isinstance(kernel, baselines.GTMKernel):
+        kernel.set_params(epsilon=1e-6)  # a wider ball need not be positive definite
+    kernel.set_params(normalize=True)
+    features = ktesn.TreeNystroem(kernel, len(TRAIN)).fit_transform(TRAIN)
+    assert_allclose(features @ features.T, kernel(TRAIN), atol=1e-6)
+
+
+def test_in_a_search_for_the_nearest(kernel):
+    _, scores = ktesn.nearest(TEST, TRAIN, k=3, kernel=kernel)
+    assert_allclose(scores, -np.sort(-kernel(TEST, TRAIN))[:, :3], atol=1e-9)
+
+
+def test_on_dask(kernel):
+    pytest.importorskip("dask.array")
+    lazy = ktesn.dask_gram(TRAIN, kernel=kernel, chunks=25)
+    assert_allclose(lazy.compute(), kernel(TRAIN), atol=1e-11)
+
+
+@pytest.mark.parametrize("name", baselines._BY_NAME)
+def test_in_the_commands(name, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    rows = [f"{tree},{target}" for tree, target in zip(TRAIN, CLASSES, strict=True)]
+    (tmp_path / "trees.csv").write_text("\n".join(["tree,target", *rows]))
+    settings = SMALL.get(name, {})
+    flags = ["--kernel", name, *(f"--{key}={value}" for key, value in settings.items())]
+    kernel = baselines._BY_NAME[name](**settings)
+
+    assert not main(["gram", "trees.csv", "-o", "gram.npy", *flags])
+    assert_array_equal(np.load("gram.npy"), kernel(TRAIN))
+    assert not main(["train", "trees.csv", "-o", "model", *flags])
+    capsys.readouterr()
+    assert not main(["predict", "model", "trees.csv"])
+    predicted = [line.split(",")[1] for line in capsys.readouterr().out.splitlines()[1:]]
+    model = ktesn.TreeSVC(kernel.set_params(normalize=True)).fit(TRAIN, CLASSES)
+    assert predicted == model.predict(TRAIN).astype(str).tolist()
 
 
 @pytest.mark.parametrize("name", ["som", "gtm", "lk"])

@@ -3,6 +3,7 @@
 from collections import Counter
 from itertools import combinations, product
 from math import comb, prod
+from threading import Thread
 
 import numpy as np
 import pytest
@@ -20,6 +21,7 @@ from ktesn.baselines import (
     fragments,
     matching,
 )
+from ktesn.pairsum import Workers
 
 DECAY, MU = 0.7, 0.6
 
@@ -183,11 +185,24 @@ def test_wide_nodes():
     assert value == pytest.approx(subsequences + 400**2, rel=1e-12)
 
 
+def test_a_running_tile_heeds_the_stop_flag():
+    """Ctrl-C sets the flag. Left alone, this one pair of nodes would take an hour."""
+    wide = star(["x"] * 1_000_000)
+    with Workers() as workers:
+        (block,) = PartialTreeKernel(0.1, 0.1).fit(wide).engine_.pack(wide, workers).blocks
+        thread = Thread(target=block.tile, args=(block, 0, 1, workers.stop), daemon=True)
+        thread.start()
+        thread.join(0.2)
+        assert thread.is_alive()
+    thread.join(30)
+    assert not thread.is_alive()
+
+
 def test_rows_that_cannot_fit_are_refused(monkeypatch):
     monkeypatch.setattr(checks, "available_bytes", lambda: 2**26)
     wide = [("root", [("a", [(str(leaf), [])]) for leaf in range(4000)])]
     for compute in PartialTreeKernel(), PartialTreeKernel().diagonal:
-        with pytest.raises(MemoryError, match=r"0\.1 GB"):
+        with pytest.raises(MemoryError, match=r"0\.128 GB"):
             compute(wide)
 
 

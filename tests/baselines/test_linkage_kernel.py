@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from small_trees import forests, random_trees
 
+import ktesn
 from ktesn.baselines import LinkageKernel, linkage
 from ktesn.baselines.similarity import bonds_alike, residues_alike
 
@@ -85,8 +86,15 @@ def test_given_similarities():
 
 
 def test_too_many_q_grams_are_refused(monkeypatch):
-    with pytest.raises(ValueError, match="5,000 children"):
-        LinkageKernel().fit([("a", [(str(leaf), []) for leaf in range(5000)])])
+    with pytest.raises(ValueError, match="1,000 children"):
+        LinkageKernel().fit([("a", [(str(leaf), []) for leaf in range(1000)])])
+    with pytest.raises(ValueError, match="3,000 distinct residues"):
+        LinkageKernel().fit([(str(leaf), []) for leaf in range(3000)])
     monkeypatch.setattr(linkage, "MAX_GRAMS", 10)
     with pytest.raises(ValueError, match="distinct q-grams"):
         LinkageKernel().fit(random_trees(30))
+
+
+def test_reads_the_labels_of_the_glycan_formats():
+    first, second = ktesn.parse("Gal(b1-4)GlcNAc\nGal(b1-3)Glc", format="iupac")
+    assert LinkageKernel(2)([second], [first]).item() == 0.5 * 0.5
