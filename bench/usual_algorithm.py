@@ -11,16 +11,18 @@ from numba import njit, prange
 
 import ktesn
 
+Array = np.ndarray
+
 
 class Sorted(NamedTuple):
     """Nodes in preorder, tree after tree."""
 
-    offsets: np.ndarray
-    child_offsets: np.ndarray
-    children: np.ndarray  # counted from the tree's root
-    keys: np.ndarray
-    by_key: np.ndarray  # each tree's nodes, sorted by key
-    sorted_keys: np.ndarray
+    offsets: Array
+    child_offsets: Array
+    children: Array  # counted from the tree's root
+    keys: Array
+    by_key: Array  # each tree's nodes, sorted by key
+    sorted_keys: Array
 
 
 def prepare(forest: ktesn.Forest, *, productions: bool) -> Sorted:
@@ -48,7 +50,9 @@ def prepare(forest: ktesn.Forest, *, productions: bool) -> Sorted:
 
 
 @njit(inline="always")
-def _merge(keys, by_key, first, last, j, stop, starts, ends):  # noqa: ANN001, ANN202
+def _merge(
+    keys: Array, by_key: Array, first: int, last: int, j: int, stop: int, starts: Array, ends: Array
+) -> None:
     """For each of the sorted nodes first to last, the run within j to stop that has its key."""
     end, previous = j, -1
     for i in range(first, last):
@@ -63,9 +67,7 @@ def _merge(keys, by_key, first, last, j, stop, starts, ends):  # noqa: ANN001, A
 
 
 @njit(parallel=True)
-def rows_of_gram(
-    trees: Sorted, rows: np.ndarray, partial: bool, decay: float, mu: float
-) -> np.ndarray:
+def rows_of_gram(trees: Sorted, rows: Array, partial: bool, decay: float, mu: float) -> Array:
     """Some rows of PT, or of SST with leaves, up to the diagonal."""
     offsets, child_offsets, children, keys, by_key, sorted_keys = trees
     largest = np.diff(offsets).max()
@@ -76,8 +78,9 @@ def rows_of_gram(
         memo, prefix = np.empty((largest, largest)), np.empty(largest)
         for t in range(s + 1):
             root_s, root_t, total = offsets[s], offsets[t], 0.0
-            _merge(sorted_keys, by_key, root_s, offsets[s + 1], root_t, offsets[t + 1], starts, ends)
-            for a in range(offsets[s + 1] - root_s - 1, -1, -1):  # children first
+            end_s, end_t = offsets[s + 1], offsets[t + 1]
+            _merge(sorted_keys, by_key, root_s, end_s, root_t, end_t, starts, ends)
+            for a in range(end_s - root_s - 1, -1, -1):  # children first
                 for match in range(starts[a], ends[a]):
                     b = by_key[match]
                     first_a, first_b = child_offsets[root_s + a], child_offsets[root_t + b]
