@@ -1,8 +1,15 @@
+import itertools
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+import ktesn
+from ktesn.cli import main
+from ktesn.pairsum._points import INSTRUCTION_SETS, PATHS
+
+os.environ["MPLBACKEND"] = "Agg"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -17,3 +24,35 @@ def data():
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up("the public data sets are not in ../shared/data")
     return DATA
+
+
+@pytest.fixture(scope="session")
+def inex(data):
+    return ktesn.read(data / "inex2006" / "inex06.train.elastic.tree")
+
+
+@pytest.fixture(scope="session")
+def trec(data):
+    return ktesn.read(data / "trec" / "TREC_10.coarse.klp.gz", view="grct")
+
+
+@pytest.fixture(params=itertools.product(INSTRUCTION_SETS, PATHS), ids="-".join)
+def every_route(request, monkeypatch):
+    """Each instruction set of this machine with each way of finding near points."""
+    monkeypatch.setenv("KTESN_SIMD", request.param[0])
+    monkeypatch.setenv("KTESN_PATH", request.param[1])
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    """Run `ktesn ...` in an empty folder; gives its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words):
+        try:
+            status = main([str(word) for word in words])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run

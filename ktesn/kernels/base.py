@@ -47,6 +47,23 @@ def draw_seed(random_state: Any) -> Any:
     return int(check_random_state(random_state).randint(2**31 - 1))
 
 
+class _Columns:
+    """The training trees, packed at the first need: a classifier never needs them all."""
+
+    def __init__(self, engine: Engine, trees: Forest) -> None:
+        self._engine, self._trees = engine, trees
+        self._side: Side | None = None
+
+    def packed(self, workers: Workers) -> Side:
+        # Two threads may both pack; their results are equal, so either may stay.
+        if self._side is None:
+            self._side = self._engine.pack(self._trees, workers)
+        return self._side
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Columns, (self._engine, self._trees)
+
+
 class TreeKernel(CommonParameters, TakesTrees, TransformerMixin, BaseEstimator, ABC):
     """A kernel between trees, as a scikit-learn transformer.
 
@@ -55,7 +72,6 @@ class TreeKernel(CommonParameters, TakesTrees, TransformerMixin, BaseEstimator, 
 
     engine_: Engine
     trees_: Forest
-    _packed: Side | None = None  # trees_, packed at the first need
 
     @abstractmethod
     def _build(self, training: Forest) -> Engine:
@@ -85,19 +101,16 @@ class TreeKernel(CommonParameters, TakesTrees, TransformerMixin, BaseEstimator, 
     def _against(self, trees: Forest) -> Self:
         """The same fitted kernel, with other trees as its columns."""
         narrowed = copy(self)
-        narrowed.trees_, narrowed._packed = trees, None
+        narrowed._set_fitted(self.engine_, trees)
         return narrowed
 
-    def _columns(self, workers: Workers) -> Side:
-        # Two threads may both pack; they get equal results, so either may stay.
-        if self._packed is None:
-            self._packed = self.engine_.pack(self.trees_, workers)
-        return self._packed
+    def _set_fitted(self, engine: Engine, trees: Forest) -> None:
+        self.engine_, self.trees_, self._columns = engine, trees, _Columns(engine, trees)
 
     def _transform(self, forest: Forest, workers: Workers) -> NDArray[np.float64]:
         self.engine_.check(forest, self.trees_)
         out = new_matrix(len(forest), len(self.trees_))
-        columns = self._columns(workers)
+        columns = self._columns.packed(workers)
         rows = columns if forest is self.trees_ else self.engine_.pack(forest, workers)
         fill_matrix(out, rows, columns, workers)
         return out
@@ -117,18 +130,14 @@ class TreeKernel(CommonParameters, TakesTrees, TransformerMixin, BaseEstimator, 
         return {"trees": self.trees_, "learned": self._learned()}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self.trees_ = training_forest(state["trees"])
-        self.engine_ = self._rebuild(state["learned"], self.trees_)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_packed"}
+        trees = training_forest(state["trees"])
+        self._set_fitted(self._rebuild(state["learned"], trees), trees)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Take X as the training trees, the columns of every later `transform`."""
         count_threads(self.n_jobs)
         trees = training_forest(X)
-        self.engine_ = self._build(trees)
-        self.trees_, self._packed = trees, None
+        self._set_fitted(self._build(trees), trees)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> NDArray[np.float64]:

@@ -53,6 +53,7 @@ class Machines:
     weights: Any  # sparse, a row for each training row
     intercepts: NDArray[np.float64]
     pairwise: bool
+    iterations: NDArray[np.int64]
 
     def _pairs(self) -> tuple[Any, Any]:
         """Which class each machine favours when positive, and when not; sparse and one-hot."""
@@ -114,11 +115,13 @@ def solve(gram: NDArray[np.float64], problem: Problem, pairwise: bool, **options
         places = np.tile(svc.support_, n_classes - 1), machines.ravel()
         weights = csr_array((svc.dual_coef_.ravel(), places), (len(gram), len(svc.intercept_)))
         weights.eliminate_zeros()
-        return Machines(problem.classes, weights, svc.intercept_, pairwise=True)
+        return Machines(problem.classes, weights, svc.intercept_, True, svc.n_iter_)
 
     favoured = [1] if n_classes == 2 else range(n_classes)
     dense, intercepts = np.zeros((len(gram), len(favoured))), np.empty(len(favoured))
+    iterations = np.empty(len(favoured), np.int64)
     for machine, code in enumerate(favoured):
         svc = fitted(problem.codes == code)
         dense[svc.support_, machine], intercepts[machine] = svc.dual_coef_[0], svc.intercept_[0]
-    return Machines(problem.classes, csr_array(dense), intercepts, pairwise=False)
+        iterations[machine] = svc.n_iter_[0]
+    return Machines(problem.classes, csr_array(dense), intercepts, False, iterations)

@@ -49,7 +49,7 @@ class TreeSVC(ClassifierMixin, KernelEstimator):
         The fitted kernel. Its `trees_` are the support trees.
     support_ : array of int
         Where each support tree first stands among the training trees.
-    intercept_ : array
+    intercept_, n_iter_ : array
         One for each machine.
     """
 
@@ -114,6 +114,10 @@ class TreeSVC(ClassifierMixin, KernelEstimator):
     def intercept_(self) -> NDArray[np.float64]:
         return self._machines.intercepts
 
+    @property
+    def n_iter_(self) -> NDArray[np.int64]:
+        return self._machines.iterations
+
     def _values(self, X: Any) -> NDArray[np.float64]:
         check_is_fitted(self)
         return self.kernel_._times(X, self._machines.weights) + self.intercept_
@@ -155,4 +159,5 @@ class TreeSVC(ClassifierMixin, KernelEstimator):
         intercepts = stored_array(state["intercepts"], (n_machines,))
         self.kernel_ = kernel
         self.support_ = stored_array(state["support"], kernel.trees_.shape).astype(np.int64)
-        self._machines = Machines(classes, weights, intercepts, pairwise)
+        iterations = stored_array(state["iterations"], (n_machines,)).astype(np.int64)
+        self._machines = Machines(classes, weights, intercepts, pairwise, iterations)

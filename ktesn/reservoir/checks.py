@@ -21,9 +21,14 @@ def check_integer(name: str, value: Any, least: int = 1, most: int | None = None
     return int(value)
 
 
+def _plain(value: Any) -> Any:
+    """NumPy would cast the bounds to a float32's own type, where they overflow."""
+    return value.item() if isinstance(value, np.generic) else value
+
+
 def check_number(name: str, value: Any, least: float = SMALLEST, most: float = LARGEST) -> float:
     real = isinstance(value, float | Real) and not isinstance(value, bool)
-    if not real or not least <= float(value) <= most:
+    if not real or not least <= _plain(value) <= most:
         kind = "a positive number" if least > 0 else "a number"
         raise ValueError(f"{name} must be {kind}, from {least:g} to {most:g}, not {value!r}")
     return float(value)

@@ -1,0 +1,194 @@
+import csv
+import io
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from reference import classified
+
+import ktesn
+from ktesn.cli import matrix_files
+from ktesn.pairsum import instruction_set
+
+TRAIN, Y = classified(90, 3)
+TEST, Y_TEST = classified(30, 3, seed=1)
+
+
+def write_table(path, forest, y):
+    lines = [f"{target} |BT:t| {tree} |ET|\n" for target, tree in zip(y, forest, strict=True)]
+    Path(path).write_text("".join(lines))
+
+
+@pytest.fixture(autouse=True)
+def files(command):
+    write_table("train.klp", TRAIN, Y)
+    write_table("test.klp", TEST, Y_TEST)
+
+
+def table(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def test_gram_writes_npy_and_csv_exactly(command):
+    flags = ["--n-units", 5, "--sigma", 3, "--epsilon", 0.5]
+    flags += ["--counts", "SQRT", "--exponent", "psd", "--normalize"]
+    options = {"counts": "sqrt", "exponent": "psd", "normalize": True}
+    options |= {"n_units": 5, "sigma": 3, "epsilon": 0.5}
+    assert command("gram", "train.klp", "test.klp", "-o", "K.NPY", *flags) == (0, "", "")
+    assert np.array_equal(np.load("K.NPY"), ktesn.gram(TRAIN + TEST, **options))
+    command("gram", "test.klp", "--against", "train.klp", "-o", "K.csv", *flags)
+    assert np.array_equal(np.loadtxt("K.csv", delimiter=","), ktesn.gram(TEST, TRAIN, **options))
+
+
+def test_libsvm_trains_and_predicts_from_our_files(command):
+    if not shutil.which("svm-train"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("libsvm-tools is not installed")
+    from sklearn.svm import SVC
+
+    write_table("some.klp", TEST[Y_TEST != "a"], Y_TEST[Y_TEST != "a"])
+    command("gram", "train.klp", "-o", "train.libsvm")
+    _, _, classes = command("gram", "some.klp", "--against", "train.klp", "-o", "test.libsvm")
+    assert classes == "classes: 1 = a, 2 = b, 3 = c\n"
+    subprocess.run(["svm-train", "-q", "-t", "4", "train.libsvm", "model"], check=True)
+    subprocess.run(["svm-predict", "-q", "test.libsvm", "model", "out"], check=True)
+    svc = SVC(kernel="precomputed").fit(ktesn.gram(TRAIN), Y)
+    expected = svc.predict(ktesn.gram(TEST[Y_TEST != "a"], TRAIN))
+    assert ["abc"[int(line) - 1] for line in Path("out").read_text().split()] == expected.tolist()
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("gram bad.tree -o K.npy", "bad.tree"),
+        ("gram missing.tree -o K.npy", "missing.tree"),
+        ("gram train.klp -o K.npy --epsilon -1", "epsilon must"),
+        ("gram train.klp -o K.npy --n-units many", "n_units must"),
+        ("gram train.klp -o K.npy --decay 1", "--decay"),
+        ("gram train.klp -o K.txt", ".libsvm"),
+        ("gram train.klp -o nowhere/K.npy", "nowhere/K.npy"),
+        ("gram many.tree -o K.npy", "8,000 GB"),
+        ("train many.tree -o K.npy", "no classes"),
+        ("train train.klp -o train.klp", "is an input"),
+        ("evaluate train.klp --metric auc", "two classes"),
+        ("predict K.npy test.klp", "not a ktesn model"),
+    ],
+)
+def test_a_fault_is_one_line_and_loses_nothing(command, words, message):
+    Path("bad.tree").write_text("(a (b))\n(a (b)\n")
+    Path("many.tree").write_text("(a)\n" * 10**6 if "many.tree" in words else "")
+    Path("K.npy").write_text("old")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    status, _, errors = command(*words.split())
+    assert status != 0
+    assert message in errors
+    assert errors.count("\n") == 1
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_an_interrupted_write_leaves_the_old_file(command, monkeypatch):
+    def interrupted(file, _):
+        file.write(b"half")
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(matrix_files, "write_csv", interrupted)
+    Path("K.csv").write_text("old")
+    assert command("gram", "train.klp", "-o", "K.csv")[0] == 130
+    assert [path.read_text() for path in Path().glob("*K.csv*")] == ["old"]
+
+
+def test_progress_shows_on_a_terminal(command, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert "100%" in command("gram", "train.klp", "-o", "K.npy")[2]
+
+
+def test_version_names_the_instruction_set(command):
+    assert command("--version")[1] == f"ktesn {ktesn.__version__} ({instruction_set()})\n"
+
+
+def test_gram_starts_without_the_heavy_libraries():
+    code = (
+        "import sys, ktesn.cli; ktesn.cli.main(['gram', 'train.klp', '-o', 'K.npy']);"
+        "print([m for m in ('sklearn', 'tqdm', 'zarr') if m in sys.modules])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+def test_train_then_predict(command):
+    assert command("train", "train.klp", "-o", "model", "--epsilon", "0.5", "-C", "3")[0] == 0
+    _, out, errors = command("predict", "model", "test.klp")
+    model = ktesn.TreeSVC(ktesn.KTESN(epsilon=0.5, normalize=True), 3).fit(TRAIN, Y)
+    rows = table(out)
+    assert [row["prediction"] for row in rows] == model.predict(TEST).tolist()
+    assert rows[1]["name"] == "test.klp:2"
+    assert float(rows[0]["score"]) == pytest.approx(model.decision_function(TEST)[0].max())
+    assert errors.startswith(f"accuracy: {model.score(TEST, Y_TEST):.4f}")
+
+
+def test_a_model_remembers_how_its_trees_were_read(command, data):
+    path = data / "trec" / "TREC_10.coarse.klp.gz"
+    command("train", path, "--view", "loct", "-o", "model")
+    assert command("predict", "model", path) == command("predict", "model", path, "--view", "loct")
+    assert command("predict", "model", path)[0] == 0
+    Path("plain.tree").write_text("(a (b))")
+    assert len(table(command("predict", "model", "plain.tree")[1])) == 1
+
+
+def test_search_keeps_the_flags_that_were_given(command):
+    errors = command("train", "train.klp", "-o", "model", "--search", "--sigma", "2")[2]
+    assert "chose --C" in errors
+    assert ktesn.load("model").kernel_.sigma == 2
+
+
+def test_evaluate(command):
+    write_table("two.klp", *classified(100))
+    for metric in "accuracy", "auc":
+        name, value = command("evaluate", "two.klp", "--metric", metric, "--folds", 3)[1].split()[
+            :2
+        ]
+        assert name == f"{metric}:"
+        assert 0.6 < float(value) <= 1
+
+
+def test_predictions_stay_text_in_a_spreadsheet(command):
+    write_table("=cmd.klp", TRAIN, np.where(Y == "a", "=1+1", "@x"))
+    command("train", "=cmd.klp", "-o", "model")
+    rows = table(command("predict", "model", "=cmd.klp")[1])
+    assert {row["prediction"] for row in rows} == {"'=1+1", "'@x"}
+    assert rows[0]["name"] == "'=cmd.klp:1"
+
+
+@pytest.mark.parametrize("multi_class", ["ovo", "ovr"])
+def test_explain_adds_up_to_the_predicted_classs_margin(command, multi_class):
+    command("train", "train.klp", "-o", "model", "--multi-class", multi_class)
+    out = command("explain", "model", "test.klp", "--tree", 3, "--top", 1, "--plot", "a.png")[1]
+    head, *parts = (line.split() for line in out.splitlines())
+    assert head[:2] == ["test.klp:3:", ktesn.load("model").predict(TEST)[2]]
+    assert sum(float(part[0]) for part in parts) == pytest.approx(float(head[-1]), abs=1e-3)
+    assert float(head[-1]) > 0
+    assert Path("a.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_nearest(command):
+    rows = table(command("nearest", "test.klp", "--against", "train.klp", "-k", 2)[1])
+    indices, scores = ktesn.nearest(TEST, TRAIN, 2)
+    assert [row["match"] for row in rows] == [f"train.klp:{i + 1}" for i in indices.ravel()]
+    assert [float(row["score"]) for row in rows] == scores.ravel().tolist()
+    copies = table(command("nearest", "train.klp", "--min-score", 1)[1])
+    assert {row["score"] for row in copies} == {"1.0"}
+
+
+def test_another_kernel_brings_its_own_flags(command):
+    assert command("gram", "train.klp", "--kernel", "sst", "--decay", "0.5", "-o", "K.npy")[0] == 0
+    assert np.array_equal(np.load("K.npy"), ktesn.baselines.SubsetTreeKernel(0.5)(TRAIN))
+
+
+def test_demo(command):
+    status, out, _ = command("demo")
+    assert status == 0
+    assert int(out.split()[1].replace(",", "")) > 2000
+    assert "most alike" in out
+    assert float(out.partition("accuracy ")[2].partition("%")[0]) > 60

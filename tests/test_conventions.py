@@ -1,0 +1,63 @@
+"""scikit-learn's own estimator checks.
+
+They feed tables, so here a table's row is read as a one-node tree with the row as its features.
+Checks of how tables themselves are validated cannot apply.
+"""
+
+import numpy as np
+import pytest
+from sklearn.utils.estimator_checks import estimator_checks_generator
+
+import ktesn
+from ktesn.formats import objects
+from ktesn.kernels.base import TakesTrees
+
+KERNEL = ktesn.KTESN(epsilon=2, input_scaling=0.3, exponent="psd", normalize=True)
+ESTIMATORS = [
+    KERNEL,
+    ktesn.TreeSVC(KERNEL, tol=1e-9),
+    ktesn.TreeESN(),
+    ktesn.TreeESNClassifier(n_units=30, input_scaling=0.3),
+    ktesn.TreeESNRegressor(n_units=30, input_scaling=0.1),
+    ktesn.TreeNystroem(KERNEL, 10),
+    ktesn.GramSearchCV(ktesn.TreeSVC(KERNEL, tol=1e-9), {"C": [10]}, cv=2),
+]
+ABOUT_TABLES = (
+    "check_array_api_input",
+    "check_complex_data",
+    "check_dtype_object",
+    "check_estimator_sparse",
+    "check_estimators_empty_data_messages",
+    "check_fit1d",
+    "check_fit2d_predict1d",
+    "check_n_features_in",
+)
+
+
+def _rows_as_trees(table):
+    table = np.asarray(table)
+    zeros = np.zeros(len(table), int)
+    return list(ktesn.Forest(["row"], zeros, zeros, features=table))
+
+
+def _take_tables(patch):
+    patch.delattr(TakesTrees, "__sklearn_tags__")
+    patch.setattr(objects, "_known_trees", _rows_as_trees)
+
+
+def _checks():
+    with pytest.MonkeyPatch.context() as patch:
+        _take_tables(patch)
+        pairs = [pair for each in ESTIMATORS for pair in estimator_checks_generator(each)]
+    return [
+        pytest.param(estimator, check, id=f"{type(estimator).__name__}-{check.func.__name__}")
+        for estimator, check in pairs
+        if not check.func.__name__.startswith(ABOUT_TABLES)
+    ]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("estimator", "check"), _checks())
+def test_scikit_learn_check(estimator, check, monkeypatch):
+    _take_tables(monkeypatch)
+    check(estimator)

@@ -1,0 +1,118 @@
+import errno
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+import zarr
+from reference import assert_close, random_forest, script
+
+import ktesn
+from ktesn.engine import bands
+
+FOREST = random_forest(2200, 5)  # two bands, so three pieces
+EXPECTED = ktesn.gram(FOREST)
+GRAM = "gram", "trees.txt", "-o", "K.zarr"
+
+
+@pytest.fixture(autouse=True)
+def trees(command):
+    Path("trees.txt").write_text(FOREST.to_brackets())
+
+
+def test_a_memmap():
+    out = np.lib.format.open_memmap("K.npy", "w+", shape=EXPECTED.shape)
+    assert ktesn.gram(FOREST, out=out) is out
+    assert np.array_equal(np.load("K.npy"), EXPECTED)
+
+
+@pytest.mark.skipif(not hasattr(os, "posix_fallocate"), reason="space cannot be reserved here")
+def test_a_memmap_on_a_full_disk_is_refused_before_it_is_written(monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "posix_fallocate", full)
+    with pytest.raises(OSError, match="disk is too full"):
+        ktesn.gram(FOREST, out=np.memmap("K", np.float64, "w+", shape=EXPECTED.shape))
+
+
+@pytest.mark.parametrize("chunks", [(30, 30), (7, 45), (200, 200)])
+def test_a_zarr_array_of_any_chunks(chunks, monkeypatch):
+    monkeypatch.setattr(bands, "BAND", 64)
+    forest = FOREST[:150]
+    out = zarr.create_array({}, shape=(150, 150), chunks=chunks, dtype="f8")
+    assert ktesn.gram(forest, out=out, normalize=True) is out
+    assert_close(out[:], ktesn.gram(forest, normalize=True))
+    assert np.array_equal(out[:], out[:].T)
+    assert out.attrs["ktesn_complete"] is True
+    wide = zarr.create_array({}, shape=(100, 150), chunks=chunks, dtype="f8")
+    assert_close(ktesn.gram(FOREST[-100:], forest, out=wide)[:], ktesn.gram(FOREST[-100:], forest))
+
+
+def test_a_wrong_zarr_array_is_refused():
+    with pytest.raises(ValueError, match="out must be float64"):
+        ktesn.gram(["(a)"], out=zarr.create_array({}, shape=(1, 1), dtype="f4"))
+
+
+@pytest.fixture
+def killed():
+    """The command, killed between writing its second piece and that piece's mirror image."""
+    code = f"""
+        import os, signal, zarr
+        from ktesn.cli import main
+        write, count = zarr.Array.__setitem__, iter(range(2))
+        def write_or_die(*arguments):
+            if next(count, None) is None:
+                os.kill(os.getpid(), signal.SIGKILL)
+            write(*arguments)
+        zarr.Array.__setitem__ = write_or_die
+        main({GRAM})
+    """
+    assert subprocess.run(script(code)).returncode == -signal.SIGKILL
+
+
+def test_a_killed_run_resumes_and_gives_the_same_values(command, killed, monkeypatch):
+    assert not Path("K.zarr").exists()
+    assert zarr.open_array("K.zarr.partial/array").attrs["ktesn_complete"] is False
+    written, write = [], bands.Bands.write
+    monkeypatch.setattr(bands.Bands, "write", lambda *a: written.append(a[2]) or write(*a))
+    assert command(*GRAM, "--n-jobs", 1) == (0, "", "")
+    assert written == [(0, 1), (1, 1)]
+    assert sorted(os.listdir()) == ["K.zarr", "trees.txt"]
+    resumed = zarr.open_array("K.zarr")[:]
+    assert_close(resumed, EXPECTED)
+    assert command(*GRAM)[0] == 0
+    assert np.array_equal(zarr.open_array("K.zarr")[:], resumed)
+
+
+def test_it_refuses_to_resume_on_other_parameters_or_trees(command, killed):
+    assert "other epsilon" in command(*GRAM, "--epsilon", 0.2)[2]
+    Path("trees.txt").write_text(FOREST[::-1].to_brackets())
+    assert "other trees" in command(*GRAM)[2]
+    assert not Path("K.zarr").exists()
+
+
+def test_it_never_deletes_a_folder_that_is_not_its_own(command):
+    Path("K.zarr").mkdir()
+    Path("K.zarr/thesis.tex").write_text("mine")
+    assert "is not a Gram matrix" in command(*GRAM)[2]
+    assert Path("K.zarr/thesis.tex").read_text() == "mine"
+
+
+def test_too_little_space_is_refused_at_once(command, monkeypatch):
+    usage = shutil.disk_usage(".")._replace(free=10**6)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    assert "disk is too full: 0.0387 GB to write" in command(*GRAM)[2]
+
+
+def test_a_disk_that_fills_midway_can_be_resumed(command, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(bands.Bands, "write", full)
+        assert "repeat the command to resume" in command(*GRAM)[2]
+    assert command(*GRAM)[0] == 0

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from reference import assert_close, random_forest
+
+import ktesn
+from ktesn import KTESN, nearest
+from ktesn.pairsum import points
+from ktesn.scale import neighbours
+
+TREES, QUERIES = random_forest(200, 7, 3), random_forest(50, 7, 3, seed=1)
+
+
+@pytest.fixture(autouse=True)
+def many_tiles_and_batches(monkeypatch):
+    monkeypatch.setattr(points, "BLOCK_SETS", 16)
+    monkeypatch.setattr(neighbours, "BATCH_NODES", 150)
+
+
+def check(found, matrix, k):
+    expected = np.argsort(-matrix.round(10), axis=1, kind="stable")[:, :k]
+    assert np.array_equal(found.indices, expected)
+    assert_close(found.scores, np.take_along_axis(matrix, expected, axis=1))
+
+
+@pytest.mark.parametrize("k", [1, 10, 500])
+@pytest.mark.parametrize("kernel", [None, KTESN(epsilon=1, ordered=True), KTESN(gamma=1)])
+def test_it_ranks_as_the_gram_does_with_ties_to_the_lower_index(k, kernel):
+    reference = kernel or KTESN(normalize=True)
+    check(nearest(QUERIES, TREES, k, kernel=kernel), reference(QUERIES, TREES), k)
+    matrix = reference(TREES)
+    np.fill_diagonal(matrix, -1)
+    check(nearest(TREES, k=k, kernel=kernel), matrix, min(k, 199))
+
+
+def test_copies_list_each_other_but_never_themselves():
+    assert nearest(["(a)"] * 4, k=2).indices.tolist() == [[1, 2], [0, 2], [0, 1], [0, 1]]
+
+
+def test_min_score_leaves_places_empty():
+    indices, scores = nearest(["(a (b))", "(z)", "(a (b))", "(c (b))"], k=2, min_score=0.9)
+    assert indices.tolist() == [[2, -1], [-1, -1], [0, -1], [-1, -1]]
+    assert np.array_equal(np.isnan(scores), indices < 0)
+    assert scores[0, 0] == 1
+
+
+def test_nothing_to_find():
+    assert nearest(["(a)"]).indices.shape == nearest(["(a)"], []).scores.shape == (1, 0)
+    assert nearest([], TREES).indices.shape == (0, 10)
+    with pytest.raises(ValueError, match="k must"):
+        nearest(TREES, k=0)
+
+
+def test_a_fitted_kernel_keeps_its_degree():
+    kernel = KTESN(epsilon=1).fit(ktesn.parse("(a" + " (b)" * 20 + ")"))
+    check(nearest(QUERIES, TREES, 3, kernel=kernel), kernel(QUERIES, TREES), 3)

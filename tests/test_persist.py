@@ -1,0 +1,142 @@
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from reference import classified, random_forest
+
+import ktesn
+from ktesn import KTESN, TreeSVC, load, save
+from ktesn.reservoir import weights
+
+FOREST, Y = classified(40, 3)
+TEST = random_forest(10, seed=1)
+STORED = Path(__file__).parent / "stored"
+
+
+def outputs(model):
+    method = next(
+        filter(
+            None, (getattr(model, n, None) for n in ("decision_function", "predict", "transform"))
+        )
+    )
+    return method(TEST)
+
+
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [
+        (TreeSVC(), Y),
+        (TreeSVC(class_weight={0: 2.0}), (Y == "a").astype(int)),
+        (
+            TreeSVC(KTESN(ordered=True, gamma=1, random_state=None), multi_class="ovr"),
+            Y.astype(object),
+        ),
+        (TreeSVC(KTESN(label_vectors={"0": np.ones(3), "unseen": np.zeros(3)})), Y == "a"),
+        (KTESN(max_degree="typical", exponent="psd", label_vectors={"1": [1, 2]}), None),
+        (ktesn.TreeESN(pooling="root"), None),
+        (ktesn.TreeESNClassifier(), Y),
+        (ktesn.TreeESNClassifier(), Y == "a"),
+        (ktesn.TreeESNRegressor(), np.arange(40.0)),
+        (ktesn.TreeESNRegressor(), np.arange(80.0).reshape(40, 2)),
+        (ktesn.TreeNystroem(n_components=8), None),
+        (ktesn.GramSearchCV(TreeSVC(), {"C": [1, 10]}, cv=2), Y),
+    ],
+)
+def test_a_loaded_model_gives_the_same_bits(model, y, tmp_path, monkeypatch):
+    expected = outputs(model.fit(FOREST, y))
+    save(model, tmp_path / "model")
+    monkeypatch.delattr(weights, "recurrent_weights")  # Ŵ must come from the file
+    loaded = load(tmp_path / "model")
+    assert np.array_equal(outputs(loaded), expected)
+    if hasattr(model, "classes_"):
+        assert loaded.classes_.dtype == model.classes_.dtype
+        assert loaded.predict(TEST).tolist() == model.predict(TEST).tolist()
+
+
+def test_features_names_and_targets_are_kept(trec, tmp_path):
+    forest = trec[:5].with_features(np.random.RandomState(0).rand(trec[:5].sizes.sum(), 2))
+    save(KTESN().fit(forest), tmp_path / "model")
+    trees = load(tmp_path / "model").trees_
+    assert trees == forest
+    assert (list(trees.names), list(trees.targets)) == (list(forest.names), list(forest.targets))
+    assert (trees.vectors != forest.vectors).nnz == 0
+
+
+def test_a_file_of_format_1_still_opens():
+    expected = json.loads((STORED / "format-1.json").read_text())
+    model = load(STORED / "format-1.ktesn")
+    assert model.predict(expected["trees"]).tolist() == expected["predictions"]
+    found = model.decision_function(expected["trees"])
+    np.testing.assert_allclose(found, expected["decisions"], rtol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (TreeSVC(), "fitted"),
+        ("a string", "fitted"),
+        (KTESN(label_vectors=lambda label: [1]).fit(FOREST), "pass a dict"),
+    ],
+)
+def test_what_cannot_be_saved_leaves_the_old_file(model, message, tmp_path):
+    (tmp_path / "model").write_text("old")
+    with pytest.raises(ValueError, match=message):
+        save(model, tmp_path / "model")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def edited(path, change):
+    with zipfile.ZipFile(STORED / "format-1.ktesn") as source, zipfile.ZipFile(path, "w") as copy:
+        manifest = json.loads(source.read("model.json"))
+        change(manifest)
+        for name in source.namelist():
+            copy.writestr(name, json.dumps(manifest) if name == "model.json" else source.read(name))
+    return path
+
+
+def test_a_newer_file_says_so(tmp_path):
+    with pytest.raises(ValueError, match=r"format 2, newer.*upgrade"):
+        load(edited(tmp_path / "model", lambda manifest: manifest.update(version=2)))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: b"\x80\x04K\x01.",
+        lambda data: data[: len(data) // 2],
+        lambda data: data[:200] + b"!" + data[201:],
+    ],
+)
+def test_a_damaged_file_says_so(damage, tmp_path):
+    (tmp_path / "model").write_bytes(damage((STORED / "format-1.ktesn").read_bytes()))
+    with pytest.raises(ValueError, match="damaged or not a ktesn model"):
+        load(tmp_path / "model")
+
+
+def places(value):
+    """Every (container, key) in a JSON value."""
+    keys = (
+        value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+    )
+    return [place for key in keys for place in [(value, key), *places(value[key])]]
+
+
+@given(data=st.data())
+def test_an_edited_file_is_refused_or_works(data, tmp_path_factory):
+    def change(manifest):
+        found = places(manifest)
+        container, key = found[data.draw(st.integers(0, len(found) - 1))]
+        others = [container[key] for container, key in found[::7]]
+        odd = [None, -1, 0, 3, 2**40, 1e300, "", "<i4", "<f8", [], [1]]
+        container[key] = json.loads(json.dumps(data.draw(st.sampled_from(odd + others))))
+
+    try:
+        model = load(edited(tmp_path_factory.mktemp("edited") / "model", change))
+        assert len(outputs(model)) == len(TEST)
+    except ValueError:
+        pass

@@ -1,0 +1,148 @@
+import numpy as np
+import pytest
+from reference import assert_close, classified, random_forest, star
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.svm import SVC
+
+import ktesn
+from ktesn import KTESN, GramSearchCV, TreeSVC
+from ktesn.engine import ActivationEngine
+from ktesn.kernels import base
+from ktesn.learn.machines import merge
+
+TEST = random_forest(40, 6, 4, seed=1)
+OPTIONS = {"epsilon": 1.0, "normalize": True, "exponent": "psd"}
+
+
+def fitted(forest, y, sample_weight=None, **options):
+    return TreeSVC(KTESN(**OPTIONS), tol=1e-9, **options).fit(forest, y, sample_weight)
+
+
+def grams(forest):
+    return ktesn.gram(forest, **OPTIONS), ktesn.gram(TEST, forest, **OPTIONS)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("shape", ["ovo", "ovr"])
+@pytest.mark.parametrize("class_weight", [None, "balanced", {"a": 3}])
+def test_merged_rows_decide_as_libsvm_does_on_all_rows(n_classes, shape, class_weight):
+    forest, y = classified(150, n_classes)
+    weights = np.random.RandomState(0).uniform(0.2, 2, 150)
+    options = {"C": 2, "class_weight": class_weight, "decision_function_shape": shape}
+    train, test = grams(forest)
+    svc = SVC(kernel="precomputed", tol=1e-9, **options).fit(train, y, weights)
+    model = fitted(forest, y, weights, **options)
+    assert_close(model.decision_function(TEST), svc.decision_function(test), 1e-4)
+    assert np.array_equal(model.predict(TEST), svc.predict(test))
+
+
+def test_one_against_the_rest():
+    forest, y = classified(150, 3)
+    train, test = grams(forest)
+    rest = OneVsRestClassifier(SVC(kernel="precomputed", C=10, tol=1e-9)).fit(train, y)
+    model = fitted(forest, y, multi_class="ovr")
+    assert_close(model.decision_function(TEST), rest.decision_function(test), 1e-4)
+    assert np.array_equal(model.predict(TEST), rest.predict(test))
+
+
+def test_rows_merge_by_tree_and_class_after_class_weights():
+    problem = merge(np.array([0, 0, 0, 1]), np.array([1, 1, 2, 1]), np.ones(4), "balanced")
+    assert problem.samples.tolist() == [0, 2, 3]
+    assert problem.weights == pytest.approx([4 / 3, 2, 2 / 3])
+
+
+def test_a_zero_weight_removes_its_tree():
+    forest, y = classified(100, 3)
+    kept = np.arange(100) % 3 > 0
+    model = TreeSVC(KTESN(max_degree=3), tol=1e-9)
+    expected = model.fit(forest[kept], y[kept]).decision_function(TEST)
+    assert_close(model.fit(forest, y, kept * 1.0).decision_function(TEST), expected, 1e-4)
+
+
+def test_only_support_trees_are_kept_with_the_whole_training_sides_degree():
+    places = [*np.linspace(-0.2, -0.05, 50), *np.linspace(0.05, 0.2, 50)]
+    leaves = ktesn.parse("(x)\n" * 100).with_features(places)
+    forest = leaves + star(60).with_features(np.full(61, 0.2))
+    y = ["low"] * 50 + ["high"] * 51
+    model = TreeSVC(KTESN(epsilon=2), C=1000).fit(forest, y)
+    assert len(model.support_) < 20
+    assert 100 not in model.support_
+    assert model.kernel_.trees_ == forest[model.support_]
+    assert model.kernel_.max_degree_ == 60
+    assert model.score(forest, y) == 1
+
+
+def test_prediction_goes_in_blocks(monkeypatch):
+    model = fitted(*classified(80, 3))
+    expected = model.decision_function(TEST)
+    sizes, pack = [], ActivationEngine.pack
+    monkeypatch.setattr(base, "PRODUCT_ENTRIES", 7 * len(model.support_))
+    monkeypatch.setattr(
+        ActivationEngine, "pack", lambda s, f, w: sizes.append(len(f)) or pack(s, f, w)
+    )
+    assert_close(model.decision_function(TEST), expected)
+    assert sizes == [7, 7, 7, 7, 7, 5]
+    assert model.predict([]).shape == (0,)
+
+
+def test_the_default_kernel_is_normalised_and_can_be_tuned(trec):
+    model = TreeSVC().set_params(kernel__epsilon=0.3).fit(trec[:100])
+    assert (model.kernel_.normalize, model.kernel_.epsilon) == (True, 0.3)
+    assert set(model.classes_) == set(trec.targets[:100])
+
+
+@pytest.mark.parametrize(
+    ("model", "y", "message"),
+    [
+        (TreeSVC(), [1, 1], "two classes"),
+        (TreeSVC(), [1, 2, 3], "2 trees"),
+        (TreeSVC(), [0.5, 0.7], "continuous"),
+        (TreeSVC(), None, "no targets"),
+        (TreeSVC(C=0), [1, 2], "C must"),
+        (TreeSVC("rbf"), [1, 2], "kernel must"),
+        (TreeSVC(multi_class="all"), [1, 2], "multi_class"),
+    ],
+)
+def test_bad_input_is_named(model, y, message):
+    with pytest.raises(ValueError, match=message):
+        model.fit(["(a)", "(b)"], y)
+
+
+@pytest.mark.parametrize(("n_classes", "scoring"), [(3, None), (3, "f1_macro"), (2, "roc_auc")])
+def test_the_search_scores_as_grid_search_does(n_classes, scoring):
+    forest, y = classified(120, n_classes)
+    model = TreeSVC(KTESN(max_degree=3, normalize=True), tol=1e-7)
+    grid = [
+        {"kernel__epsilon": [0.3, 1.0], "C": [1, 10], "class_weight": [None, "balanced"]},
+        {"kernel__ordered": [True], "kernel__epsilon": [2.0], "multi_class": ["ovr"]},
+    ]
+    ours = GramSearchCV(model, grid, scoring=scoring, cv=3).fit(forest, y)
+    theirs = GridSearchCV(model, grid, scoring=scoring, cv=3).fit(forest, y)
+    for name in "split0", "split2", "mean", "std", "rank":
+        assert_close(
+            ours.cv_results_[f"{name}_test_score"], theirs.cv_results_[f"{name}_test_score"]
+        )
+    assert ours.cv_results_["param_C"].tolist() == theirs.cv_results_["param_C"].tolist()
+    assert ours.best_params_ == theirs.best_params_
+    assert np.array_equal(ours.predict(TEST), theirs.predict(TEST))
+    assert ours.score(forest, y) == theirs.score(forest, y)
+
+
+def test_the_search_computes_each_gram_once(monkeypatch, capsys):
+    calls, gram = [], ActivationEngine.gram
+    monkeypatch.setattr(
+        ActivationEngine, "gram", lambda s, *a: calls.append(s.epsilon) or gram(s, *a)
+    )
+    grid = {"kernel__epsilon": [0.1, 1], "C": [1, 10, 100]}
+    search = GramSearchCV(TreeSVC(), grid, cv=GroupKFold(4), refit=False, progress=True)
+    search.fit(*classified(60), groups=np.arange(60) // 5)
+    assert calls == [0.1, 1]
+    assert "24/24" in capsys.readouterr().err
+    with pytest.raises(ValueError, match="refit=True"):
+        search.predict(TEST)
+
+
+def test_the_search_nests_in_cross_validation():
+    scores = cross_val_score(GramSearchCV(TreeSVC(), {"C": [1, 10]}, cv=2), *classified(120), cv=3)
+    assert scores.mean() > 0.6
