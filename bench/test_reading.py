@@ -1,6 +1,6 @@
 """How fast files are read, and how time and memory grow with the input."""
 
-# ruff: noqa: ANN
+# ruff: noqa: ANN001, ANN201, ANN202
 
 import gzip
 import statistics

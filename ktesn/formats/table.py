@@ -11,8 +11,8 @@ from ktesn.formats.targets import NUMBER
 
 # A spreadsheet would run such a cell as a formula, so the writer puts an apostrophe before it.
 FORMULA = re.compile(r"'*[-+=@]")
-NO_NUMBER = {"", "?", "-", "na", "n/a", "nan", "inf", "-inf", "null", "none"}
-NO_NUMBER |= {"#n/a", "#div/0!", "#num!", "#ref!", "#value!"}
+MISSING = {"", "?", "-", "na", "n/a", "nan", "inf", "-inf", "null", "none"}
+MISSING |= {"#n/a", "#div/0!", "#num!", "#ref!", "#value!"}
 # 1,234.5 or (0.25) or 7%, but not a code such as 1.2.3
 MARKED_NUMBER = re.compile(r"(?![0-9.]+$)[-+−(]?[$€£]?\d[\d.,．\s']*[%)$€£-]?")
 
@@ -32,7 +32,11 @@ def read(
     tree_name = "tree" if tree_column is None else str(tree_column)
     layout = find_layout(source.text, usual_separator, tree_name)
     with long_cells():
-        rows = [r for r in rows_of(source.text, layout.separator) if r.line >= layout.first_line]
+        rows = [
+            row
+            for row in rows_of(source.text, layout.separator)
+            if row.line >= layout.first_line and (row.fault or row.cells != layout.header)
+        ]
     if not (rows or layout.header):
         return
     tree_place = _tree_place(source, layout, tree_column)
@@ -55,8 +59,8 @@ def read(
             if target is None:
                 cell = excerpt(_cell(row, target_place))
                 raise FormatError(f"the target {cell} is not a plain number, such as -1234.5")
-            if not (tree := _cell(row, tree_place)):
-                raise FormatError("the tree's cell is empty")
+            if (tree := _cell(row, tree_place)).lower() in MISSING:
+                raise FormatError("the tree is missing")
             trees.add(tree, out.nodes)
             out.keep(target=target)
 
@@ -113,7 +117,7 @@ def _clean_targets(cells: list[str], separator: str) -> list[str | None]:
 
     None stands for a number with marks whose meaning depends on the country.
     """
-    filled = [cell for cell in cells if cell.lower() not in NO_NUMBER]
+    filled = [cell for cell in cells if cell.lower() not in MISSING]
     numeric = all(NUMBER.fullmatch(cell) or MARKED_NUMBER.fullmatch(cell) for cell in filled)
     point = "," if separator == ";" and any("," in cell for cell in filled) else "."
     has_fractions = any(point in cell for cell in filled)
@@ -121,7 +125,7 @@ def _clean_targets(cells: list[str], separator: str) -> list[str | None]:
         return list(cells)
 
     def plain(cell: str) -> str | None:
-        if cell.lower() in NO_NUMBER:
+        if cell.lower() in MISSING:
             return ""
         number = cell.replace("−", "-").replace(point, ".")
         return number if NUMBER.fullmatch(number) and (point == "." or "." not in cell) else None

@@ -14,6 +14,7 @@ TREES = parse("(a (b) (,))\n(c (d))")
     [
         'id,parse,y\n7,"(a b ,)",0.5\n8,(c d),2\n',
         "id;parse;y\n7;(a b ,);0,5\n8;(c d);2\n",
+        "id;parse;y\n7;(a b ,);0.5\nid;parse;y\n8;(c d);2\n",
         "sep=;\nid;parse;y\n7;(a b ,);0.5\n8;(c d);2\n",
         "id\tparse\ty\n7\t(a b ,)\t0.5\n8\t(c d)\t2\n",
         ' ID , Parse , Y \n7, "(a b ,)", 0.5 \n8, (c d), 2',
@@ -49,7 +50,8 @@ def test_a_broken_first_row_is_no_header():
     ("row", "cause"),
     [
         ("(a b),1,extra", "the row has 3 cells but the header has 2"),
-        (",1", "the tree's cell is empty"),
+        (",1", "the tree is missing"),
+        ("N/A,1", "the tree is missing"),
         ("(a b),", "the target is missing"),
         ("(a b),NA", "the target is missing"),
         ("(a b),#DIV/0!", "the target is missing"),
