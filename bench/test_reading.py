@@ -1,6 +1,6 @@
 """How fast files are read, and how time and memory grow with the input."""
 
-# ruff: noqa: ANN001, ANN201, ANN202
+# ruff: noqa: ANN001, ANN201
 
 import gzip
 import statistics
@@ -10,6 +10,7 @@ import tracemalloc
 import nltk
 import pytest
 
+from bench.measuring import best_times
 from ktesn import parse, read
 
 MILLION = 1_000_000
@@ -17,10 +18,6 @@ MILLION = 1_000_000
 
 def seconds(function, calls=1):
     return timeit.timeit(function, number=calls)
-
-
-def best_time(function, repeat=5):
-    return min(seconds(function) for _ in range(repeat))
 
 
 def measured(benchmark, function, rounds=5):
@@ -35,15 +32,6 @@ def peak_memory(function):
         return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-
-
-@pytest.fixture
-def report(capsys):
-    def show(line):
-        with capsys.disabled():
-            print(f"\n{line}", end=" ")
-
-    return show
 
 
 def treebank(data):
@@ -61,15 +49,13 @@ def test_brackets_against_nltk(benchmark, report, data, tmp_path, corpus):
     trees = corpus(data)
     (tmp_path / "trees.txt").write_text("\n".join(trees), "utf-8")
     ours = measured(benchmark, lambda: read(tmp_path / "trees.txt"))
-    theirs = best_time(lambda: [nltk.Tree.fromstring(tree) for tree in trees], repeat=3)
-    report(
-        f"{corpus.__name__}, {len(trees):,} trees: {ours * 1e3:.1f} ms, {theirs / ours:.1f}x NLTK"
-    )
+    (theirs,) = best_times(lambda: [nltk.Tree.fromstring(tree) for tree in trees], rounds=3)
+    report(f"reading the {corpus.__name__}", ktesn=ours, nltk=theirs, speed_up=theirs / ours)
     assert theirs / ours >= 10
 
 
 def test_inex(benchmark, report, data):
-    report(f"INEX 2006: {measured(benchmark, lambda: read(data / 'inex2006')) * 1e3:.0f} ms")
+    report("reading INEX 2006", ktesn=measured(benchmark, lambda: read(data / "inex2006")))
     assert len(read(data / "inex2006")) == 12_107
 
 
@@ -77,8 +63,8 @@ def test_inex(benchmark, report, data):
 def test_trec(benchmark, report, data, vectors):
     files = sorted(data.glob("trec/*.klp.gz"))
     ours = measured(benchmark, lambda: read(files, view="grct", vectors=vectors))
-    gunzip = best_time(lambda: [gzip.decompress(file.read_bytes()) for file in files])
-    report(f"TREC, {vectors=}: {ours * 1e3:.0f} ms, {ours / gunzip:.1f}x the time of gunzip")
+    (gunzip,) = best_times(lambda: [gzip.decompress(file.read_bytes()) for file in files])
+    report(f"reading TREC, {vectors=}", ktesn=ours, gunzip=gunzip)
     assert len(read(files, view="grct", vectors=vectors)) == 5952
 
 
@@ -116,9 +102,7 @@ def test_ten_times_the_input(benchmark, report, format):
         lambda: parse(small, format)
     )
     speed = len(large) / measured(benchmark, lambda: parse(large, format), rounds=1) / 1e6
-    report(
-        f"{format}, 10x input: {time_ratio:.1f}x time, {memory_ratio:.1f}x memory, {speed:.1f} MB/s"
-    )
+    report(f"reading 10x the {format}", time=time_ratio, memory=memory_ratio, MB_a_second=speed)
     assert max(time_ratio, memory_ratio) <= 12
 
 
@@ -133,5 +117,5 @@ def test_a_million_deep_or_wide(benchmark, report, format, shape):
         "json": ("[" * n + "0" + "]" * n, "[" + "0," * (n - 1) + "0]"),
     }[format]
     forest = benchmark.pedantic(parse, (chain if shape == "chain" else star, format))
-    report(f"{format}, a {shape} of a million: {benchmark.stats.stats.min:.2f} s")
+    report(f"reading a {shape} of a million", **{format: benchmark.stats.stats.min})
     assert forest.sizes.tolist() == [n + 1]
