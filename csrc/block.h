@@ -24,9 +24,12 @@ typedef struct {
 struct ktesn_block {
     double epsilon;
     int64_t dims, n_sets, n_points, n_panels;
-    double *points;     /* in panel layout; the last point repeats to fill its panel */
-    double *low, *high; /* the corners of each panel's bounding box, in panel layout too */
-    int crowded;        /* the points are so close together that no filter would drop any */
+    double *points; /* in panel layout; the last point repeats to fill its panel */
+    /* The box tests run in single precision, on the points and on the corners of each panel's
+     * bounding box, all in panel layout. No rough point is further than `blur` from its own. */
+    float *rough, *low, *high;
+    double blur;
+    int crowded; /* the points are so close together that no filter would drop any */
     /* Point p is in set owners[i] with weights[i], for starts[p] <= i < starts[p + 1]. */
     int32_t *starts, *owners;
     double *weights;

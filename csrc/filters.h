@@ -1,57 +1,112 @@
-/* Listing the column points that may be within epsilon of a row panel. Part of tile.h. */
+/* Listing the column points that may be within epsilon of a row panel. Part of tile.h.
+ *
+ * Every filter may keep too much and none drops a near point, so the choice among them affects
+ * only the time. All but the cell list run in single precision, with a widened radius. */
 
-/* Which of PANEL boxes come within the radius of one box; a bit each. All in panel layout. */
-TARGET static inline unsigned near_boxes(const double *low, const double *high,
-                                         const double *lows, const double *highs, int64_t dims,
-                                         double radius_squared) {
-    lanes gaps[VECTORS];
-    EACH(v, VECTORS) gaps[v] = splat(0.0);
-    for (int64_t at = 0; at < dims * PANEL; at += PANEL) {
-        EACH(v, VECTORS) {
-            lanes above = sub(load(lows + at + v * WIDTH), splat(high[at]));
-            lanes below = sub(splat(low[at]), load(highs + at + v * WIDTH));
-            lanes gap = larger(larger(above, below), splat(0.0));
-            gaps[v] = mul_add(gap, gap, gaps[v]);
+#define ROUGH_VECTORS (PANEL / ROUGH_WIDTH)
+#define ROUGH_BATCH (ROUGH_VECTORS > 8 ? 1 : 8 / ROUGH_VECTORS)
+
+/* Looking a panel up in the cell list takes as long as testing boxes in this many dimensions. */
+#define LOOKUP_COST 1000
+
+static inline int64_t append_bits(int32_t *list, int64_t count, int64_t first, unsigned bits) {
+    if (!bits) return count;
+    EACH(lane, PANEL) {
+        list[count] = (int32_t)first + lane;
+        count += bits >> lane & 1;
+    }
+    return count;
+}
+
+/* Drops the padding from the end of an ascending list. */
+static inline int64_t count_below(const int32_t *list, int64_t count, int64_t end) {
+    while (count && list[count - 1] >= end) count--;
+    return count;
+}
+
+static inline int64_t list_all(const workspace *w, int64_t first, int64_t end) {
+    int64_t count = 0;
+    for (int64_t point = first; point < end; point++) w->listed[count++] = (int32_t)point;
+    return count;
+}
+
+/* Which of PANEL boxes are near the row panel's box; a bit each. */
+TARGET static inline unsigned near_boxes(const workspace *w, int64_t panel, const float *lows,
+                                         const float *highs) {
+    const ktesn_block *rows = w->tile->rows;
+    const float *low = rows->low + in_panels(panel, rows->dims);
+    const float *high = rows->high + in_panels(panel, rows->dims);
+    rough_lanes gaps[ROUGH_VECTORS];
+    EACH(v, ROUGH_VECTORS) gaps[v] = rough_splat(0.0f);
+    for (int64_t at = 0; at < rows->dims * PANEL; at += PANEL) {
+        EACH(v, ROUGH_VECTORS) {
+            const int64_t lanes_at = at + v * ROUGH_WIDTH;
+            rough_lanes above = rough_sub(rough_load(lows + lanes_at), rough_splat(high[at]));
+            rough_lanes below = rough_sub(rough_splat(low[at]), rough_load(highs + lanes_at));
+            rough_lanes gap = rough_larger(rough_larger(above, below), rough_splat(0.0f));
+            gaps[v] = rough_mul_add(gap, gap, gaps[v]);
         }
     }
     unsigned near = 0;
-    EACH(v, VECTORS) near |= less(gaps[v], splat(radius_squared)) << (v * WIDTH);
+    EACH(v, ROUGH_VECTORS)
+        near |= rough_less(gaps[v], rough_splat(w->radius_squared)) << v * ROUGH_WIDTH;
     return near;
 }
 
-static inline int lowest_bit(unsigned bits) {
-#ifdef __GNUC__
-    return __builtin_ctz(bits);
-#else
-    int place = 0;
-    while (!(bits >> place & 1)) place++;
-    return place;
-#endif
+/* Box against box: lists in w->panels the near column panels, from `first` on. */
+TARGET static int64_t list_near_panels(const workspace *w, int64_t panel, int64_t first) {
+    const ktesn_block *columns = w->tile->columns;
+    int64_t count = 0;
+    for (int64_t group = first & -PANEL; group < columns->n_panels; group += PANEL) {
+        const int64_t at = group * columns->dims;
+        unsigned near = near_boxes(w, panel, columns->low + at, columns->high + at);
+        if (group < first) near &= ~0u << (first - group);
+        count = append_bits(w->panels, count, group, near);
+    }
+    return count_below(w->panels, count, columns->n_panels);
 }
 
-/* Boxes against boxes, then the row's box against each point of the panels that remain. */
-TARGET static int64_t list_by_boxes(const workspace *w, int64_t panel, int64_t first) {
+/* Box against point: lists the near points of those panels. */
+TARGET static int64_t list_by_box(const workspace *w, int64_t panel, int64_t n_panels) {
     const ktesn_block *columns = w->tile->columns;
-    const int64_t dims = columns->dims;
-    const double *low = w->tile->rows->low + in_panels(panel, dims);
-    const double *high = w->tile->rows->high + in_panels(panel, dims);
     int64_t count = 0;
-    for (int64_t group = first / PANEL & -PANEL; group < columns->n_panels; group += PANEL) {
-        unsigned panels = near_boxes(low, high, columns->low + group * dims,
-                                     columns->high + group * dims, dims, w->radius_squared);
-        for (; panels; panels &= panels - 1) {
-            const int64_t start = (group + lowest_bit(panels)) * PANEL;
-            if (start < first || start >= columns->n_points) continue;
-            const double *points = columns->points + start * dims;
-            unsigned near = near_boxes(low, high, points, points, dims, w->radius_squared);
-            EACH(lane, PANEL) {
-                w->listed[count] = (int32_t)start + lane;
-                count += near >> lane & 1;
+    for (int64_t i = 0; i < n_panels; i++) {
+        const int64_t first = (int64_t)w->panels[i] * PANEL;
+        const float *points = columns->rough + first * columns->dims;
+        count = append_bits(w->listed, count, first, near_boxes(w, panel, points, points));
+    }
+    return count_below(w->listed, count, columns->n_points);
+}
+
+/* Point against point: keeps the listed points that are near some lane. */
+TARGET static int64_t sieve(const workspace *w, int64_t panel, int64_t count) {
+    const int64_t dims = w->tile->rows->dims;
+    const float *row = w->tile->rows->rough + panel * PANEL * dims;
+    int32_t *listed = w->listed;
+    int64_t kept = 0;
+    EACH(b, ROUGH_BATCH) listed[count + b] = 0;
+    for (int64_t first = 0; first < count; first += ROUGH_BATCH) {
+        const float *points[ROUGH_BATCH];
+        rough_lanes squares[ROUGH_BATCH][ROUGH_VECTORS];
+        EACH(b, ROUGH_BATCH) {
+            points[b] = w->tile->columns->rough + in_panels(listed[first + b], dims);
+            EACH(v, ROUGH_VECTORS) squares[b][v] = rough_splat(0.0f);
+        }
+        for (int64_t at = 0; at < dims * PANEL; at += PANEL) {
+            EACH(b, ROUGH_BATCH) EACH(v, ROUGH_VECTORS) {
+                rough_lanes step =
+                    rough_sub(rough_load(row + at + v * ROUGH_WIDTH), rough_splat(points[b][at]));
+                squares[b][v] = rough_mul_add(step, step, squares[b][v]);
             }
         }
+        EACH(b, ROUGH_BATCH) {
+            unsigned near = 0;
+            EACH(v, ROUGH_VECTORS) near |= rough_less(squares[b][v], rough_splat(w->radius_squared));
+            listed[kept] = listed[first + b];
+            kept += (near != 0) & (first + b < count);
+        }
     }
-    while (count && w->listed[count - 1] >= columns->n_points) count--;
-    return count;
+    return kept;
 }
 
 /* A panel's coordinates on the axes of a cell list, in sides of a cell. */
@@ -63,13 +118,30 @@ TARGET static inline void project(const cell_list *cells, const double *panel, i
         for (int64_t d = 0; d < dims; d++) {
             lanes offset = sub(load(panel + d * PANEL + v * WIDTH), splat(cells->centre[d]));
             EACH(axis, AXES)
-            sums[axis] = mul_add(offset, splat(cells->axes[axis * dims + d]), sums[axis]);
+                sums[axis] = mul_add(offset, splat(cells->axes[axis * dims + d]), sums[axis]);
         }
-        EACH(axis, AXES) store(along + axis * PANEL + v * WIDTH, mul(sums[axis], splat(cells->per_side)));
+        EACH(axis, AXES)
+            store(along + axis * PANEL + v * WIDTH, mul(sums[axis], splat(cells->per_side)));
     }
 }
 
-/* The points in the cells that the panel's balls meet, or -1 if there are more than `limit`. */
+/* The hashes of the cells that one lane's ball meets. Returns how many. */
+static inline int cells_around(const cell_list *cells, const double *along,
+                               uint64_t hashes[1 << AXES]) {
+    int count = 1;
+    hashes[0] = 0;
+    EACH(axis, AXES) {
+        const uint64_t index = cell_index(along[axis * PANEL] - cells->reach);
+        for (int c = 0; c < count; c++) {
+            hashes[c] += index * CELL_STEPS[axis];
+            hashes[count + c] = hashes[c] + CELL_STEPS[axis];
+        }
+        count <<= cell_index(along[axis * PANEL] + cells->reach) != index;
+    }
+    return count;
+}
+
+/* Lists the points of the cells around the panel, or returns -1 if they are more than `limit`. */
 TARGET static int64_t list_by_cells(const workspace *w, int64_t panel, int64_t first,
                                     int64_t limit) {
     const ktesn_block *rows = w->tile->rows;
@@ -77,63 +149,63 @@ TARGET static int64_t list_by_cells(const workspace *w, int64_t panel, int64_t f
     double along[AXES * PANEL];
     project(cells, rows->points + panel * PANEL * rows->dims, rows->dims, along);
 
-    uint32_t buckets[PANEL << AXES];
+    /* Lanes share cells and cells share buckets, but a bucket must be listed once. */
+    const int32_t *buckets[PANEL << AXES];
     int n_buckets = 0;
-    int64_t total = 0;
     for (int lane = 0; lane < PANEL; lane++) {
-        uint64_t hashes[1 << AXES] = {0};
-        int n_cells = 1;
-        EACH(axis, AXES) {
-            uint64_t index = cell_index(along[axis * PANEL + lane] - cells->reach);
-            for (int c = 0; c < n_cells; c++) {
-                hashes[c] += index * CELL_STEPS[axis];
-                hashes[n_cells + c] = hashes[c] + CELL_STEPS[axis];
-            }
-            n_cells <<= cell_index(along[axis * PANEL + lane] + cells->reach) != index;
-        }
-        for (int c = 0; c < n_cells; c++) {
-            const uint32_t bucket = (uint32_t)(hashes[c] >> cells->shift);
-            const int32_t size = cells->starts[bucket + (int64_t)1] - cells->starts[bucket];
-            if (!size) continue;
+        uint64_t hashes[1 << AXES];
+        for (int c = cells_around(cells, along + lane, hashes); c--;) {
+            const int32_t *bucket = cells->starts + (hashes[c] >> cells->shift);
+            if (bucket[0] == bucket[1]) continue;
             int seen = 0;
             for (int b = 0; b < n_buckets; b++) seen |= buckets[b] == bucket;
             if (seen) continue;
             buckets[n_buckets++] = bucket;
-            if ((total += size) > limit) return -1;
+            if ((limit -= bucket[1] - bucket[0]) < 0) return -1;
         }
     }
 
     int64_t count = 0;
     for (int b = 0; b < n_buckets; b++) {
-        for (int32_t i = cells->starts[buckets[b]]; i < cells->starts[buckets[b] + (int64_t)1]; i++) {
+        for (int32_t i = buckets[b][0]; i < buckets[b][1]; i++) {
             w->listed[count] = cells->points[i];
-            count += cells->points[i] >= first;
+            count += cells->points[i] >= first * PANEL;
         }
     }
     return count;
 }
 
-static inline int64_t list_all(const workspace *w, int64_t first, int64_t end) {
-    int64_t count = 0;
-    for (int64_t point = first; point < end; point++) w->listed[count++] = (int32_t)point;
-    return count;
+/* Whether the panel is wider than a ball, so that its box says little about its points. */
+static inline int is_loose(const workspace *w, int64_t panel) {
+    const ktesn_block *rows = w->tile->rows;
+    const int64_t box = in_panels(panel, rows->dims);
+    float diagonal = 0;
+    for (int64_t at = box; at < box + rows->dims * PANEL; at += PANEL)
+        diagonal += (rows->high[at] - rows->low[at]) * (rows->high[at] - rows->low[at]);
+    return diagonal > 4 * w->radius_squared;
 }
 
-/* Cells win where they hold less than this share of the points: scanning every box costs as
- * much as measuring the distances to that many. */
-#define CELLS_WIN_BELOW 32
-
-/* Lists candidates among the column points from `first` on, which starts a panel. */
+/* Lists in w->listed the candidates in the column panels from `first` on. */
 TARGET static int64_t list_candidates(const workspace *w, int64_t panel, int64_t first) {
     const ktesn_block *columns = w->tile->columns;
     const ktesn_path path = w->tile->path;
-    if (first >= columns->n_points) return 0;
+    const int64_t dims = columns->dims, n_later = columns->n_panels - first;
+    if (n_later <= 0) return 0;
     if (path == KTESN_DENSE || (path == KTESN_AUTO && columns->crowded))
-        return list_all(w, first, columns->n_points);
-    if (path != KTESN_BOXES && columns->cells.starts) {
-        int64_t limit = columns->n_points / (path == KTESN_CELLS ? 1 : CELLS_WIN_BELOW);
-        int64_t count = list_by_cells(w, panel, first, limit);
-        if (count >= 0) return count;
+        return list_all(w, first * PANEL, columns->n_points);
+
+    /* Each try of the cell list gives up where it would list more than it saves. */
+    const int has_cells = columns->cells.starts && path != KTESN_BOXES, loose = is_loose(w, panel);
+    int64_t count = -1;
+    if (has_cells && path == KTESN_CELLS)
+        count = list_by_cells(w, panel, first, columns->n_points);
+    else if (has_cells && n_later / PANEL * dims > LOOKUP_COST / 2)
+        count = list_by_cells(w, panel, first, n_later / 4);
+    if (count < 0) {
+        const int64_t n_near = list_near_panels(w, panel, first);
+        if (has_cells && loose && n_near * dims > LOOKUP_COST)
+            count = list_by_cells(w, panel, first, 2 * n_near);
+        if (count < 0) count = list_by_box(w, panel, n_near);
     }
-    return list_by_boxes(w, panel, first);
+    return loose ? sieve(w, panel, count) : count;
 }

@@ -10,7 +10,7 @@
 #define KTESN_PANEL 16 /* points that go through the vector lanes together */
 #define KTESN_AXES 4   /* dimensions of the cell list */
 
-/* Set s holds point members[i] with weight weights[i], for offsets[s] <= i < offsets[s + 1]. */
+/* Set s holds point members[i] with weight weights[i] > 0, for offsets[s] <= i < offsets[s+1]. */
 typedef struct {
     int64_t dims;
     const double *points; /* one row of `dims` a point */
@@ -54,6 +54,17 @@ typedef struct {
 /* Lists what this CPU runs, fastest first, and returns how many. */
 #define KTESN_MAX_INSTRUCTION_SETS 3
 int ktesn_instruction_sets(ktesn_instruction_set found[KTESN_MAX_INSTRUCTION_SETS]);
+
+/* Element (i, j) is values[i * row_step + j * column_step]. */
+typedef struct {
+    const double *values;
+    int64_t n_rows, n_columns, row_step, column_step;
+} ktesn_view;
+
+/* out[rows[i]][columns[j]] = tile(i, j), for ascending columns. The gaps between those columns
+ * are overwritten too. Returns 0, or -1 when out of memory. */
+int ktesn_place(double *out, int64_t out_stride, const ktesn_view *tile, const int64_t *rows,
+                const int64_t *columns);
 
 /* tanh in place, to a few units in the last place, and with the same bits on every machine. */
 void ktesn_tanh(double *values, int64_t count);

@@ -31,5 +31,15 @@ TARGET static inline void transpose(lanes square[WIDTH]) {
     }
 }
 
+#define ROUGH_WIDTH 8
+typedef __m256 rough_lanes;
+
+#define rough_load _mm256_loadu_ps
+#define rough_splat _mm256_set1_ps
+#define rough_sub _mm256_sub_ps
+#define rough_mul_add _mm256_fmadd_ps
+#define rough_larger _mm256_max_ps
+#define rough_less(a, b) ((unsigned)_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LT_OQ)))
+
 #include "tile.h"
 #endif

@@ -35,5 +35,15 @@ TARGET static inline void transpose(lanes square[WIDTH]) {
     }
 }
 
+#define ROUGH_WIDTH 16
+typedef __m512 rough_lanes;
+
+#define rough_load _mm512_loadu_ps
+#define rough_splat _mm512_set1_ps
+#define rough_sub _mm512_sub_ps
+#define rough_mul_add _mm512_fmadd_ps
+#define rough_larger _mm512_max_ps
+#define rough_less(a, b) ((unsigned)_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ))
+
 #include "tile.h"
 #endif

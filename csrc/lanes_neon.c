@@ -28,5 +28,18 @@ static inline void transpose(lanes square[WIDTH]) {
     square[0] = first;
 }
 
+#define ROUGH_WIDTH 4
+typedef float32x4_t rough_lanes;
+
+#define rough_load vld1q_f32
+#define rough_splat vdupq_n_f32
+#define rough_sub vsubq_f32
+#define rough_mul_add(a, b, c) vfmaq_f32(c, a, b)
+#define rough_larger vmaxq_f32
+
+static inline unsigned rough_less(rough_lanes a, rough_lanes b) {
+    return vaddvq_u32(vandq_u32(vcltq_f32(a, b), (uint32x4_t){1, 2, 4, 8}));
+}
+
 #include "tile.h"
 #endif

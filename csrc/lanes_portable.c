@@ -23,4 +23,16 @@ typedef double lanes;
 static inline lanes larger(lanes a, lanes b) { return a > b ? a : b; }
 static inline void transpose(lanes square[WIDTH]) { (void)square; }
 
+/* The same in single precision, for the filters. */
+#define ROUGH_WIDTH 1
+typedef float rough_lanes;
+
+#define rough_load load
+#define rough_splat splat
+#define rough_sub sub
+#define rough_mul_add mul_add
+#define rough_less less
+
+static inline rough_lanes rough_larger(rough_lanes a, rough_lanes b) { return a > b ? a : b; }
+
 #include "tile.h"

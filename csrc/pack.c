@@ -1,10 +1,13 @@
 /* From weighted point sets to a block: distinct points in panels, each knowing its sets. */
+#include <float.h>
+#include <math.h>
 #include <string.h>
 
 #include "block.h"
 
 /* Below this many points, ordering them costs more than the pairs it would save. */
 #define WORTH_ORDERING 64
+#define ROUGH_LIMIT 1e12
 
 /* An open hash table from a point of the sets to its place in the block. */
 typedef struct {
@@ -70,34 +73,61 @@ static void bound(const ktesn_sets *sets, const int32_t *order, int64_t count,
     }
 }
 
-static void put(double *panels, int64_t item, const double *values, int64_t dims) {
-    for (int64_t d = 0; d < dims; d++) panels[in_panels(item, dims) + d * PANEL] = values[d];
+/* Whether a sample of pairs from opposite halves of the block are all within epsilon. */
+static int is_crowded(const ktesn_sets *sets, const int32_t *order, int64_t count, double epsilon) {
+    for (int64_t i = 0; i < count - count / 2; i += 1 + count / 64) {
+        const double *a = sets->points + order[i] * sets->dims;
+        const double *b = sets->points + order[i + count / 2] * sets->dims;
+        double square = 0;
+        for (int64_t d = 0; d < sets->dims; d++) square += (a[d] - b[d]) * (a[d] - b[d]);
+        if (square > epsilon * epsilon) return 0;
+    }
+    return 1;
+}
+
+/* Clamping brings no two points further apart, and keeps their squared distance finite. */
+static inline float roughly(double value) {
+    return (float)(value < -ROUGH_LIMIT ? -ROUGH_LIMIT : value > ROUGH_LIMIT ? ROUGH_LIMIT : value);
+}
+
+static void fill_panel(ktesn_block *block, const ktesn_sets *sets, const int32_t *order,
+                       int64_t panel, double *low, double *high) {
+    const int64_t dims = block->dims;
+    double *restrict points = block->points + panel * PANEL * dims;
+    float *restrict rough = block->rough + panel * PANEL * dims;
+    for (int lane = 0; lane < PANEL; lane++) {
+        const double *point = sets->points + order[lane] * dims;
+        for (int64_t d = 0; d < dims; d++) points[d * PANEL + lane] = point[d];
+    }
+    for (int64_t at = 0; at < dims * PANEL; at++) rough[at] = roughly(points[at]);
+    bound(sets, order, PANEL, low, high);
+    for (int64_t d = 0; d < dims; d++) {
+        block->low[in_panels(panel, dims) + d * PANEL] = roughly(low[d]);
+        block->high[in_panels(panel, dims) + d * PANEL] = roughly(high[d]);
+    }
 }
 
 static int fill_panels(ktesn_block *block, const ktesn_sets *sets, const int32_t *order,
                        const double *axes) {
     const int64_t dims = block->dims, n_places = block->n_panels * PANEL;
     const int64_t n_boxes = whole_panels(block->n_panels);
-    block->points = new_lines((n_places + 2 * n_boxes + 2) * dims);
+    block->points = new_lines((n_places + n_places / 2 + n_boxes + 2) * dims);
     if (!block->points) return -1;
-    block->low = block->points + n_places * dims;
+    block->rough = (float *)(block->points + n_places * dims);
+    block->low = block->rough + n_places * dims;
     block->high = block->low + n_boxes * dims;
-    double *low = block->high + n_boxes * dims, *high = low + dims;
-
-    memset(block->low, 0, (size_t)(2 * n_boxes * dims) * sizeof(double));
-    for (int64_t panel = 0; panel < block->n_panels; panel++) {
-        for (int64_t place = panel * PANEL; place < (panel + 1) * PANEL; place++)
-            put(block->points, place, sets->points + order[place] * dims, dims);
-        bound(sets, order + panel * PANEL, PANEL, low, high);
-        put(block->low, panel, low, dims);
-        put(block->high, panel, high, dims);
-    }
+    double *low = (double *)(block->high + n_boxes * dims), *high = low + dims;
     if (block->n_points == 0) return 0;
 
-    double diagonal = 0;
+    memset(block->low, 0, (size_t)(2 * n_boxes * dims) * sizeof(float));
+    for (int64_t panel = 0; panel < block->n_panels; panel++)
+        fill_panel(block, sets, order + panel * PANEL, panel, low, high);
+
+    double norm = 0;
     bound(sets, order, block->n_points, low, high);
-    for (int64_t d = 0; d < dims; d++) diagonal += (high[d] - low[d]) * (high[d] - low[d]);
-    block->crowded = diagonal < 4 * block->epsilon * block->epsilon;
+    for (int64_t d = 0; d < dims; d++) norm += fmax(low[d] * low[d], high[d] * high[d]);
+    block->crowded = is_crowded(sets, order, block->n_points, block->epsilon);
+    block->blur = sqrt(norm) * FLT_EPSILON + 1 / ROUGH_LIMIT;
     return axes ? ktesn_build_cells(block, axes, low, high) : 0;
 }
 

@@ -12,21 +12,24 @@
 
 #define VECTORS (PANEL / WIDTH)
 
-/* A loop of fixed length. It must be unrolled for its arrays of vectors to live in registers. */
+/* EACH is a loop of fixed length, unrolled so that its arrays of vectors live in registers. */
 #ifdef __GNUC__
 #define EACH(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
+#define PREFETCH(address) __builtin_prefetch(address, 1)
 #else
 #define EACH(i, count) for (int i = 0; i < (count); i++)
+#define PREFETCH(address) (void)(address)
 #endif
 
 typedef struct {
     const ktesn_tile *tile;
-    double radius_squared; /* a little above epsilon squared, so that no filter is too strict */
-    int32_t *listed;       /* the candidates, with room for a panel more */
-    double *buffer;        /* [column set][lane], all zero between panels */
-    uint8_t *touched;      /* for each run of WIDTH column sets, whether the buffer holds any */
-    int32_t *runs;         /* the first set of each touched run */
-    double *transposed;    /* [lane][touched run][WIDTH] */
+    float radius_squared; /* of the filters: epsilon, widened by all that rounding can do */
+    int32_t *panels;      /* candidate panels */
+    int32_t *listed;      /* candidate points, with room for a panel of padding */
+    double *buffer;       /* [column set][lane], all zero between panels */
+    uint8_t *touched;     /* for each run of WIDTH column sets, whether the buffer holds any */
+    int32_t *runs;        /* the first set of each touched run */
+    double *transposed;   /* [lane][touched run][WIDTH] */
 } workspace;
 
 #include "filters.h"
@@ -34,7 +37,7 @@ typedef struct {
 /* Turns the weights of exponent 1 into those of the tile's exponent. */
 TARGET static inline lanes raise_weights(lanes weights, double epsilon, double exponent) {
     lanes base = mul(weights, splat(1 / epsilon));
-    if (exponent != floor(exponent)) {
+    if (exponent != (double)(int64_t)exponent) {
         double values[WIDTH];
         store(values, base);
         for (int i = 0; i < WIDTH; i++) values[i] = epsilon * pow(values[i], exponent);
@@ -45,11 +48,11 @@ TARGET static inline lanes raise_weights(lanes weights, double epsilon, double e
     return weights;
 }
 
-/* Differences, never |x|^2 + |y|^2 - 2xy: that loses half the digits where points are equal. */
-TARGET static inline void squared_distances(const double *panel, const double *const points[BATCH],
-                                            int64_t dims, lanes squares[BATCH][VECTORS]) {
-    EACH(b, BATCH) EACH(v, VECTORS) squares[b][v] = splat(0.0);
-    for (int64_t at = 0; at < dims * PANEL; at += PANEL) {
+/* Adds dimensions `from` to `to` of the squared distances between a panel and a batch of points.
+ * Differences, never |x|^2 + |y|^2 - 2xy: that loses half the digits where points are equal. */
+TARGET static inline void add_squares(const double *panel, const double *const points[BATCH],
+                                      int64_t from, int64_t to, lanes squares[BATCH][VECTORS]) {
+    for (int64_t at = from * PANEL; at < to * PANEL; at += PANEL) {
         EACH(b, BATCH) {
             const lanes coordinate = splat(points[b][at]);
             EACH(v, VECTORS) {
@@ -62,81 +65,119 @@ TARGET static inline void squared_distances(const double *panel, const double *c
 
 TARGET static void weigh_listed(const workspace *w, const double *panel, int64_t count,
                                 double share) {
+    if (!count) return;
     const ktesn_block *columns = w->tile->columns;
     const int64_t dims = columns->dims;
     const double epsilon = columns->epsilon, exponent = w->tile->exponent;
-    const lanes radius_squared = splat(w->radius_squared);
+    const int linear = exponent == 1;
     const int32_t *restrict starts = columns->starts, *restrict owners = columns->owners;
-    const double *restrict counts = columns->weights, *restrict coordinates = columns->points;
+    const double *restrict counts = columns->weights, *points[BATCH];
     double *restrict buffer = w->buffer;
     uint8_t *restrict touched = w->touched;
     int32_t *restrict listed = w->listed;
 
-    EACH(b, BATCH) listed[count + b] = 0;
+    lanes squares[BATCH][VECTORS], distances[BATCH][VECTORS];
+    EACH(b, 2 * BATCH) listed[count + b] = 0;
+    EACH(b, BATCH) points[b] = columns->points + in_panels(listed[b], dims);
+    EACH(b, BATCH) EACH(v, VECTORS) squares[b][v] = splat(0.0);
+    add_squares(panel, points, 0, dims, squares);
+
     for (int64_t first = 0; first < count; first += BATCH) {
-        const double *points[BATCH];
-        lanes squares[BATCH][VECTORS];
-        EACH(b, BATCH) points[b] = coordinates + in_panels(listed[first + b], dims);
-        squared_distances(panel, points, dims, squares);
+        /* Roots are slow but have a unit of their own. Spread among the dimensions of the next
+         * batch, they cost almost nothing; in one burst they would stall it. */
+        const int64_t next_dims = first + BATCH < count ? dims : 0;
+        EACH(b, BATCH) {
+            points[b] = columns->points + in_panels(listed[first + BATCH + b], dims);
+            EACH(v, VECTORS) distances[b][v] = squares[b][v], squares[b][v] = splat(0.0);
+        }
+        EACH(b, BATCH) {
+            EACH(v, VECTORS) distances[b][v] = root(distances[b][v]);
+            add_squares(panel, points, next_dims * b / BATCH, next_dims * (b + 1) / BATCH, squares);
+        }
 
         EACH(b, BATCH) {
             unsigned near = 0;
-            EACH(v, VECTORS) near |= less(squares[b][v], radius_squared);
+            EACH(v, VECTORS) near |= less(distances[b][v], splat(epsilon));
             if (!near || first + b >= count) continue;
 
             lanes weights[VECTORS];
-            EACH(v, VECTORS) weights[v] = larger(sub(splat(epsilon), root(squares[b][v])), splat(0.0));
-            if (exponent != 1) {
+            EACH(v, VECTORS) weights[v] = larger(sub(splat(epsilon), distances[b][v]), splat(0.0));
+            if (!linear) {
                 EACH(v, VECTORS) weights[v] = raise_weights(weights[v], epsilon, exponent);
             }
-            const int32_t point = listed[first + b];
-            for (int32_t i = starts[point], end = starts[point + 1]; i < end; i++) {
+            const int32_t point = listed[first + b], end = starts[point + 1];
+            int32_t i = starts[point];
+            do {
                 const lanes times = splat(share * counts[i]);
-                double *sums = buffer + (int64_t)owners[i] * PANEL;
+                const uint32_t owner = (uint32_t)owners[i];
+                double *sums = buffer + (int64_t)owner * PANEL;
                 EACH(v, VECTORS)
-                store(sums + v * WIDTH, mul_add(weights[v], times, load(sums + v * WIDTH)));
-                touched[(uint32_t)owners[i] / WIDTH] = 1;
-            }
+                    store(sums + v * WIDTH, mul_add(weights[v], times, load(sums + v * WIDTH)));
+                touched[owner / WIDTH] = 1;
+            } while (++i < end);
         }
     }
 }
 
-TARGET static void flush(const workspace *w, int64_t panel) {
-    const ktesn_block *rows = w->tile->rows;
+static inline int64_t list_touched_runs(const workspace *w) {
     const int64_t n_sets = w->tile->columns->n_sets;
     int32_t *restrict runs = w->runs;
-    int64_t n_runs = 0;
+    uint8_t *restrict touched = w->touched;
+    int64_t count = 0;
     for (int32_t run = 0; run * WIDTH < n_sets; run++) {
-        runs[n_runs] = run * WIDTH;
-        n_runs += w->touched[run];
-        w->touched[run] = 0;
+        runs[count] = run * WIDTH;
+        count += touched[run];
+        touched[run] = 0;
     }
-    if (!n_runs) return;
+    return count;
+}
 
-    /* An odd number of runs a lane keeps the lanes from falling on the same cache sets. */
-    const int64_t pitch = (n_runs | 1) * WIDTH;
+/* Moves the touched runs out of the buffer. Returns the lanes that hold anything, a bit each. */
+TARGET static unsigned transpose_runs(const workspace *w, int64_t n_runs, int64_t pitch) {
     double *restrict transposed = w->transposed;
+    lanes largest[VECTORS];
+    EACH(v, VECTORS) largest[v] = splat(0.0);
     for (int64_t r = 0; r < n_runs; r++) {
-        double *sums = w->buffer + (int64_t)runs[r] * PANEL;
+        double *sums = w->buffer + (int64_t)w->runs[r] * PANEL;
         EACH(v, VECTORS) {
             lanes square[WIDTH];
             EACH(i, WIDTH) {
                 square[i] = load(sums + i * PANEL + v * WIDTH);
                 store(sums + i * PANEL + v * WIDTH, splat(0.0));
+                largest[v] = larger(largest[v], square[i]);
             }
             transpose(square);
             EACH(i, WIDTH) store(transposed + (v * WIDTH + i) * pitch + r * WIDTH, square[i]);
         }
     }
+    unsigned filled = 0;
+    EACH(v, VECTORS) filled |= less(splat(0.0), largest[v]) << v * WIDTH;
+    return filled;
+}
 
-    const int32_t *starts = rows->starts + panel * PANEL;
+TARGET static void flush(const workspace *w, int64_t panel) {
+    const int64_t n_runs = list_touched_runs(w), stride = w->tile->stride;
+    if (!n_runs) return;
+    /* An odd number of runs a lane keeps the lanes from falling on the same cache sets. */
+    const int64_t pitch = (n_runs | 1) * WIDTH;
+    const unsigned filled = transpose_runs(w, n_runs, pitch);
+
+    const ktesn_block *rows = w->tile->rows;
+    const int32_t *restrict starts = rows->starts + panel * PANEL, *restrict owners = rows->owners;
+    const int32_t *restrict runs = w->runs;
+    double *sums = w->tile->sums;
     for (int lane = 0; lane < PANEL; lane++) {
-        const double *from = transposed + lane * pitch;
+        if (!(filled >> lane & 1)) continue;
+        const double *from = w->transposed + lane * pitch;
         for (int32_t i = starts[lane]; i < starts[lane + 1]; i++) {
             const lanes times = splat(rows->weights[i]);
-            double *row = w->tile->sums + rows->owners[i] * w->tile->stride;
-            for (int64_t r = 0; r < n_runs; r++)
-                store(row + runs[r], mul_add(load(from + r * WIDTH), times, load(row + runs[r])));
+            double *row = sums + owners[i] * stride;
+            const double *next_row = sums + owners[i + (i + 1 < starts[PANEL])] * stride;
+            for (int64_t r = 0; r < n_runs; r++) {
+                const int32_t at = runs[r];
+                if (WIDTH > 1) PREFETCH(next_row + at);
+                store(row + at, mul_add(load(from + r * WIDTH), times, load(row + at)));
+            }
         }
     }
 }
@@ -144,34 +185,38 @@ TARGET static void flush(const workspace *w, int64_t panel) {
 TARGET static void sum_panel(const workspace *w, int64_t panel) {
     const ktesn_block *rows = w->tile->rows;
     const double *points = rows->points + panel * PANEL * rows->dims;
-    int64_t first = 0;
-    if (rows == w->tile->columns) {
+    const int symmetric = rows == w->tile->columns;
+    if (symmetric) {
         /* The transpose supplies the earlier panels, and the other half of this one. */
-        first = (panel + 1) * PANEL;
-        int64_t end = first < rows->n_points ? first : rows->n_points;
+        const int64_t end = panel + 1 < rows->n_panels ? (panel + 1) * PANEL : rows->n_points;
         weigh_listed(w, points, list_all(w, panel * PANEL, end), 0.5);
     }
-    weigh_listed(w, points, list_candidates(w, panel, first), 1);
-    flush(w, panel);
+    const int64_t count = list_candidates(w, panel, symmetric ? panel + 1 : 0);
+    weigh_listed(w, points, count, 1);
+    if (symmetric || count) flush(w, panel);
 }
 
 TARGET int KERNEL(const ktesn_tile *tile) {
-    const ktesn_block *columns = tile->columns;
-    const int64_t n_sets = whole_panels(columns->n_sets), n_listed = (columns->n_panels + 1) * PANEL;
-    const int64_t n_transposed = (n_sets + WIDTH) * PANEL;
-    double *scratch = new_lines(n_sets * PANEL + n_transposed + n_listed + n_sets);
+    const ktesn_block *rows = tile->rows, *columns = tile->columns;
+    const int64_t n_sets = whole_panels(columns->n_sets), n_doubles = (2 * n_sets + WIDTH) * PANEL;
+    const int64_t n_listed = (columns->n_panels + 1) * PANEL;
+    double *scratch = new_lines(n_doubles + n_listed + n_sets);
     if (!scratch) return -1;
 
-    workspace w = {.tile = tile, .buffer = scratch, .transposed = scratch + n_sets * PANEL};
-    w.radius_squared = columns->epsilon * columns->epsilon * (1 + (double)(columns->dims + 8) * DBL_EPSILON);
-    w.listed = (int32_t *)(w.transposed + n_transposed);
-    w.runs = w.listed + n_listed;
-    w.touched = (uint8_t *)(w.runs + n_sets);
-    memset(w.buffer, 0, (size_t)n_sets * PANEL * sizeof(double));
-    memset(w.touched, 0, (size_t)n_sets);
+    const double radius = columns->epsilon + columns->blur + rows->blur;
+    const double squared = radius * radius * (1 + (double)(columns->dims + 8) * FLT_EPSILON);
+    workspace w = {.tile = tile, .radius_squared = (float)fmin(squared, FLT_MAX)};
+    w.buffer = memset(scratch, 0, (size_t)n_sets * PANEL * sizeof(double));
+    w.transposed = scratch + n_sets * PANEL;
+    w.listed = (int32_t *)(scratch + n_doubles);
+    w.panels = w.listed + n_listed;
+    w.runs = w.panels + n_listed;
+    w.touched = memset(w.runs + n_sets, 0, (size_t)n_sets);
 
-    for (int64_t panel = tile->strip; panel < tile->rows->n_panels && !*tile->stop; panel += tile->n_strips)
+    for (int64_t panel = tile->strip; panel < rows->n_panels; panel += tile->n_strips) {
+        if (*tile->stop) break;
         sum_panel(&w, panel);
+    }
     free_lines(scratch);
     return 0;
 }

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ktesn.engine.bands import fill_zarr, is_zarr
-from ktesn.pairsum import Items, Side, Workers, fill_matrix, new_matrix
+from ktesn.pairsum import Items, Side, Workers, clear_pages, fill_matrix, new_matrix
 from ktesn.reservoir.checks import check_flag, check_number
 from ktesn.trees import Forest
 
@@ -73,7 +73,11 @@ class Engine(ABC):
         if is_zarr(out):
             fill_zarr(out, self, rows, columns, workers)
             return out
-        out = new_matrix(len(rows), len(columns), out)
+        matrix = new_matrix(len(rows), len(columns), out)
+        if out is None:
+            clear_pages(matrix, workers)
         packed = self.pack(columns, workers)
-        fill_matrix(out, packed if rows is columns else self.pack(rows, workers), packed, workers)
-        return out
+        fill_matrix(
+            matrix, packed if rows is columns else self.pack(rows, workers), packed, workers
+        )
+        return matrix

@@ -10,7 +10,7 @@ sums are added in a fixed order, so the number of threads changes no bit.
 kind of block and `matrix` writes them out. Nothing here knows of trees.
 """
 
-from ktesn.pairsum.matrix import fill_matrix, new_matrix
+from ktesn.pairsum.matrix import clear_pages, fill_matrix, new_matrix
 from ktesn.pairsum.points import PointSets, instruction_set
 from ktesn.pairsum.tiling import Block, Items, Side
 from ktesn.pairsum.workers import Workers
@@ -21,6 +21,7 @@ __all__ = [
     "PointSets",
     "Side",
     "Workers",
+    "clear_pages",
     "fill_matrix",
     "instruction_set",
     "new_matrix",

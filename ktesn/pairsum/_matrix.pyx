@@ -1,7 +1,18 @@
+# distutils: sources = csrc/place.c
 """Moving tiles into the output matrix, without the GIL."""
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
+
+
+cdef extern from "ktesn.h" nogil:
+    ctypedef struct ktesn_view:
+        const double *values
+        int64_t n_rows, n_columns, row_step, column_step
+    int ktesn_place(
+        double *out, int64_t out_stride, const ktesn_view *tile, const int64_t *rows,
+        const int64_t *columns,
+    )
 
 
 def rescale(double[:, :] tile, const double[::1] rows, const double[::1] columns):
@@ -17,14 +28,37 @@ def place(
     double[:, ::1] out, const double[:, :] tile, const int64_t[::1] rows,
     const int64_t[::1] columns,
 ):
-    """out[np.ix_(rows, columns)] = tile"""
+    """out[np.ix_(rows, columns)] = tile. It also overwrites the gaps between the columns."""
+    cdef Py_ssize_t size = sizeof(double)
+    cdef ktesn_view view = ktesn_view(
+        &tile[0, 0], tile.shape[0], tile.shape[1], tile.strides[0] // size, tile.strides[1] // size
+    )
+    with nogil:
+        if ktesn_place(&out[0, 0], out.shape[1], &view, &rows[0], &columns[0]):
+            raise MemoryError("no memory to place a tile")
+
+
+def expand(
+    double[:, ::1] out, const double[:, ::1] distinct, const int32_t[::1] rows,
+    const int32_t[::1] columns,
+):
+    """out[:] = distinct[np.ix_(rows, columns)]"""
     cdef Py_ssize_t i, j
     cdef double *row
+    cdef const double *source
     with nogil:
-        for i in range(tile.shape[0]):
-            row = &out[rows[i], 0]
-            for j in range(tile.shape[1]):
-                row[columns[j]] = tile[i, j]
+        for i in range(rows.shape[0]):
+            row, source = &out[i, 0], &distinct[rows[i], 0]
+            for j in range(columns.shape[0]):
+                row[j] = source[columns[j]]
+
+
+def touch(double[:, ::1] out):
+    """Write to each page, so that the system clears it now."""
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(0, out.shape[0] * out.shape[1], 512):
+            (&out[0, 0])[i] = 0
 
 
 def copy_columns(

@@ -96,6 +96,15 @@ cdef class Sets:
                 out[chosen[i]] = 2 * half[0]
 
 
+cdef void add_transpose(double *half, int64_t n, int64_t stride) noexcept nogil:
+    cdef int64_t band, i, j
+    for band in range(0, n, 8):  # eight rows at a time use whole cache lines of the columns
+        for j in range(band, n):
+            for i in range(band, min(band + 8, j + 1)):
+                half[i * stride + j] += half[j * stride + i]
+                half[j * stride + i] = half[i * stride + j]
+
+
 # A strip is worth a task of its own once it has this many row points, and enough of them that
 # adding up its own copy of the tile costs little.
 cdef int64_t STRIP_POINTS = 1024, ENTRIES_PER_STRIP_POINT = 16
@@ -147,5 +156,6 @@ cdef class PointBlock:
             memset(tile.sums, 0, length * sizeof(double))
             if self.kernel(&tile):
                 raise MemoryError("no memory to sum a tile")
-        sums = memory[skipped : skipped + length].reshape(-1, stride)[:, : columns.n_items]
-        return sums + sums.T if columns is self else sums
+            if columns is self:
+                add_transpose(tile.sums, self.n_items, stride)
+        return memory[skipped : skipped + length].reshape(-1, stride)[:, : columns.n_items]

@@ -1,18 +1,20 @@
 """Writing the tiles between two sides into one matrix."""
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn.pairsum._matrix import copy_columns, copy_rows, place
+from ktesn.pairsum._matrix import copy_columns, copy_rows, expand, place, touch
 from ktesn.pairsum.memory import require_memory, reserve_disk
 from ktesn.pairsum.tiling import Side, even_cuts, for_each_tile
 from ktesn.pairsum.workers import Workers
 
 TASK_ENTRIES = 2**21
 ENTRY_COST = 20
+MOSTLY_REPEATS = 2 / 3  # of the entries, the largest share of distinct ones
 
 
 def new_matrix(n_rows: int, n_columns: int, out: Any = None) -> NDArray[np.float64]:
@@ -32,41 +34,97 @@ def new_matrix(n_rows: int, n_columns: int, out: Any = None) -> NDArray[np.float
     return out
 
 
+def clear_pages(out: NDArray[np.float64], workers: Workers) -> None:
+    """Have an idle thread take a new matrix's page faults while the caller encodes its trees."""
+    parts = _parts(0, *out.shape)
+    if len(parts) > 1:
+        workers.meanwhile(lambda part: touch(out[part]), parts)
+
+
 def fill_matrix(out: NDArray[np.float64], rows: Side, columns: Side, workers: Workers) -> None:
     """Fill a matrix from `new_matrix`. Pass one Side twice for an exactly symmetric one."""
     if out.size == 0:
         return
+    n_rows, n_columns = len(rows.firsts), len(columns.firsts)
+    if n_rows * n_columns > MOSTLY_REPEATS * out.size or out.size < TASK_ENTRIES:
+        _place_tiles(out, rows, rows.firsts, columns, columns.firsts, workers)
+        _copy_repeats(out, rows, columns, workers)
+    else:
+        # Most pages are then written just once, straight after the system has cleared them.
+        distinct = out.reshape(-1)[: n_rows * n_columns].reshape(n_rows, n_columns)
+        _place_tiles(distinct, rows, np.arange(n_rows), columns, np.arange(n_columns), workers)
+        _expand_in_place(out, distinct, rows, columns, workers)
+
+
+def _parts(start: int, end: int, width: int) -> list[slice]:
+    cuts = even_cuts(end - start, 1 + TASK_ENTRIES // max(1, width))
+    return [slice(start + first, start + last) for first, last in pairwise(cuts)]
+
+
+def _in_parts(
+    function: Callable[[slice], None], start: int, end: int, width: int, workers: Workers
+) -> None:
+    workers.map(function, _parts(start, end, width), (end - start) * width * ENTRY_COST)
+
+
+def _place_tiles(
+    out: NDArray[np.float64],
+    rows: Side,
+    row_places: NDArray[np.int64],
+    columns: Side,
+    column_places: NDArray[np.int64],
+    workers: Workers,
+) -> None:
+    def put(tile: NDArray[np.float64], row_items: slice, column_items: slice) -> None:
+        place(out, tile, row_places[row_items], column_places[column_items])
+        if rows is columns and row_items != column_items:
+            place(out, tile.T, row_places[column_items], column_places[row_items])
+
     # The rows of a tile go through the vector lanes, which the larger side fills better.
-    across = columns.size > rows.size
-    lanes, others = (columns, rows) if across else (rows, columns)
-
-    def put(tile: NDArray[np.float64], lane_items: slice, other_items: slice) -> None:
-        here, there = lanes.firsts[lane_items], others.firsts[other_items]
-        if not across:
-            place(out, tile, here, there)
-        if across or (rows is columns and lane_items != other_items):
-            place(out, tile.T, there, here)
-
-    for_each_tile(lanes, others, put, workers, unit="tile")
-    _copy_repeats(out, rows, columns, workers)
+    if columns.size > rows.size:
+        for_each_tile(columns, rows, lambda tile, j, i: put(tile.T, i, j), workers, unit="tile")
+    else:
+        for_each_tile(rows, columns, put, workers, unit="tile")
 
 
 def _copy_repeats(out: NDArray[np.float64], rows: Side, columns: Side, workers: Workers) -> None:
     """Tiles went to each item's first row and column. Copy those to its other positions."""
 
-    def in_parts(function: Any, count: int, width: int) -> None:
-        bounds = pairwise(even_cuts(count, 1 + TASK_ENTRIES // width))
-        workers.map(function, [slice(*pair) for pair in bounds], count * width * ENTRY_COST)
+    def across(part: slice) -> None:
+        copy_columns(out, rows.firsts[part], *columns.repeats)
+
+    def down(part: slice) -> None:
+        copy_rows(out, *(positions[part] for positions in rows.repeats))
 
     if len(columns.firsts) < len(columns):
-        targets, sources = columns.repeats
-        in_parts(
-            lambda part: copy_columns(out, rows.firsts[part], targets, sources),
-            len(rows.firsts),
-            len(columns),
-        )
+        _in_parts(across, 0, len(rows.firsts), len(columns), workers)
     if len(rows.firsts) < len(rows):
-        targets, sources = rows.repeats
-        in_parts(
-            lambda part: copy_rows(out, targets[part], sources[part]), len(targets), len(columns)
-        )
+        _in_parts(down, 0, len(rows) - len(rows.firsts), len(columns), workers)
+
+
+def _expand_in_place(
+    out: NDArray[np.float64],
+    distinct: NDArray[np.float64],
+    rows: Side,
+    columns: Side,
+    workers: Workers,
+) -> None:
+    """`distinct` lies at the start of `out`, so fill from the last row back, in rounds.
+
+    A round takes the rows that lie past all that the unfilled rows still read. Items are numbered
+    as they first appear, so earlier rows read less.
+    """
+
+    def fill(part: slice) -> None:
+        expand(out[part], distinct, rows.groups[part], columns.groups)
+
+    end = len(rows)
+    while end:
+        n_read = rows.firsts.searchsorted(end) * distinct.shape[1]
+        start = int(-(-n_read // len(columns)))
+        if start < end:
+            _in_parts(fill, start, end, len(columns), workers)
+        else:
+            start = end - 1
+            out[start] = distinct[rows.groups[start], columns.groups]
+        end = start

@@ -12,7 +12,7 @@ from ktesn.pairsum._points import INSTRUCTION_SETS, N_AXES, PATHS, PointBlock, S
 from ktesn.pairsum.tiling import Block, Side, even_cuts, for_each_tile
 from ktesn.pairsum.workers import Workers
 
-BLOCK_SETS = 512  # larger blocks share more points, until their tile falls out of the cache
+BLOCK_SETS = 1024  # larger blocks share more points, until their tile falls out of the cache
 CELL_LIST_POINTS = 2048  # with fewer points, scanning their boxes is as quick as a look-up
 AXES_SAMPLE = 256
 LARGE_SET = 4096  # from this many points on, a set's own sum is cut into tasks

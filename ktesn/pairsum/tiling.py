@@ -143,6 +143,8 @@ def for_each_tile(
         for j in range(i if rows is columns else 0, len(columns.blocks)):
             terms = _Terms(block.n_strips(columns.blocks[j]))
             tasks += [(i, j, strip, terms) for strip in range(terms.count)]
+    if rows is columns:  # the diagonal's tiles are half the work, so they even out the end
+        tasks.sort(key=lambda task: task[0] == task[1])
     cost = rows.size * columns.size * rows.blocks[0].pair_cost if tasks else 0
     cost += 20 * len(rows.firsts) * len(columns.firsts)
     return [result for results in workers.map(run, tasks, cost, unit) for result in results]

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from numbers import Integral
 from typing import Any, Self, TypeVar
 
@@ -39,6 +39,8 @@ class Workers:
         self.progress = progress
         self.stop = np.zeros(1, np.int32)  # native loops give up once this is set
         self._pool: ThreadPoolExecutor | None = None
+        self._chores: Future[None] | None = None
+        self._chores_over = False
 
     def __enter__(self) -> Self:
         return self
@@ -48,6 +50,32 @@ class Workers:
         if self._pool is not None:
             self._pool.shutdown(cancel_futures=True)
 
+    def _submit(self, how: Callable[[ThreadPoolExecutor], Any]) -> Any:
+        self._pool = self._pool or ThreadPoolExecutor(self.n_threads, "ktesn")
+        try:
+            return how(self._pool)
+        except RuntimeError as error:
+            raise MemoryError(f"cannot start a thread; try a lower n_jobs ({error})") from error
+
+    def meanwhile(self, function: Callable[[Task], None], tasks: Sequence[Task]) -> None:
+        """Start tasks that only save time later, on a spare thread. The next `map` ends them."""
+
+        def run() -> None:
+            for task in tasks:
+                if self._chores_over or self.stop[0]:
+                    return
+                function(task)
+
+        if self.n_threads > 1:
+            self._chores_over = False
+            self._chores = self._submit(lambda pool: pool.submit(run))
+
+    def _end_chores(self) -> None:
+        if self._chores is not None:
+            self._chores_over = True
+            self._chores.result()
+            self._chores = None
+
     def map(
         self,
         function: Callable[[Task], Result],
@@ -56,12 +84,12 @@ class Workers:
         unit: str | None = None,
     ) -> list[Result]:
         """The results in order. With a `unit`, the tasks count on the progress bar."""
+        self._end_chores()
         if cost < self.TASK_COST:
             results = map(function, tasks)
         else:
             # Even one thread works apart from the caller, who must stay free to hear Ctrl-C.
-            self._pool = self._pool or ThreadPoolExecutor(self.n_threads, "ktesn")
-            results = self._pool.map(function, tasks)  # type: ignore[assignment]
+            results = self._submit(lambda pool: pool.map(function, tasks))
         return list(self.track(results, unit, len(tasks)) if unit else results)
 
     def track(self, steps: Iterable[Any], unit: str, total: int | None = None) -> Iterator[Any]:
