@@ -1,6 +1,5 @@
 """How fast files are read, and how time and memory grow with the input."""
 
-# ruff: noqa: ANN001, ANN201
 
 import gzip
 import statistics

@@ -29,7 +29,6 @@ struct ktesn_block {
      * bounding box, all in panel layout. No rough point is further than `blur` from its own. */
     float *rough, *low, *high;
     double blur;
-    int crowded; /* the points are so close together that no filter would drop any */
     /* Point p is in set owners[i] with weights[i], for starts[p] <= i < starts[p + 1]. */
     int32_t *starts, *owners;
     double *weights;

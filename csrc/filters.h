@@ -191,8 +191,7 @@ TARGET static int64_t list_candidates(const workspace *w, int64_t panel, int64_t
     const ktesn_path path = w->tile->path;
     const int64_t dims = columns->dims, n_later = columns->n_panels - first;
     if (n_later <= 0) return 0;
-    if (path == KTESN_DENSE || (path == KTESN_AUTO && columns->crowded))
-        return list_all(w, first * PANEL, columns->n_points);
+    if (path == KTESN_DENSE) return list_all(w, first * PANEL, columns->n_points);
 
     /* Each try of the cell list gives up where it would list more than it saves. */
     const int has_cells = columns->cells.starts && path != KTESN_BOXES, loose = is_loose(w, panel);

@@ -22,7 +22,8 @@ typedef struct {
 
 typedef struct ktesn_block ktesn_block;
 
-/* How a panel finds the points that may be within epsilon of it. The sums are the same. */
+/* How a panel finds the points that may be within epsilon of it; the sums are the same.
+ * KTESN_AUTO lets each panel choose between cells and boxes. KTESN_DENSE filters nothing. */
 typedef enum { KTESN_AUTO, KTESN_CELLS, KTESN_BOXES, KTESN_DENSE } ktesn_path;
 
 /* Adds the share of row panels strip, strip + n_strips, ... to sums[row set][column set].
@@ -33,7 +34,7 @@ typedef struct {
     ktesn_path path;
     int64_t strip, n_strips;
     double *sums;
-    int64_t stride;               /* at least the column sets, rounded up to KTESN_PANEL */
+    int64_t stride;               /* at least the column sets, rounded up to 8 */
     const volatile int32_t *stop; /* another thread sets this to abandon the tile */
 } ktesn_tile;
 

@@ -73,18 +73,6 @@ static void bound(const ktesn_sets *sets, const int32_t *order, int64_t count,
     }
 }
 
-/* Whether a sample of pairs from opposite halves of the block are all within epsilon. */
-static int is_crowded(const ktesn_sets *sets, const int32_t *order, int64_t count, double epsilon) {
-    for (int64_t i = 0; i < count - count / 2; i += 1 + count / 64) {
-        const double *a = sets->points + order[i] * sets->dims;
-        const double *b = sets->points + order[i + count / 2] * sets->dims;
-        double square = 0;
-        for (int64_t d = 0; d < sets->dims; d++) square += (a[d] - b[d]) * (a[d] - b[d]);
-        if (square > epsilon * epsilon) return 0;
-    }
-    return 1;
-}
-
 /* Clamping brings no two points further apart, and keeps their squared distance finite. */
 static inline float roughly(double value) {
     return (float)(value < -ROUGH_LIMIT ? -ROUGH_LIMIT : value > ROUGH_LIMIT ? ROUGH_LIMIT : value);
@@ -126,7 +114,6 @@ static int fill_panels(ktesn_block *block, const ktesn_sets *sets, const int32_t
     double norm = 0;
     bound(sets, order, block->n_points, low, high);
     for (int64_t d = 0; d < dims; d++) norm += fmax(low[d] * low[d], high[d] * high[d]);
-    block->crowded = is_crowded(sets, order, block->n_points, block->epsilon);
     block->blur = sqrt(norm) * FLT_EPSILON + 1 / ROUGH_LIMIT;
     return axes ? ktesn_build_cells(block, axes, low, high) : 0;
 }

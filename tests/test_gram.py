@@ -13,7 +13,7 @@ from reference import (
 
 import ktesn
 from ktesn import gram
-from ktesn.pairsum import memory, points
+from ktesn.pairsum import matrix, memory, points
 from ktesn.pairsum.workers import count_threads
 
 
@@ -75,6 +75,17 @@ def test_psd_is_the_smallest_safe_integer(n_units, exponent):
     forest, options = random_forest(5), {"n_units": n_units, "epsilon": 2}
     expected = gram(forest, exponent=exponent, **options)
     assert np.array_equal(gram(forest, exponent="psd", **options), expected)
+
+
+@pytest.mark.parametrize("n_labels", [1, 2, 4, 30])
+@pytest.mark.parametrize("n_rows", [1, 7, 150])
+def test_repeated_trees_are_expanded_within_the_output(monkeypatch, n_labels, n_rows):
+    monkeypatch.setattr(matrix, "TASK_ENTRIES", 100)
+    columns, rows = random_forest(150, 4, n_labels), random_forest(n_rows, 3, n_labels, seed=1)
+    reservoir = ktesn.Reservoir(columns)
+    left, right = (per_tree(reservoir.states(forest), forest) for forest in (rows, columns))
+    assert_close(gram(rows, columns, epsilon=1), literal_sum(left, right, 1))
+    assert_close(gram(columns, epsilon=1)[::9], literal_sum(right[::9], right, 1))
 
 
 def test_a_lone_node():

@@ -12,6 +12,8 @@ EXPERIMENTS = {
     "options": "accuracy.options",
     "glycans": "glycans.main",
     "comparison": "comparison.main",
+    "approximation": "approximation.main",
+    "copies": "copies.main",
 }
 
 parser = argparse.ArgumentParser("python -m bench.results", description=__doc__)

@@ -105,9 +105,10 @@ cdef void add_transpose(double *half, int64_t n, int64_t stride) noexcept nogil:
                 half[j * stride + i] = half[i * stride + j]
 
 
-# A strip is worth a task of its own once it has this many row points, and enough of them that
-# adding up its own copy of the tile costs little.
-cdef int64_t STRIP_POINTS = 1024, ENTRIES_PER_STRIP_POINT = 16
+# A strip is worth a task of its own once it may hold this much work, and has enough row points
+# that adding up its own copy of the tile costs little.
+cdef double STRIP_COST = 2e8
+cdef int64_t STRIP_POINTS = 1024, ENTRIES_PER_STRIP_POINT = 64
 
 
 cdef class PointBlock:
@@ -137,20 +138,22 @@ cdef class PointBlock:
 
     def n_strips(self, PointBlock columns not None):
         cdef int64_t entries = self.n_items * columns.n_items
-        return max(1, self.size // max(STRIP_POINTS, entries // ENTRIES_PER_STRIP_POINT))
+        cdef int64_t most = self.size // max(STRIP_POINTS, entries // ENTRIES_PER_STRIP_POINT)
+        return max(1, <int64_t>min(most, self.pair_cost / STRIP_COST * self.size * columns.size))
 
     def tile(
         self, PointBlock columns not None, int64_t strip, int64_t n_strips, const int32_t[::1] stop
     ):
         # Rows start on a cache line, and an odd number of lines apart so as not to evict each other.
-        cdef int64_t stride = ((columns.n_items + KTESN_PANEL - 1) & -KTESN_PANEL) + 8
+        cdef int64_t stride = ((columns.n_items + 7) & -8) | 8
         cdef int64_t length = self.n_items * stride
         memory = np.empty(length + 8)
         cdef double[::1] view = memory
         cdef int64_t skipped = (-<uintptr_t>&view[0] % 64) // 8
         cdef ktesn_tile tile = ktesn_tile(
-            self.block, columns.block, self.exponent, self.path, strip, n_strips, &view[skipped],
-            stride, &stop[0],
+            self.block, columns.block, self.exponent,
+            self.path if self.path == columns.path else KTESN_AUTO, strip, n_strips,
+            &view[skipped], stride, &stop[0],
         )
         with nogil:
             memset(tile.sums, 0, length * sizeof(double))

@@ -12,9 +12,12 @@ from ktesn.pairsum._points import INSTRUCTION_SETS, N_AXES, PATHS, PointBlock, S
 from ktesn.pairsum.tiling import Block, Side, even_cuts, for_each_tile
 from ktesn.pairsum.workers import Workers
 
-BLOCK_SETS = 1024  # larger blocks share more points, until their tile falls out of the cache
+# Larger blocks share more points, until their tile falls out of the cache. The dense path spends
+# so long on each pair of points that blocks twice as large still pay.
+BLOCK_SETS = 768
 CELL_LIST_POINTS = 2048  # with fewer points, scanning their boxes is as quick as a look-up
-AXES_SAMPLE = 256
+SAMPLE = 256
+CROWDED = 0.8  # the share of pairs within ε above which no filter repays its time
 LARGE_SET = 4096  # from this many points on, a set's own sum is cut into tasks
 
 
@@ -32,7 +35,7 @@ def instruction_set() -> str:
 
 def principal_axes(points: NDArray[np.float64]) -> NDArray[np.float64]:
     """The leading principal axes of a sample, padded with zeros to N_AXES rows."""
-    sample = points[:: 1 + len(points) // AXES_SAMPLE]
+    sample = points[:: 1 + len(points) // SAMPLE]
     leading = np.linalg.svd(sample - sample.mean(axis=0), full_matrices=False).Vh[:N_AXES]
     axes = np.zeros((N_AXES, points.shape[1]))
     axes[: len(leading)] = leading
@@ -58,21 +61,32 @@ class PointSets:
         arrays = self.points, self.offsets, self.members, self.weights
         return Sets(*arrays, self.epsilon, self.exponent, instruction_set(), path)
 
-    def _pack(self, spans: list[tuple[int, int]], workers: Workers) -> list[Block]:
+    def _path(self) -> str:
         path = _forced("KTESN_PATH", PATHS)
+        if path != "auto" or len(self.points) < SAMPLE:
+            return path
+        sample = self.points[:: len(self.points) // SAMPLE][:SAMPLE]
+        squares = np.square(sample[: SAMPLE // 2] - sample[SAMPLE // 2 :]).sum(axis=1)
+        crowded = np.count_nonzero(squares < self.epsilon**2) > CROWDED * len(squares)
+        return "dense" if crowded else "auto"
+
+    def _pack(self, cuts: list[int], path: str, workers: Workers) -> list[Block]:
         sets = self._native(path)
         least_points = {"auto": CELL_LIST_POINTS, "cells": 1}.get(path, np.inf)
         axes = principal_axes(self.points) if len(self.points) >= least_points else None
         cost = len(self.members) * (self.points.shape[1] + 8) * 100
-        return workers.map(lambda span: PointBlock(sets, *span, axes), spans, cost)
+        return workers.map(lambda span: PointBlock(sets, *span, axes), list(pairwise(cuts)), cost)
 
     def pack(self, workers: Workers) -> list[Block]:
-        return self._pack(list(pairwise(even_cuts(len(self.offsets) - 1, BLOCK_SETS))), workers)
+        path = self._path()
+        most = 2 * BLOCK_SETS if path == "dense" else BLOCK_SETS
+        return self._pack(even_cuts(len(self.offsets) - 1, most), path, workers)
 
     def self_values(self, workers: Workers) -> NDArray[np.float64]:
         sizes = np.diff(self.offsets)
         values = np.empty(len(sizes))
-        sets = self._native(_forced("KTESN_PATH", PATHS))
+        path = self._path()
+        sets = self._native(path)
         small = np.flatnonzero(sizes < LARGE_SET)
         costs = np.cumsum((sizes[small] + 32) ** 2 * (self.points.shape[1] + 8.0))
         parts = np.split(small, np.flatnonzero(np.diff(costs // Workers.TASK_COST)) + 1)
@@ -80,7 +94,7 @@ class PointSets:
             lambda part: sets.self_sums(part, values, workers.stop), parts, costs[-1:].sum()
         )
         for large in np.flatnonzero(sizes >= LARGE_SET).tolist():
-            values[large] = _self_value(self._pack([(large, large + 1)], workers), workers)
+            values[large] = _self_value(self._pack([large, large + 1], path, workers), workers)
         return values
 
 

@@ -1,0 +1,88 @@
+"""The routes past the memory wall, each in a process of its own: `make bench-scale`."""
+
+import shutil
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import ktesn
+from bench.data import OUTPUT
+from bench.measuring import THREADS, best_times, in_new_process
+from bench.workloads import SETTINGS, generated
+
+
+def _figures(found: dict[str, float]) -> dict[str, float]:
+    return {"seconds": found["seconds"], "peak_GB": found["peak"] / 1e9}
+
+
+def test_gram_to_zarr(report) -> None:
+    OUTPUT.mkdir(exist_ok=True)
+    n_trees = min(40_000, int((shutil.disk_usage(OUTPUT).free / 16) ** 0.5))
+    with tempfile.TemporaryDirectory(dir=OUTPUT) as folder:
+        trees, store = Path(folder, "trees.txt"), Path(folder, "K.zarr")
+        trees.write_text(generated(n_trees).to_brackets())
+        words = ["gram", str(trees), "-o", str(store), "--n-jobs", str(THREADS)]
+        code = f"""
+            from ktesn.cli import main
+            found["seconds"], status = timed(lambda: main({words}))
+            assert status == 0
+        """
+        report(f"Gram of {n_trees:,} trees to Zarr", **_figures(in_new_process(code)))
+
+
+def test_nystroem_into_a_linear_classifier(report) -> None:
+    code = """
+        from sklearn.linear_model import SGDClassifier
+        trees = generated({})
+        def learn():
+            features = ktesn.TreeNystroem(n_components=512).fit(trees)
+            model, classes = SGDClassifier(random_state=0), np.unique(trees.targets)
+            for start in range(0, len(trees), 20_000):
+                batch = trees[start : start + 20_000]
+                model.partial_fit(features.transform(batch), batch.targets, classes)
+        found["seconds"], _ = timed(learn)
+    """
+    few, many = (in_new_process(code.format(n_trees)) for n_trees in (100_000, 1_000_000))
+    ratio = many["seconds"] / few["seconds"]
+    report("Nyström, 1,000,000 trees", **_figures(many), times_100000=ratio)
+
+
+def test_nearest_among_a_million(report) -> None:
+    code = """
+        queries, trees = generated(1000, seed=1), generated(1_000_000)
+        found["seconds"], _ = timed(lambda: ktesn.nearest(queries, trees))
+    """
+    report("10 nearest of 1,000 among 1,000,000", **_figures(in_new_process(code)))
+
+
+def test_nearest_among_themselves(report) -> None:
+    code = """
+        trees = generated(100_000)
+        found["seconds"], _ = timed(lambda: ktesn.nearest(trees))
+    """
+    report("10 nearest of 100,000 among themselves", **_figures(in_new_process(code)))
+
+
+def test_dask_workers_against_threads(report) -> None:
+    from distributed import Client, LocalCluster, wait
+
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(n_workers=THREADS, **options) as cluster, Client(cluster) as client:
+
+        def on_workers(trees: ktesn.Forest, setting: str) -> None:
+            wait(client.persist(ktesn.dask_gram(trees, **SETTINGS[setting])))
+
+        def gathered(trees: ktesn.Forest, setting: str) -> None:
+            ktesn.dask_gram(trees, **SETTINGS[setting]).compute()
+
+        for setting, n_trees in ("A", 16_384), ("D", 8_192):
+            trees = generated(n_trees)
+            threads, workers, whole = best_times(
+                partial(ktesn.gram, trees, n_jobs=THREADS, **SETTINGS[setting]),
+                partial(on_workers, trees, setting),
+                partial(gathered, trees, setting),
+                rounds=2 if setting == "A" else 1,
+            )
+            title = f"Dask, {n_trees:,} trees, {setting}"
+            report(title, threads=threads, workers=workers, ratio=workers / threads)
+            report(title, ratio_with_gathering=whole / threads)
