@@ -132,7 +132,10 @@ def test_start_up(report, tmp_path):
 @pytest.mark.parametrize("name", ["TREC", "INEX 2006"])
 @pytest.mark.parametrize("setting", "AD")
 def test_memory(name, setting, report):
-    code = f"found['output'] = ktesn.gram(forest({name!r}), n_jobs=THREADS, **SETTINGS[{setting!r}]).nbytes"
+    code = f"""
+        matrix = ktesn.gram(forest({name!r}), n_jobs=THREADS, **SETTINGS[{setting!r}])
+        found["output"] = matrix.nbytes
+    """
     found = in_new_process(code)
     beyond = (found["peak"] - found["output"]) / 1e6
     report(

@@ -1,6 +1,5 @@
 """How fast files are read, and how time and memory grow with the input."""
 
-
 import gzip
 import statistics
 import timeit

@@ -34,7 +34,8 @@ static void hash_panel(const cell_list *cells, const double *panel, int64_t dims
         for (int lane = 0; lane < PANEL; lane++)
             hashes[lane] += cell_index(along[lane] * cells->per_side) * CELL_STEPS[axis];
     }
-    for (int lane = 0; lane < PANEL; lane++) buckets[lane] = (uint32_t)(hashes[lane] >> cells->shift);
+    for (int lane = 0; lane < PANEL; lane++)
+        buckets[lane] = (uint32_t)(hashes[lane] >> cells->shift);
 }
 
 int ktesn_build_cells(ktesn_block *block, const double *axes, const double *low,

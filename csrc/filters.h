@@ -93,15 +93,17 @@ TARGET static int64_t sieve(const workspace *w, int64_t panel, int64_t count) {
             EACH(v, ROUGH_VECTORS) squares[b][v] = rough_splat(0.0f);
         }
         for (int64_t at = 0; at < dims * PANEL; at += PANEL) {
-            EACH(b, ROUGH_BATCH) EACH(v, ROUGH_VECTORS) {
-                rough_lanes step =
-                    rough_sub(rough_load(row + at + v * ROUGH_WIDTH), rough_splat(points[b][at]));
-                squares[b][v] = rough_mul_add(step, step, squares[b][v]);
-            }
+            EACH(b, ROUGH_BATCH)
+                EACH(v, ROUGH_VECTORS) {
+                    rough_lanes step = rough_sub(rough_load(row + at + v * ROUGH_WIDTH),
+                                                 rough_splat(points[b][at]));
+                    squares[b][v] = rough_mul_add(step, step, squares[b][v]);
+                }
         }
         EACH(b, ROUGH_BATCH) {
             unsigned near = 0;
-            EACH(v, ROUGH_VECTORS) near |= rough_less(squares[b][v], rough_splat(w->radius_squared));
+            EACH(v, ROUGH_VECTORS)
+                near |= rough_less(squares[b][v], rough_splat(w->radius_squared));
             listed[kept] = listed[first + b];
             kept += (near != 0) & (first + b < count);
         }
@@ -196,8 +198,7 @@ TARGET static int64_t list_candidates(const workspace *w, int64_t panel, int64_t
     /* Each try of the cell list gives up where it would list more than it saves. */
     const int has_cells = columns->cells.starts && path != KTESN_BOXES, loose = is_loose(w, panel);
     int64_t count = -1;
-    if (has_cells && path == KTESN_CELLS)
-        count = list_by_cells(w, panel, first, columns->n_points);
+    if (has_cells && path == KTESN_CELLS) count = list_by_cells(w, panel, first, columns->n_points);
     else if (has_cells && n_later / PANEL * dims > LOOKUP_COST / 2)
         count = list_by_cells(w, panel, first, n_later / 4);
     if (count < 0) {

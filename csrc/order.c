@@ -16,7 +16,8 @@ typedef struct {
 /* The dimension in which a sample of the entries spreads most. */
 static int64_t widest_dimension(const cloud *c, const entry *entries, int64_t count) {
     const double *sample[SAMPLE];
-    for (int s = 0; s < SAMPLE; s++) sample[s] = c->points + entries[s * count / SAMPLE].point * c->dims;
+    for (int s = 0; s < SAMPLE; s++)
+        sample[s] = c->points + entries[s * count / SAMPLE].point * c->dims;
     int64_t widest = 0;
     double most = -1;
     for (int64_t d = 0; d < c->dims; d++) {
@@ -58,7 +59,8 @@ static void cut(const cloud *c, entry *entries, int64_t count) {
     if (count <= PANEL) return;
     const double *coordinate = c->points + widest_dimension(c, entries, count);
     double total = 0;
-    for (int64_t i = 0; i < count; i++) total += entries[i].key = coordinate[entries[i].point * c->dims];
+    for (int64_t i = 0; i < count; i++)
+        total += entries[i].key = coordinate[entries[i].point * c->dims];
     int64_t below = partition(entries, count, total / (double)count);
 
     int64_t n_panels = whole_panels(count) / PANEL, least = 1 + n_panels / 16;

@@ -59,8 +59,8 @@ static int list_owners(ktesn_block *block, const ktesn_sets *sets, const place_t
 }
 
 /* The bounding box of the listed points. */
-static void bound(const ktesn_sets *sets, const int32_t *order, int64_t count,
-                  double *restrict low, double *restrict high) {
+static void bound(const ktesn_sets *sets, const int32_t *order, int64_t count, double *restrict low,
+                  double *restrict high) {
     const int64_t dims = sets->dims;
     memcpy(low, sets->points + order[0] * dims, (size_t)dims * sizeof(double));
     memcpy(high, low, (size_t)dims * sizeof(double));
@@ -137,7 +137,8 @@ ktesn_block *ktesn_pack(const ktesn_sets *sets, double epsilon, const double *ax
     int32_t *order = malloc((size_t)(n_members + PANEL) * sizeof(int32_t));
     ktesn_block *block = malloc(sizeof(ktesn_block));
 
-    if (block) *block = (ktesn_block){.epsilon = epsilon, .dims = sets->dims, .n_sets = sets->n_sets};
+    if (block)
+        *block = (ktesn_block){.epsilon = epsilon, .dims = sets->dims, .n_sets = sets->n_sets};
     if (!table.slots || !order || !block || fill(block, sets, axes, &table, order)) {
         ktesn_free(block);
         block = NULL;

@@ -14,10 +14,13 @@
 /* exp(r) - 1 for |r| <= ln(2) / 2 by its series, split in two chains that run side by side. */
 static inline double expm1_near_zero(double r) {
     double s = r * r;
-    double even = 1 / 2. + s * (1 / 24. + s * (1 / 720. + s * (1 / 40320. +
-                  s * (1 / 3628800. + s * (1 / 479001600.)))));
-    double odd = 1 / 6. + s * (1 / 120. + s * (1 / 5040. + s * (1 / 362880. +
-                 s * (1 / 39916800. + s * (1 / 6227020800.)))));
+    double even =
+        1 / 2. + s * (1 / 24. + s * (1 / 720. +
+                                     s * (1 / 40320. + s * (1 / 3628800. + s * (1 / 479001600.)))));
+    double odd =
+        1 / 6. +
+        s * (1 / 120. +
+             s * (1 / 5040. + s * (1 / 362880. + s * (1 / 39916800. + s * (1 / 6227020800.)))));
     return r + s * (even + r * odd);
 }
 

@@ -79,7 +79,8 @@ TARGET static void weigh_listed(const workspace *w, const double *panel, int64_t
     lanes squares[BATCH][VECTORS], distances[BATCH][VECTORS];
     EACH(b, 2 * BATCH) listed[count + b] = 0;
     EACH(b, BATCH) points[b] = columns->points + in_panels(listed[b], dims);
-    EACH(b, BATCH) EACH(v, VECTORS) squares[b][v] = splat(0.0);
+    EACH(b, BATCH)
+        EACH(v, VECTORS) squares[b][v] = splat(0.0);
     add_squares(panel, points, 0, dims, squares);
 
     for (int64_t first = 0; first < count; first += BATCH) {

@@ -21,7 +21,7 @@ COMMANDS = {
     "explain": "show which subtrees decided a prediction",
     "nearest": "find the most similar trees",
     "info": "describe a file of trees",
-    "convert": "write trees in bracket notation",
+    "convert": "write trees in another format",
     "demo": "compare and classify the functions of Python's own library",
 }
 

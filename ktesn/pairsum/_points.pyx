@@ -1,5 +1,5 @@
 # distutils: sources = csrc/pack.c csrc/order.c csrc/cells.c csrc/dispatch.c csrc/lanes_portable.c csrc/lanes_avx2.c csrc/lanes_avx512.c csrc/lanes_neon.c
-# distutils: depends = csrc/block.h csrc/dispatch.h csrc/filters.h csrc/tile.h
+# distutils: depends = csrc/ktesn.h csrc/block.h csrc/dispatch.h csrc/filters.h csrc/tile.h
 """The C tile kernel, without the GIL. `points.py` vouches for the arguments."""
 
 from libc.stdint cimport int32_t, int64_t, uintptr_t

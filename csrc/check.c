@@ -1,0 +1,112 @@
+/* Checks every instruction set and path against the literal sum, without Python, so that it can
+ * run under an emulator: `make check-c`. It is no part of the package. */
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "ktesn.h"
+
+enum { SETS = 21, EACH_SET = 30, POINTS = 400, MOST_DIMS = 25, STRIDE = 24 };
+
+static double points[POINTS * MOST_DIMS], weights[SETS * EACH_SET], axes[KTESN_AXES * MOST_DIMS];
+static int32_t members[SETS * EACH_SET];
+static int64_t offsets[SETS + 1];
+static double expected[SETS][SETS], sums[SETS][STRIDE];
+
+static double uniform(void) {
+    static uint64_t state = 1;
+    state = state * 6364136223846793005u + 1442695040888963407u;
+    return (double)(state >> 11) * 0x1p-53;
+}
+
+/* Five clusters, each about as wide as epsilon. */
+static ktesn_sets make_sets(int dims, double epsilon) {
+    for (int i = 0; i < POINTS * dims; i++)
+        points[i] = i < 5 * dims ? uniform()
+                                 : points[i % (5 * dims)] + uniform() * 2 * epsilon / sqrt(dims);
+    for (int i = 0; i < SETS * EACH_SET; i++) {
+        members[i] = (int32_t)(uniform() * POINTS);
+        weights[i] = 0.5 + uniform();
+    }
+    for (int s = 0; s <= SETS; s++) offsets[s] = s * EACH_SET;
+    for (int i = 0; i < KTESN_AXES * dims; i++) axes[i] = i / dims == i % dims;
+    return (ktesn_sets){dims, points, SETS, offsets, members, weights};
+}
+
+static void sum_literally(int dims, double epsilon, double exponent) {
+    memset(expected, 0, sizeof expected);
+    for (int i = 0; i < SETS * EACH_SET; i++) {
+        for (int j = 0; j < SETS * EACH_SET; j++) {
+            double square = 0;
+            for (int d = 0; d < dims; d++) {
+                double step = points[members[i] * dims + d] - points[members[j] * dims + d];
+                square += step * step;
+            }
+            if (sqrt(square) < epsilon)
+                expected[i / EACH_SET][j / EACH_SET] +=
+                    weights[i] * weights[j] * epsilon * pow(1 - sqrt(square) / epsilon, exponent);
+        }
+    }
+}
+
+static int agrees(ktesn_kernel kernel, ktesn_tile tile) {
+    memset(sums, 0, sizeof sums);
+    for (tile.strip = 0; tile.strip < tile.n_strips; tile.strip++)
+        if (kernel(&tile)) return 0;
+    for (int s = 0; s < SETS; s++) {
+        for (int t = 0; t < SETS; t++) {
+            double found = sums[s][t] + (tile.rows == tile.columns ? sums[t][s] : 0);
+            if (!(fabs(found - expected[s][t]) <= 1e-12 * expected[0][0])) return 0;
+        }
+    }
+    return 1;
+}
+
+/* The bits of tanh must be the same on every machine, and right. */
+static int tanh_is_right(void) {
+    uint64_t digest = 0, bits;
+    for (int i = -2000; i < 2000; i++) {
+        double value = i / 97.0;
+        ktesn_tanh(&value, 1);
+        if (fabs(value - tanh(i / 97.0)) > 1e-15) return 0;
+        memcpy(&bits, &value, sizeof bits);
+        digest = digest * 31 + bits;
+    }
+    return digest == 0x52e49bbde65315e0u;
+}
+
+int main(void) {
+    static const struct {
+        int dims;
+        double epsilon, exponent;
+    } cases[] = {{1, 0.01, 1}, {3, 1e-9, 2.5}, {10, 0.1, 1}, {MOST_DIMS, 0.2, 6}, {4, 1e6, 1}};
+    ktesn_instruction_set found[KTESN_MAX_INSTRUCTION_SETS];
+    const int n_found = ktesn_instruction_sets(found);
+    const int32_t stop = 0;
+    int failed = !tanh_is_right();
+
+    for (size_t c = 0; c < sizeof cases / sizeof *cases; c++) {
+        const ktesn_sets sets = make_sets(cases[c].dims, cases[c].epsilon);
+        sum_literally(cases[c].dims, cases[c].epsilon, cases[c].exponent);
+        ktesn_block *blocks[2];
+        for (int b = 0; b < 2; b++)
+            if (!(blocks[b] = ktesn_pack(&sets, cases[c].epsilon, axes))) return 1;
+        for (int k = 0; k < n_found; k++) {
+            for (ktesn_path path = KTESN_AUTO; path <= KTESN_DENSE; path++) {
+                for (int b = 0; b < 2; b++) {
+                    ktesn_tile tile = {blocks[0],      blocks[b], cases[c].exponent,
+                                       path,           0,         3,
+                                       (double *)sums, STRIDE,    &stop};
+                    if (agrees(found[k].kernel, tile)) continue;
+                    printf("wrong: %s, case %d, path %d\n", found[k].name, (int)c, (int)path);
+                    failed = 1;
+                }
+            }
+        }
+        ktesn_free(blocks[0]);
+        ktesn_free(blocks[1]);
+    }
+    for (int k = 0; k < n_found; k++) printf("%s ", found[k].name);
+    puts(failed ? "FAILED" : "agree with the literal sum");
+    return failed;
+}

@@ -1,0 +1,101 @@
+"""Fuzz the model loader: any file must give a ValueError, or a model that can be used.
+
+    pip install atheris
+    python fuzz/models.py CORPUS -max_total_time=600
+
+Checksums would turn away nearly every mutated file, so most inputs are lists of edits to a good
+model's parts, which are then zipped properly. fuzz/parsers.py says how to cover compiled code.
+"""
+
+import io
+import json
+import sys
+import tempfile
+import warnings
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import atheris
+import numpy as np
+
+with atheris.instrument_imports(include=["ktesn"]):
+    import ktesn
+    from ktesn import baselines
+    from ktesn.persist import load, save
+
+TREES = ktesn.parse("(a (b) (c))\n(a (b (d)))\n(e (b) (b))\n(e)\n(f (c))\n(f (d) (a))")
+CLASSES = list("xxyyzz")
+ODD = [None, True, -1, 0, 1, 3, 10**5, 2**40, 2**70, 0.5, 1e300, float("nan"), "", "<i8", [], [1]]
+PATH = Path(tempfile.mkdtemp()) / "model"
+
+
+def saved(model: Any, y: Any = CLASSES) -> bytes:
+    save(model.fit(TREES, y), PATH)
+    return PATH.read_bytes()
+
+
+FILES = [
+    saved(ktesn.TreeSVC(ktesn.KTESN(n_units=3, ordered=True, label_vectors={"a": np.ones(2)}))),
+    saved(ktesn.TreeSVC(multi_class="ovr", class_weight={"x": 2})),
+    saved(ktesn.TreeESNClassifier(n_units=3)),
+    saved(ktesn.TreeESNRegressor(n_units=3), range(6)),
+    saved(ktesn.TreeNystroem(n_components=3)),
+    *(
+        saved(kernel(**{"width": 3, "height": 3} if "width" in kernel().get_params() else {}))
+        for kernel in baselines._BY_NAME.values()
+    ),
+]
+
+
+def places(value: Any) -> list[tuple[Any, Any]]:
+    keys = value if isinstance(value, dict) else range(len(value)) if type(value) is list else ()
+    return [place for key in keys for place in [(value, key), *places(value[key])]]
+
+
+def with_bytes_replaced(original: bytes, choose: Any) -> bytes:
+    start, new = choose.ConsumeIntInRange(0, len(original)), choose.ConsumeBytes(4)
+    return original[:start] + new + original[start + len(new) :]
+
+
+def with_parts_edited(original: bytes, choose: Any) -> bytes:
+    with zipfile.ZipFile(io.BytesIO(original)) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    manifest = json.loads(parts.pop("model.json"))
+    for _ in range(choose.ConsumeIntInRange(1, 3)):
+        found = places(manifest)
+        container, key = choose.PickValueInList(found)
+        how = choose.ConsumeIntInRange(0, 3)
+        if how == 0:
+            container[key] = json.loads(json.dumps(choose.PickValueInList(ODD)))
+        elif how == 1:
+            other, other_key = choose.PickValueInList(found)
+            container[key] = json.loads(json.dumps(other[other_key]))
+        elif how == 2:
+            del container[key]
+        else:
+            name = choose.PickValueInList(list(parts))
+            parts[name] = with_bytes_replaced(parts[name], choose)
+    edited = io.BytesIO()
+    with zipfile.ZipFile(edited, "w") as archive:
+        for name, data in (parts | {"model.json": json.dumps(manifest).encode()}).items():
+            archive.writestr(name, data)
+    return edited.getvalue()
+
+
+def check(data: bytes) -> None:
+    choose = atheris.FuzzedDataProvider(data)
+    edit = with_parts_edited if choose.ConsumeIntInRange(0, 7) else with_bytes_replaced
+    PATH.write_bytes(edit(choose.PickValueInList(FILES), choose))
+    try:
+        model = load(PATH)
+        result = model.predict(TREES) if hasattr(model, "predict") else model.transform(TREES)
+    except ValueError:
+        return
+    assert len(result) == len(TREES)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    atheris.Setup(sys.argv, check)
+    atheris.Fuzz()

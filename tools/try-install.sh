@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Install ktesn into a fresh environment outside the checkout, and run the demo and the README's
+# example there.
+#
+#     tools/try-install.sh PYTHON REQUIREMENT...
+#
+# A requirement is a wheel, an sdist or a git+file:// address, and then any pins. OLD_CPUS, such as
+# "Haswell:avx2", also runs the example under qemu and checks which instruction set is picked.
+set -euo pipefail
+readme=$(realpath "$(dirname "$0")/../README.md")
+place=$(mktemp -d)
+trap 'rm -rf "$place"' EXIT
+
+"$1" -m venv "$place/env"
+"$place/env/bin/pip" install --quiet "${@:2}"
+cd "$place"
+sed -n '/^```python$/,/^```$/{/^```/!p}' "$readme" > example.py
+env/bin/ktesn demo
+env/bin/python example.py
+
+for pair in ${OLD_CPUS:-}; do
+    emulated=(qemu-x86_64 -cpu "${pair%:*}" env/bin/python)
+    "${emulated[@]}" -m ktesn --version 2> /dev/null | grep "(${pair#*:})"
+    "${emulated[@]}" example.py
+done
