@@ -71,11 +71,11 @@ def test_paths(name, setting, report):
 
 
 def test_only_equal_states_match(report):
-    few, many = (gram(random_trees(200, n_nodes, 10**4), **TINY) for n_nodes in (500, 5000))
-    small, large = best_times(few, many)
-    report(
-        "tiny ε, 200 trees of 500 and 5,000 nodes", small=small, large=large, ratio=large / small
-    )
+    forests = [random_trees(200, n_nodes, 10**4) for n_nodes in (500, 5000)]
+    for path in "auto", "boxes":
+        small, large = best_times(*(gram(each, path=path, **TINY) for each in forests), rounds=3)
+        title = f"tiny ε, 200 trees of 500 and 5,000 nodes, {path}"
+        report(title, small=small, large=large, ratio=large / small)
 
 
 def test_growth(report):

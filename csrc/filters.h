@@ -7,7 +7,7 @@
 #define ROUGH_BATCH (ROUGH_VECTORS > 8 ? 1 : 8 / ROUGH_VECTORS)
 
 /* Looking a panel up in the cell list takes as long as testing boxes in this many dimensions. */
-#define LOOKUP_COST 1000
+#define LOOKUP_COST 4000
 
 static inline int64_t append_bits(int32_t *list, int64_t count, int64_t first, unsigned bits) {
     if (!bits) return count;
@@ -30,15 +30,12 @@ static inline int64_t list_all(const workspace *w, int64_t first, int64_t end) {
     return count;
 }
 
-/* Which of PANEL boxes are near the row panel's box; a bit each. */
-TARGET static inline unsigned near_boxes(const workspace *w, int64_t panel, const float *lows,
-                                         const float *highs) {
-    const ktesn_block *rows = w->tile->rows;
-    const float *low = rows->low + in_panels(panel, rows->dims);
-    const float *high = rows->high + in_panels(panel, rows->dims);
+/* Which of PANEL boxes are near one box; a bit each. A point is a box with equal corners. */
+TARGET static inline unsigned near_boxes(const workspace *w, const float *low, const float *high,
+                                         const float *lows, const float *highs) {
     rough_lanes gaps[ROUGH_VECTORS];
     EACH(v, ROUGH_VECTORS) gaps[v] = rough_splat(0.0f);
-    for (int64_t at = 0; at < rows->dims * PANEL; at += PANEL) {
+    for (int64_t at = 0; at < w->tile->rows->dims * PANEL; at += PANEL) {
         EACH(v, ROUGH_VECTORS) {
             const int64_t lanes_at = at + v * ROUGH_WIDTH;
             rough_lanes above = rough_sub(rough_load(lows + lanes_at), rough_splat(high[at]));
@@ -53,13 +50,20 @@ TARGET static inline unsigned near_boxes(const workspace *w, int64_t panel, cons
     return near;
 }
 
+TARGET static inline unsigned near_panel(const workspace *w, int64_t panel, const float *lows,
+                                         const float *highs) {
+    const ktesn_block *rows = w->tile->rows;
+    const int64_t box = in_panels(panel, rows->dims);
+    return near_boxes(w, rows->low + box, rows->high + box, lows, highs);
+}
+
 /* Box against box: lists in w->panels the near column panels, from `first` on. */
 TARGET static int64_t list_near_panels(const workspace *w, int64_t panel, int64_t first) {
     const ktesn_block *columns = w->tile->columns;
     int64_t count = 0;
     for (int64_t group = first & -PANEL; group < columns->n_panels; group += PANEL) {
         const int64_t at = group * columns->dims;
-        unsigned near = near_boxes(w, panel, columns->low + at, columns->high + at);
+        unsigned near = near_panel(w, panel, columns->low + at, columns->high + at);
         if (group < first) near &= ~0u << (first - group);
         count = append_bits(w->panels, count, group, near);
     }
@@ -73,9 +77,28 @@ TARGET static int64_t list_by_box(const workspace *w, int64_t panel, int64_t n_p
     for (int64_t i = 0; i < n_panels; i++) {
         const int64_t first = (int64_t)w->panels[i] * PANEL;
         const float *points = columns->rough + first * columns->dims;
-        count = append_bits(w->listed, count, first, near_boxes(w, panel, points, points));
+        count = append_bits(w->listed, count, first, near_panel(w, panel, points, points));
     }
     return count_below(w->listed, count, columns->n_points);
+}
+
+/* The same for a few column points, such as one query's. Their own boxes would be too loose to
+ * help, so each point meets the boxes of PANEL row panels at once. */
+TARGET static int64_t list_of_few(workspace *w, int64_t panel) {
+    const ktesn_block *rows = w->tile->rows, *columns = w->tile->columns;
+    const int64_t dims = rows->dims, group = panel & -PANEL;
+    for (int64_t i = 0; group != w->group && i < columns->n_points; i++) {
+        const float *point = columns->rough + in_panels(i, dims);
+        w->near_group[i] =
+            near_boxes(w, point, point, rows->low + group * dims, rows->high + group * dims);
+    }
+    w->group = group;
+    int64_t count = 0;
+    for (int32_t i = 0; i < columns->n_points; i++) {
+        w->listed[count] = i;
+        count += w->near_group[i] >> (panel - group) & 1;
+    }
+    return count;
 }
 
 /* Point against point: keeps the listed points that are near some lane. */
@@ -188,12 +211,14 @@ static inline int is_loose(const workspace *w, int64_t panel) {
 }
 
 /* Lists in w->listed the candidates in the column panels from `first` on. */
-TARGET static int64_t list_candidates(const workspace *w, int64_t panel, int64_t first) {
+TARGET static int64_t list_candidates(workspace *w, int64_t panel, int64_t first) {
     const ktesn_block *columns = w->tile->columns;
     const ktesn_path path = w->tile->path;
     const int64_t dims = columns->dims, n_later = columns->n_panels - first;
     if (n_later <= 0) return 0;
     if (path == KTESN_DENSE) return list_all(w, first * PANEL, columns->n_points);
+    if (path != KTESN_CELLS && columns->n_points <= FEW_POINTS && w->tile->rows->n_panels > PANEL)
+        return list_of_few(w, panel);
 
     /* Each try of the cell list gives up where it would list more than it saves. */
     const int has_cells = columns->cells.starts && path != KTESN_BOXES, loose = is_loose(w, panel);

@@ -11,6 +11,7 @@
 #include "block.h"
 
 #define VECTORS (PANEL / WIDTH)
+#define FEW_POINTS 64
 
 /* EACH is a loop of fixed length, unrolled so that its arrays of vectors live in registers. */
 #ifdef __GNUC__
@@ -30,6 +31,8 @@ typedef struct {
     uint8_t *touched;     /* for each run of WIDTH column sets, whether the buffer holds any */
     int32_t *runs;        /* the first set of each touched run */
     double *transposed;   /* [lane][touched run][WIDTH] */
+    int64_t group;        /* the first of the PANEL row panels that near_group speaks of */
+    unsigned near_group[FEW_POINTS]; /* for each column point, the near ones; a bit each */
 } workspace;
 
 #include "filters.h"
@@ -183,7 +186,7 @@ TARGET static void flush(const workspace *w, int64_t panel) {
     }
 }
 
-TARGET static void sum_panel(const workspace *w, int64_t panel) {
+TARGET static void sum_panel(workspace *w, int64_t panel) {
     const ktesn_block *rows = w->tile->rows;
     const double *points = rows->points + panel * PANEL * rows->dims;
     const int symmetric = rows == w->tile->columns;
@@ -206,7 +209,7 @@ TARGET int KERNEL(const ktesn_tile *tile) {
 
     const double radius = columns->epsilon + columns->blur + rows->blur;
     const double squared = radius * radius * (1 + (double)(columns->dims + 8) * FLT_EPSILON);
-    workspace w = {.tile = tile, .radius_squared = (float)fmin(squared, FLT_MAX)};
+    workspace w = {.tile = tile, .group = -1, .radius_squared = (float)fmin(squared, FLT_MAX)};
     w.buffer = memset(scratch, 0, (size_t)n_sets * PANEL * sizeof(double));
     w.transposed = scratch + n_sets * PANEL;
     w.listed = (int32_t *)(scratch + n_doubles);

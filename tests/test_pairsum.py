@@ -97,6 +97,11 @@ def test_huge_sets_are_cut_into_strips(every_route, huge_sets):
     assert_close(normalised, (expected / np.outer(norms, norms))[:1])
 
 
+def test_a_few_points_against_many(every_route, huge_sets):
+    few = [huge_sets[0][0][:20], huge_sets[0][1][:40] + 0.01]
+    assert_close(set_gram(few, huge_sets[0], epsilon=0.1), literal_sum(few, huge_sets[0], 0.1))
+
+
 def test_threads_change_no_bit_of_strips(huge_sets):
     results = [set_gram(huge_sets[0], epsilon=0.3, n_jobs=n).tobytes() for n in (1, 2, 5)]
     assert len(set(results)) == 1
