@@ -2,20 +2,20 @@
 
 import math
 import time
-import warnings
 from collections import defaultdict
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 from sklearn.linear_model import RidgeClassifier
-from sklearn.model_selection import GridSearchCV, ParameterGrid, StratifiedKFold, cross_val_score
+from sklearn.model_selection import GridSearchCV, ParameterGrid, cross_val_score
 from sklearn.svm import SVC
 
 import ktesn
-from bench.data import DATA, splits
+from bench.data import splits
 from bench.results import accuracy
+from bench.results.glycans import _glycans, _splits
 from bench.results.selection import FOLDS, MAX_ITER, Experiment, Scored, Setting
 from bench.results.store import remembered
 from bench.results.tables import percent, print_table, spelled
@@ -41,7 +41,6 @@ INEX: dict[str, tuple[type, dict[str, list[Any]], str]] = {
     "AM-SOM": (SOMKernel, {"epsilon": [1, 3, 6], "label_weight": [0.1, 0.5]}, "40.07"),
     "AM-GTM": (GTMKernel, {"epsilon": [0.05, 0.1, 0.2], "n_basis": [6, 10]}, "43.71"),
 }
-GLYCAN_FOLDS = StratifiedKFold(10, shuffle=True, random_state=0)
 ESN_GRID = {"n_units": [500], "pooling": ["mean", "root"], "sigma": [1, 3]}
 LEAVES = {"leaves": [False, True]}
 # The same, with the published AUC on Leukemia and on Cystic.
@@ -154,17 +153,10 @@ def inex_lenient_subtrees() -> None:
     print_table("INEX 2006, an ST that passes over unequal children", header, rows)
 
 
-@cache
-def _glycans() -> ktesn.Forest:
-    path = DATA / "glycans" / "immunogenicity.csv"
-    with warnings.catch_warnings(action="ignore"):  # two rows have unbalanced brackets
-        return ktesn.read(path, target_column="label", errors="skip")
-
-
 def _kernel_aucs(kernel: type, setting: Setting) -> list[Scored]:
     def search() -> list[float]:
         model = ktesn.TreeSVC(kernel(**setting), max_iter=MAX_ITER)
-        options = {"scoring": "roc_auc", "cv": GLYCAN_FOLDS, "refit": False}
+        options = {"scoring": "roc_auc", "cv": _splits(inner=False), "refit": False}
         found = ktesn.GramSearchCV(model, {"C": COSTS}, **options).fit(_glycans())
         return found.cv_results_["mean_test_score"].tolist()
 
@@ -175,7 +167,7 @@ def _kernel_aucs(kernel: type, setting: Setting) -> list[Scored]:
 def _readout_aucs(setting: Setting) -> list[Scored]:
     def search() -> list[float]:
         table = ktesn.TreeESN(**setting).fit_transform(_glycans()), _glycans().targets
-        options = {"scoring": "roc_auc", "cv": GLYCAN_FOLDS}
+        options = {"scoring": "roc_auc", "cv": _splits(inner=False)}
         return [cross_val_score(RidgeClassifier(a), *table, **options).mean() for a in alphas]
 
     alphas = accuracy.ALPHAS
