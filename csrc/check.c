@@ -90,7 +90,9 @@ int main(void) {
         sum_literally(cases[c].dims, cases[c].epsilon, cases[c].exponent);
         ktesn_block *blocks[2];
         for (int b = 0; b < 2; b++)
-            if (!(blocks[b] = ktesn_pack(&sets, cases[c].epsilon, axes))) return 1;
+            if (!(blocks[b] =
+                      ktesn_pack(&sets, cases[c].epsilon, b ? KTESN_DENSE : KTESN_AUTO, axes)))
+                return 1;
         for (int k = 0; k < n_found; k++) {
             for (ktesn_path path = KTESN_AUTO; path <= KTESN_DENSE; path++) {
                 for (int b = 0; b < 2; b++) {

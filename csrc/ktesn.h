@@ -41,9 +41,11 @@ typedef struct {
 /* Returns 0, or -1 when out of memory. */
 typedef int (*ktesn_kernel)(const ktesn_tile *tile);
 
-/* `axes` holds KTESN_AXES rows of `dims`, orthonormal or zero; NULL builds no cell list.
+/* The block is laid out to suit `path`, though every path can sum it.
+ * `axes` holds KTESN_AXES rows of `dims`, orthonormal or zero; NULL builds no cell list.
  * Returns NULL when out of memory. */
-ktesn_block *ktesn_pack(const ktesn_sets *sets, double epsilon, const double *axes);
+ktesn_block *ktesn_pack(const ktesn_sets *sets, double epsilon, ktesn_path path,
+                        const double *axes);
 void ktesn_free(ktesn_block *block);
 int64_t ktesn_count_points(const ktesn_block *block);
 

@@ -7,6 +7,7 @@
 
 /* Below this many points, ordering them costs more than the pairs it would save. */
 #define WORTH_ORDERING 64
+#define MANY_SETS 32
 #define ROUGH_LIMIT 1e12
 
 /* An open hash table from a point of the sets to its place in the block. */
@@ -32,8 +33,24 @@ static int64_t list_distinct(const ktesn_sets *sets, const place_table *table, i
     for (int64_t i = sets->offsets[0]; i < sets->offsets[sets->n_sets]; i++) {
         slot *found = find(table, sets->members[i]);
         if (found->point < 0) order[count++] = found->point = sets->members[i];
+        found->place += found->place < MANY_SETS; /* until there are places, it counts sets */
     }
     return count;
+}
+
+/* Loops over a point's sets end where the branch predictor expects if the points before it had as
+ * many. A stable counting sort also leaves the points of a single set together. */
+static int sort_by_sets(const place_table *table, int32_t *order, int64_t count) {
+    int64_t starts[MANY_SETS + 2] = {0};
+    int32_t *unsorted = malloc((size_t)(count + 1) * sizeof(int32_t));
+    if (!unsorted) return -1;
+    memcpy(unsorted, order, (size_t)count * sizeof(int32_t));
+    for (int64_t i = 0; i < count; i++) starts[MANY_SETS - find(table, order[i])->place + 1]++;
+    for (int n = 0; n <= MANY_SETS; n++) starts[n + 1] += starts[n];
+    for (int64_t i = 0; i < count; i++)
+        order[starts[MANY_SETS - find(table, unsorted[i])->place]++] = unsorted[i];
+    free(unsorted);
+    return 0;
 }
 
 /* Transposes the sets' memberships by a counting sort. */
@@ -118,18 +135,21 @@ static int fill_panels(ktesn_block *block, const ktesn_sets *sets, const int32_t
     return axes ? ktesn_build_cells(block, axes, low, high) : 0;
 }
 
-static int fill(ktesn_block *block, const ktesn_sets *sets, const double *axes,
+static int fill(ktesn_block *block, const ktesn_sets *sets, ktesn_path path, const double *axes,
                 const place_table *table, int32_t *order) {
     const int64_t count = block->n_points = list_distinct(sets, table, order);
     block->n_panels = whole_panels(count) / PANEL;
-    if (count > WORTH_ORDERING && ktesn_order_points(sets->points, sets->dims, order, count))
+    if (count > WORTH_ORDERING &&
+        (path == KTESN_DENSE ? sort_by_sets(table, order, count)
+                             : ktesn_order_points(sets->points, sets->dims, order, count)))
         return -1;
     for (int32_t place = 0; place < count; place++) find(table, order[place])->place = place;
     for (int64_t place = count; place % PANEL; place++) order[place] = order[count - 1];
     return list_owners(block, sets, table) || fill_panels(block, sets, order, axes);
 }
 
-ktesn_block *ktesn_pack(const ktesn_sets *sets, double epsilon, const double *axes) {
+ktesn_block *ktesn_pack(const ktesn_sets *sets, double epsilon, ktesn_path path,
+                        const double *axes) {
     const int64_t n_members = sets->offsets[sets->n_sets] - sets->offsets[0];
     place_table table = {.bits = 2};
     while ((int64_t)1 << table.bits < 2 * n_members) table.bits++;
@@ -139,7 +159,7 @@ ktesn_block *ktesn_pack(const ktesn_sets *sets, double epsilon, const double *ax
 
     if (block)
         *block = (ktesn_block){.epsilon = epsilon, .dims = sets->dims, .n_sets = sets->n_sets};
-    if (!table.slots || !order || !block || fill(block, sets, axes, &table, order)) {
+    if (!table.slots || !order || !block || fill(block, sets, path, axes, &table, order)) {
         ktesn_free(block);
         block = NULL;
     }

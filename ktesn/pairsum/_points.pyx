@@ -34,7 +34,7 @@ cdef extern from "ktesn.h" nogil:
         const char *name
         ktesn_kernel kernel
 
-    ktesn_block *ktesn_pack(const ktesn_sets *sets, double epsilon, const double *axes)
+    ktesn_block *ktesn_pack(const ktesn_sets *sets, double epsilon, ktesn_path path, const double *axes)
     void ktesn_free(ktesn_block *block)
     int64_t ktesn_count_points(const ktesn_block *block)
     int ktesn_instruction_sets(ktesn_instruction_set *found)
@@ -74,7 +74,7 @@ cdef class Sets:
         cdef ktesn_sets part = self.sets
         part.offsets += start
         part.n_sets = end - start
-        return ktesn_pack(&part, self.epsilon, axes)
+        return ktesn_pack(&part, self.epsilon, self.path, axes)
 
     def self_sums(self, const int64_t[::1] chosen, double[::1] out, const int32_t[::1] stop):
         """Set out[s] to the sum of set s with itself, for each chosen s."""
