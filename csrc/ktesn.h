@@ -34,7 +34,7 @@ typedef struct {
     ktesn_path path;
     int64_t strip, n_strips;
     double *sums;
-    int64_t stride;               /* at least the column sets, rounded up to 8 */
+    int64_t stride;               /* at least the column sets, if several rounded up to 8 */
     const volatile int32_t *stop; /* another thread sets this to abandon the tile */
 } ktesn_tile;
 

@@ -159,6 +159,22 @@ TARGET static unsigned transpose_runs(const workspace *w, int64_t n_runs, int64_
     return filled;
 }
 
+/* One column set, such as a query, needs no transposing: its sums are the buffer's first row. */
+static inline void flush_one_set(const workspace *w, int64_t panel) {
+    const ktesn_block *rows = w->tile->rows;
+    const int32_t *restrict starts = rows->starts + panel * PANEL, *restrict owners = rows->owners;
+    const double *restrict weights = rows->weights;
+    double *restrict sums = w->tile->sums;
+    const int64_t stride = w->tile->stride;
+    for (int lane = 0; lane < PANEL; lane++) {
+        const double sum = w->buffer[lane];
+        if (sum == 0) continue;
+        w->buffer[lane] = 0;
+        for (int32_t i = starts[lane]; i < starts[lane + 1]; i++)
+            sums[owners[i] * stride] += sum * weights[i];
+    }
+}
+
 TARGET static void flush(const workspace *w, int64_t panel) {
     const int64_t n_runs = list_touched_runs(w), stride = w->tile->stride;
     if (!n_runs) return;
@@ -197,7 +213,9 @@ TARGET static void sum_panel(workspace *w, int64_t panel) {
     }
     const int64_t count = list_candidates(w, panel, symmetric ? panel + 1 : 0);
     weigh_listed(w, points, count, 1);
-    if (symmetric || count) flush(w, panel);
+    if (!symmetric && !count) return;
+    if (w->tile->columns->n_sets == 1) flush_one_set(w, panel);
+    else flush(w, panel);
 }
 
 TARGET int KERNEL(const ktesn_tile *tile) {

@@ -9,7 +9,7 @@ import numpy as np
 
 
 cdef extern from "ktesn.h" nogil:
-    enum: KTESN_PANEL, KTESN_AXES, KTESN_MAX_INSTRUCTION_SETS
+    enum: KTESN_AXES, KTESN_MAX_INSTRUCTION_SETS
     ctypedef enum ktesn_path:
         KTESN_AUTO, KTESN_CELLS, KTESN_BOXES, KTESN_DENSE
     ctypedef struct ktesn_block
@@ -78,22 +78,20 @@ cdef class Sets:
 
     def self_sums(self, const int64_t[::1] chosen, double[::1] out, const int32_t[::1] stop):
         """Set out[s] to the sum of set s with itself, for each chosen s."""
-        cdef double half[KTESN_PANEL]
+        cdef double half
         cdef ktesn_block *block
         cdef ktesn_tile tile
         cdef Py_ssize_t i
         with nogil:
             for i in range(chosen.shape[0]):
                 block = self.pack(chosen[i], chosen[i] + 1, NULL)
-                memset(half, 0, sizeof(half))
-                tile = ktesn_tile(
-                    block, block, self.exponent, self.path, 0, 1, &half[0], KTESN_PANEL, &stop[0]
-                )
+                half = 0
+                tile = ktesn_tile(block, block, self.exponent, self.path, 0, 1, &half, 1, &stop[0])
                 if block == NULL or self.kernel(&tile):
                     ktesn_free(block)
                     raise MemoryError("no memory to sum a point set")
                 ktesn_free(block)
-                out[chosen[i]] = 2 * half[0]
+                out[chosen[i]] = 2 * half
 
 
 cdef void add_transpose(double *half, int64_t n, int64_t stride) noexcept nogil:
@@ -145,7 +143,7 @@ cdef class PointBlock:
         self, PointBlock columns not None, int64_t strip, int64_t n_strips, const int32_t[::1] stop
     ):
         # Rows start on a cache line, and an odd number of lines apart so as not to evict each other.
-        cdef int64_t stride = ((columns.n_items + 7) & -8) | 8
+        cdef int64_t stride = 1 if columns.n_items == 1 else ((columns.n_items + 7) & -8) | 8
         cdef int64_t length = self.n_items * stride
         memory = np.empty(length + 8)
         cdef double[::1] view = memory
