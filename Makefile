@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 NATIVE := setup.py $(wildcard csrc/* ktesn/*/*.pyx ktesn/*/*.pxd)
 
-.PHONY: demo test bench bench-scale results dist check-dist check-c check-cpus sanitize clean
+.PHONY: demo test bench bench-scale results docs dist check-dist check-c check-cpus sanitize clean
 
 demo: $(VENV)/built
 	$(BIN)/ktesn demo
@@ -23,6 +23,9 @@ bench-scale: $(VENV)/built $(VENV)/bench-tools
 
 results: $(VENV)/built
 	$(BIN)/python -m bench.results
+
+docs: $(VENV)/built
+	$(BIN)/python tools/reference.py
 
 # build makes the wheel from the sdist, which proves the sdist complete.
 dist: $(VENV)/dist-tools
