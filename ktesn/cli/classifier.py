@@ -26,8 +26,17 @@ def add_classifier_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="trees with their classes")
     group = parser.add_argument_group("classifier")
     group.add_argument("-C", "--C", type=float, help="the cost of a margin error; default 10")
-    group.add_argument("--multi-class", choices=("ovo", "ovr"), default="ovo")
-    group.add_argument("--class-weight", choices=("balanced",))
+    group.add_argument(
+        "--multi-class",
+        choices=("ovo", "ovr"),
+        default="ovo",
+        help="a machine for each pair of classes (the default), or for each class against the rest",
+    )
+    group.add_argument(
+        "--class-weight",
+        choices=("balanced",),
+        help="let rare classes count as much as common ones",
+    )
     group.add_argument(
         "--search",
         action="store_true",

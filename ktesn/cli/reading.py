@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Sequence
 from typing import Any
 
+from ktesn.formats import FormatError
 from ktesn.formats.reading import CHOICES, SWITCHES, read_with
 from ktesn.trees import Forest
 
@@ -75,7 +76,12 @@ def read_trees(
         defaults |= flags
     else:
         given |= flags
-    forest = read_with(paths, args.encoding, given, defaults)
+    try:
+        forest = read_with(paths, args.encoding, given, defaults)
+    except FormatError as error:
+        if args.skip_bad or "(--" in str(error):  # the message already names a better flag
+            raise
+        raise FormatError(f"{error} (--skip-bad leaves bad records out)") from None
     if not len(forest):
         raise ValueError(f"there are no trees in {', '.join(paths)}")
     return forest
