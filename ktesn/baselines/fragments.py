@@ -7,9 +7,8 @@ from itertools import pairwise
 from zlib import crc32
 
 from ktesn.baselines._matching import PartialTile, ProductTile, Tile
-from ktesn.baselines.checks import require_labels
 from ktesn.baselines.matching import KeyedTrees
-from ktesn.baselines.subtrees import SharedForest
+from ktesn.baselines.subtrees import SharedForest, require_labels
 from ktesn.engine import Description, Engine
 from ktesn.kernels import TreeKernel
 from ktesn.reservoir.checks import check_flag, check_number

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ktesn.baselines.checks import learned_array, learned_labels
 from ktesn.baselines.markov import FLOOR, Floats, Model, Schedule, upward
 from ktesn.baselines.subtrees import SharedForest
 from ktesn.baselines.topography import grid_points, radial_basis, train
 from ktesn.engine import Description, Engine
 from ktesn.kernels.base import TreeKernel, draw_seed
+from ktesn.kernels.stored import stored_array, stored_labels
 from ktesn.pairsum import PointSets
 from ktesn.reservoir.checks import check_integer, check_number
 from ktesn.reservoir.parameters import documents, parameter
@@ -97,7 +97,7 @@ class GTMKernel(_Parameters):
         return {"labels": self.engine_.labels, **self.engine_.model._asdict()}
 
     def _rebuild(self, learned: dict[str, Any], trees: Forest) -> ProjectionEngine:
-        engine = self._untrained(learned_labels(learned))
+        engine = self._untrained(stored_labels(learned))
         n_states, n_tables = len(engine.grid), max(1, np.size(learned.get("positions", ())))
         shapes = {
             "prior": (n_states,),
@@ -105,6 +105,6 @@ class GTMKernel(_Parameters):
             "transitions": (n_tables, n_states, n_states),
             "emissions": (len(engine.labels), n_states),
         }
-        arrays = (learned_array(learned, name, shape, FLOOR, 1) for name, shape in shapes.items())
+        arrays = (stored_array(learned, name, shape, FLOOR, 1) for name, shape in shapes.items())
         engine.model = Model(*arrays)
         return engine

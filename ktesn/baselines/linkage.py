@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn.baselines.checks import learned_array, learned_labels, require_floats
 from ktesn.baselines.qgrams import Grams, count_grams, split_label
 from ktesn.baselines.similarity import bonds_alike, check_similarity, residues_alike, tabulate
 from ktesn.baselines.subtrees import SharedForest
 from ktesn.baselines.vectors import Vectors
 from ktesn.engine import Description, Engine
 from ktesn.kernels import TreeKernel
+from ktesn.kernels.stored import stored_array, stored_labels
+from ktesn.pairsum.memory import require_floats
 from ktesn.reservoir.checks import check_integer, check_number
 from ktesn.reservoir.parameters import documents, parameter
 from ktesn.trees import Forest
@@ -128,10 +129,10 @@ class LinkageKernel(_Parameters):
         return self.engine_.known._asdict()
 
     def _rebuild(self, learned: dict[str, Any], trees: Forest) -> LinkageEngine:
-        engine, labels = LinkageEngine(self), learned_labels(learned)
-        depths = learned_array(learned, "depths", (None,), most=MAX_NODES).astype(np.int64)
+        engine, labels = LinkageEngine(self), stored_labels(learned)
+        depths = stored_array(learned, "depths", (None,), 0, MAX_NODES).astype(np.int64)
         size = len(depths), engine.q
-        shapes = learned_array(learned, "shapes", size, most=engine.q).astype(np.int64)
-        codes = learned_array(learned, "codes", size, most=len(labels) - 1).astype(np.int64)
+        shapes = stored_array(learned, "shapes", size, 0, engine.q).astype(np.int64)
+        codes = stored_array(learned, "codes", size, 0, len(labels) - 1).astype(np.int64)
         engine.known = Grams(depths, shapes, codes, labels)
         return engine

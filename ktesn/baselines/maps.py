@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ktesn.baselines._maps import blur, find_winners
-from ktesn.baselines.checks import require_floats
 from ktesn.baselines.subtrees import SharedForest
+from ktesn.pairsum.memory import require_floats
 from ktesn.pairsum.tiling import even_cuts
 from ktesn.reservoir.weights import words
 

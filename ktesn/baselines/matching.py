@@ -14,10 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ktesn.baselines._matching import Arrays, Tile
-from ktesn.baselines.checks import require_floats
 from ktesn.baselines.subtrees import SharedForest
 from ktesn.pairsum import Block, Workers
-from ktesn.pairsum.memory import SURELY_FITS
+from ktesn.pairsum.memory import SURELY_FITS, require_floats
 from ktesn.pairsum.tiling import even_cuts
 from ktesn.trees.arrays import spans
 

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from ktesn.baselines.checks import learned_array, learned_labels, require_floats
 from ktesn.baselines.maps import StructureMap
 from ktesn.baselines.subtrees import SharedForest
 from ktesn.baselines.vectors import Vectors
 from ktesn.engine import Description, Engine
 from ktesn.kernels.base import TreeKernel, draw_seed
-from ktesn.reservoir.checks import check_integer, check_number
+from ktesn.kernels.stored import stored_array, stored_labels
+from ktesn.pairsum.memory import require_floats
+from ktesn.reservoir.checks import LARGEST, check_integer, check_number
 from ktesn.reservoir.parameters import documents, parameter
 from ktesn.trees import Forest
 
@@ -107,6 +108,6 @@ class SOMKernel(_Parameters):
 
     def _rebuild(self, learned: dict[str, Any], trees: Forest) -> MaskEngine:
         n_positions = check_integer("the model's n_positions", learned.get("n_positions"), least=0)
-        engine = self._untrained(learned_labels(learned), n_positions)
-        engine.map.codebook = learned_array(learned, "codebook", engine.map.shape)
+        engine = self._untrained(stored_labels(learned), n_positions)
+        engine.map.codebook = stored_array(learned, "codebook", engine.map.shape, 0, LARGEST)
         return engine

@@ -5,8 +5,14 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn.baselines.checks import require_labels
 from ktesn.trees import Forest, share
+
+
+def require_labels(forest: Forest) -> None:
+    if forest.features is not None:
+        raise ValueError(
+            "these trees have features, but this kernel compares labels; only KTESN reads features"
+        )
 
 
 class SharedForest:

@@ -17,13 +17,6 @@ def kernel_or_default(kernel: Any) -> TreeKernel:
     return kernel
 
 
-def stored_kernel(kernel: Any) -> TreeKernel:
-    """A kernel from a model file, checked."""
-    if not isinstance(kernel, TreeKernel) or not hasattr(kernel, "engine_"):
-        raise ValueError("the model lacks its fitted kernel")
-    return kernel
-
-
 class KernelEstimator(TakesTrees, BaseEstimator):
     kernel: TreeKernel | None
 

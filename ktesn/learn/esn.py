@@ -20,7 +20,8 @@ from sklearn.utils.validation import check_is_fitted
 from ktesn.engine.base import check_same_input
 from ktesn.formats import as_forest
 from ktesn.kernels.base import TakesTrees, draw_seed, training_forest
-from ktesn.learn.targets import classes_of, stored_array, stored_classes, targets_of, weights_of
+from ktesn.kernels.stored import stored_array, stored_classes
+from ktesn.learn.targets import classes_of, targets_of, weights_of
 from ktesn.reservoir import Reservoir, ReservoirParameters
 from ktesn.reservoir.checks import check_choice, check_integer, check_number
 from ktesn.reservoir.parameters import documents, parameter, values_of
@@ -117,8 +118,10 @@ class _Readout(_Pooling):
     def _restore(self, state: dict[str, Any]) -> None:
         super()._restore(state)
         outputs = np.shape(state["coef"])[:-1][:1]
-        self.coef_ = stored_array(state["coef"], (*outputs, self.reservoir_.n_units))
-        self.intercept_ = stored_array(np.reshape(state["intercept"], outputs), outputs)
+        self.coef_ = stored_array(state, "coef", (*outputs, self.reservoir_.n_units))
+        self.intercept_ = stored_array(state, "intercept", np.shape(state["intercept"])).reshape(
+            outputs
+        )
 
 
 @documents(_Readout)
@@ -195,6 +198,6 @@ class TreeESNClassifier(ClassifierMixin, _WeighedReadout):
 
     def _restore(self, state: dict[str, Any]) -> None:
         super()._restore(state)
-        self.classes_ = stored_classes(state["classes"])
+        self.classes_ = stored_classes(state)
         if self.intercept_.size != (1 if len(self.classes_) == 2 else len(self.classes_)):
             raise ValueError("the readout does not fit the classes")

@@ -11,9 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from ktesn.kernels.base import TreeKernel, training_forest
 from ktesn.kernels.explain import node_products, one_tree
-from ktesn.kernels.wrapping import KernelEstimator, stored_kernel
+from ktesn.kernels.stored import stored_array, stored_classes, stored_kernel
+from ktesn.kernels.wrapping import KernelEstimator
 from ktesn.learn.machines import Machines, Problem, merge, solve
-from ktesn.learn.targets import classes_of, stored_array, stored_classes, weights_of
+from ktesn.learn.targets import classes_of, weights_of
 from ktesn.reservoir.checks import check_choice, check_integer, check_number
 
 
@@ -150,14 +151,14 @@ class TreeSVC(ClassifierMixin, KernelEstimator):
 
     def _restore(self, state: dict[str, Any]) -> None:
         self._check_parameters()
-        kernel, classes = stored_kernel(state["kernel"]), stored_classes(state["classes"])
+        kernel, classes = stored_kernel(state), stored_classes(state)
         weights, pairwise, n = state["weights"], bool(state["pairwise"]), len(classes)
         n_machines = n * (n - 1) // 2 if pairwise or n == 2 else n
         if not issparse(weights) or weights.shape != (len(kernel.trees_), n_machines):
             raise ValueError("the machines' weights do not fit the support trees and classes")
-        stored_array(weights.data, (weights.nnz,))
-        intercepts = stored_array(state["intercepts"], (n_machines,))
+        stored_array({"weights": weights.data}, "weights", (weights.nnz,))
+        intercepts = stored_array(state, "intercepts", (n_machines,))
         self.kernel_ = kernel
-        self.support_ = stored_array(state["support"], kernel.trees_.shape).astype(np.int64)
-        iterations = stored_array(state["iterations"], (n_machines,)).astype(np.int64)
+        self.support_ = stored_array(state, "support", kernel.trees_.shape).astype(np.int64)
+        iterations = stored_array(state, "iterations", (n_machines,)).astype(np.int64)
         self._machines = Machines(classes, weights, intercepts, pairwise, iterations)

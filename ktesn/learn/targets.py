@@ -38,17 +38,3 @@ def weights_of(forest: Forest, sample_weight: Any) -> NDArray[np.float64]:
     if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
         raise ValueError("sample_weight must be finite, not negative and not all zero")
     return weights
-
-
-def stored_array(value: Any, shape: tuple[int, ...]) -> NDArray[np.float64]:
-    """Weights from a model file, checked."""
-    array = np.asarray(value, np.float64)
-    if array.shape != shape or not np.isfinite(array).all():
-        raise ValueError(f"expected finite weights of the shape {shape}")
-    return array
-
-
-def stored_classes(value: Any) -> NDArray[Any]:
-    if not isinstance(value, np.ndarray) or value.ndim != 1 or len(value) < 2:
-        raise ValueError("expected two or more classes")
-    return value

@@ -8,19 +8,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ktesn.pairsum._matrix import copy_columns, copy_rows, expand, place, touch
-from ktesn.pairsum.memory import require_memory, reserve_disk
+from ktesn.pairsum.memory import require_floats, reserve_disk
 from ktesn.pairsum.tiling import Side, even_cuts, for_each_tile
 from ktesn.pairsum.workers import Workers
 
 TASK_ENTRIES = 2**21
 ENTRY_COST = 20
 MOSTLY_REPEATS = 2 / 3  # of the entries, the largest share of distinct ones
+WAYS_ROUND = (
+    "Write it to disk (out= a memmap or a Zarr array, or `ktesn gram -o K.zarr`), spread it over a "
+    "cluster (dask_gram), or do without it (TreeNystroem to learn, nearest to search)"
+)
 
 
 def new_matrix(n_rows: int, n_columns: int, out: Any = None) -> NDArray[np.float64]:
     """A matrix to fill: `out` once checked, or else a new one if it fits in memory."""
     if out is None:
-        require_memory(n_rows, n_columns)
+        require_floats(
+            n_rows * n_columns, f"a Gram matrix of {n_rows:,} × {n_columns:,}", WAYS_ROUND
+        )
         return np.empty((n_rows, n_columns))
     if not isinstance(out, np.ndarray) or out.dtype != np.float64:
         kind = getattr(out, "dtype", type(out).__name__)

@@ -1,4 +1,4 @@
-"""Refusing a matrix that would not fit, before the system kills the process over it."""
+"""Refusing an array that would not fit, before the system kills the process over it."""
 
 import errno
 import os
@@ -14,8 +14,8 @@ _LIMITS = {
 }
 
 
-class GramTooLargeError(MemoryError, ValueError):
-    """The matrix asked for is larger than the free memory."""
+class TooLargeError(MemoryError, ValueError):
+    """The arrays that a call needs are larger than the free memory."""
 
 
 def available_bytes() -> float:
@@ -35,14 +35,11 @@ def gigabytes(n_bytes: float) -> str:
     return (f"{amount:,.0f}" if amount >= 100 else f"{amount:.3g}") + " GB"
 
 
-def require_memory(n_rows: int, n_columns: int) -> None:
-    needed = 8 * n_rows * n_columns
-    if needed > SURELY_FITS and needed > (available := available_bytes()):
-        raise GramTooLargeError(
-            f"a Gram matrix of {n_rows:,} × {n_columns:,} takes {gigabytes(needed)}, and "
-            f"{gigabytes(available)} of memory is free. Write it to disk (out= a memmap or a "
-            "Zarr array, or `ktesn gram -o K.zarr`), spread it over a cluster (dask_gram), or do "
-            "without it (TreeNystroem to learn, nearest to search)"
+def require_floats(count: float, purpose: str, advice: str = "") -> None:
+    if 8 * count > SURELY_FITS and 8 * count > (available := available_bytes()):
+        raise TooLargeError(
+            f"{purpose} takes {gigabytes(8 * count)}, and {gigabytes(available)} of memory is free"
+            + (advice and f". {advice}")
         )
 
 

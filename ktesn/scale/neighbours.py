@@ -12,7 +12,7 @@ from ktesn.engine import Engine
 from ktesn.formats import as_forest
 from ktesn.kernels.wrapping import kernel_or_default
 from ktesn.pairsum import Workers
-from ktesn.pairsum.memory import require_memory
+from ktesn.pairsum.memory import require_floats
 from ktesn.pairsum.tiling import for_each_tile
 from ktesn.reservoir.checks import LARGEST, check_integer, check_number
 from ktesn.scale._best import offer
@@ -131,7 +131,7 @@ def nearest(
     k = max(0, min(k, len(searched) - own))
     if k == 0 or len(asked) == 0:
         return Neighbours(np.empty((len(asked), k), np.int64), np.empty((len(asked), k)))
-    require_memory(len(asked), 6 * k)
+    require_floats(6 * k * len(asked), f"ranking {k:,} trees for each of {len(asked):,}", "Lower k")
 
     engine = kernel._engine_for(searched)
     engine.check(asked, searched)

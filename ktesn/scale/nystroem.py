@@ -8,9 +8,9 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ktesn.kernels.base import TreeKernel, draw_seed, training_forest
-from ktesn.kernels.wrapping import KernelEstimator, stored_kernel
-from ktesn.learn.targets import stored_array
-from ktesn.pairsum.memory import require_memory
+from ktesn.kernels.stored import stored_array, stored_kernel
+from ktesn.kernels.wrapping import KernelEstimator
+from ktesn.pairsum.memory import require_floats
 from ktesn.reservoir.checks import check_integer
 from ktesn.reservoir.weights import words
 from ktesn.trees import Forest
@@ -72,7 +72,7 @@ class TreeNystroem(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEsti
         width = check_integer("n_components", self.n_components)
         seed = check_integer("random_state", draw_seed(self.random_state), least=0)
         forest = training_forest(X)
-        require_memory(min(width, len(forest)), width)
+        require_floats(min(width, len(forest)) * width, f"a projection on {width:,} components")
         kernel = self._new_kernel().fit(forest)
         self.component_indices_ = _landmarks(forest, width, seed, kernel.engine_.ordered)
         self.kernel_ = kernel._against(forest[self.component_indices_])
@@ -96,7 +96,7 @@ class TreeNystroem(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEsti
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self.kernel_ = stored_kernel(state["kernel"])
+        self.kernel_ = stored_kernel(state)
         count, (_, width) = len(self.kernel_.trees_), np.shape(state["projection"])
-        self.component_indices_ = stored_array(state["indices"], (count,)).astype(np.int64)
-        self._projection = stored_array(state["projection"], (count, width))
+        self.component_indices_ = stored_array(state, "indices", (count,)).astype(np.int64)
+        self._projection = stored_array(state, "projection", (count, width))

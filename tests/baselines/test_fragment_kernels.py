@@ -17,11 +17,10 @@ from ktesn.baselines import (
     PartialTreeKernel,
     SubsetTreeKernel,
     SubtreeKernel,
-    checks,
     fragments,
     matching,
 )
-from ktesn.pairsum import Workers
+from ktesn.pairsum import Workers, memory
 
 DECAY, MU = 0.7, 0.6
 
@@ -172,7 +171,7 @@ def test_deep_chains():
 
 
 def test_rows_of_a_chain_do_not_pile_up(monkeypatch):
-    monkeypatch.setattr(checks, "available_bytes", lambda: 2**26)
+    monkeypatch.setattr(memory, "available_bytes", lambda: 2**26)
     n = 4000  # all of Δ would take 128 MB
     paths = sum((n - length) ** 2 for length in range(n))
     assert PartialTreeKernel(1, 1)(chain(["a"] * n)).item() == paths
@@ -199,7 +198,7 @@ def test_a_running_tile_heeds_the_stop_flag():
 
 
 def test_rows_that_cannot_fit_are_refused(monkeypatch):
-    monkeypatch.setattr(checks, "available_bytes", lambda: 2**26)
+    monkeypatch.setattr(memory, "available_bytes", lambda: 2**26)
     wide = [("root", [("a", [(str(leaf), [])]) for leaf in range(4000)])]
     for compute in PartialTreeKernel(), PartialTreeKernel().diagonal:
         with pytest.raises(MemoryError, match=r"0\.128 GB"):
