@@ -25,7 +25,8 @@ OPTIONS = {
     "input_scaling": [1, 0.3, 3],
 }
 # Children that count for nothing leave a state a label: the kernel is then a bag of labels.
-BAG = {"sigma": [1e-30], "epsilon": [1e-6], "normalize": [True]}
+BAG_OF_LABELS = {"sigma": 1e-30, "epsilon": 1e-6, "normalize": True}
+BAG = {name: [value] for name, value in BAG_OF_LABELS.items()}
 BAG_OPTIONS = BAG | {name: OPTIONS[name] for name in ("gamma", "multi_class", "counts")}
 ALPHAS = [1e-8, 1e-6, 1e-4, 1e-2, 1]
 HEADER = "method", "test accuracy, %", "published", "cross-validation, %", "chosen setting"

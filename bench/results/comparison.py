@@ -1,4 +1,4 @@
-"""Every method of the paper's tables, on INEX 2006 and on the glycans."""
+"""Every method of the paper on INEX 2006, and why some differ from their published figures."""
 
 import math
 import time
@@ -8,20 +8,17 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.linear_model import RidgeClassifier
-from sklearn.model_selection import GridSearchCV, ParameterGrid, cross_val_score
+from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
 import ktesn
 from bench.data import splits
 from bench.results import accuracy
-from bench.results.glycans import _glycans, _splits
 from bench.results.selection import FOLDS, MAX_ITER, Experiment, Scored, Setting
 from bench.results.store import remembered
 from bench.results.tables import percent, print_table, spelled
 from ktesn.baselines import (
     GTMKernel,
-    LinkageKernel,
     PartialTreeKernel,
     SOMKernel,
     SubsetTreeKernel,
@@ -40,17 +37,6 @@ INEX: dict[str, tuple[type, dict[str, list[Any]], str]] = {
     "PT": (PartialTreeKernel, {"decay": [0.4, 1.0], "mu": [0.1, 0.4]}, "41.13"),
     "AM-SOM": (SOMKernel, {"epsilon": [1, 3, 6], "label_weight": [0.1, 0.5]}, "40.07"),
     "AM-GTM": (GTMKernel, {"epsilon": [0.05, 0.1, 0.2], "n_basis": [6, 10]}, "43.71"),
-}
-ESN_GRID = {"n_units": [500], "pooling": ["mean", "root"], "sigma": [1, 3]}
-LEAVES = {"leaves": [False, True]}
-# The same, with the published AUC on Leukemia and on Cystic.
-GLYCANS: dict[str, tuple[type, dict[str, list[Any]], tuple[str, str]]] = {
-    "KTESN, N = 10": (ktesn.KTESN, {"n_units": [10]} | accuracy.PAPER_GRID, ("0.9762", "0.8356")),
-    "KTESN, N = 25": (ktesn.KTESN, {"n_units": [25]} | accuracy.PAPER_GRID, ("0.9769", "0.8385")),
-    "TreeESN": (ktesn.TreeESN, ESN_GRID, ("0.9710", "0.7719")),
-    "ST": (SubtreeKernel, DECAYS | LEAVES, ("0.9607", "0.7983")),
-    "SST": (SubsetTreeKernel, DECAYS | LEAVES, ("0.9710", "0.8500")),
-    "LK": (LinkageKernel, {"q": [1, 2, 3, 4], "depth_decay": [0.5, 1]}, ("0.9627", "0.7754")),
 }
 
 
@@ -84,7 +70,9 @@ def _chosen(method: str) -> tuple[Experiment, Scored]:
 
 
 def inex() -> None:
-    rows = []
+    best, scores = accuracy.bag_of_labels("inex", options=False)
+    bag = Experiment("inex", COSTS).model(accuracy.BAG_OF_LABELS | best[1])
+    rows = [_row("bag of labels", "", best, scores, bag)]
     for n_units, published in (10, "43.41 (0.06)"), (25, "43.42 (1.15)"):
         best, scores = accuracy.paper_protocol(n_units)
         model = Experiment("inex", COSTS).model(best[1])
@@ -118,7 +106,7 @@ def inex_by_classifier() -> None:
 
 
 def _lenient_subtree_gram(forest: ktesn.Forest, decay: float) -> np.ndarray:
-    """Normalised ST as some copies of SVM-light-TK have it: unequal children are passed over."""
+    """A normalised ST in which a pair of unequal children counts as 1, not 0."""
     shared = SharedForest(forest)
     below, inner = shared.child_lists(), defaultdict(list)
     delta: dict[tuple[int, int], float] = {}
@@ -153,42 +141,7 @@ def inex_lenient_subtrees() -> None:
     print_table("INEX 2006, an ST that passes over unequal children", header, rows)
 
 
-def _kernel_aucs(kernel: type, setting: Setting) -> list[Scored]:
-    def search() -> list[float]:
-        model = ktesn.TreeSVC(kernel(**setting), max_iter=MAX_ITER)
-        options = {"scoring": "roc_auc", "cv": _splits(inner=False), "refit": False}
-        found = ktesn.GramSearchCV(model, {"C": COSTS}, **options).fit(_glycans())
-        return found.cv_results_["mean_test_score"].tolist()
-
-    aucs = remembered(["auc", kernel.__name__, setting, COSTS], search)
-    return [(auc, setting | {"C": cost}) for cost, auc in zip(COSTS, aucs, strict=True)]
-
-
-def _readout_aucs(setting: Setting) -> list[Scored]:
-    def search() -> list[float]:
-        table = ktesn.TreeESN(**setting).fit_transform(_glycans()), _glycans().targets
-        options = {"scoring": "roc_auc", "cv": _splits(inner=False)}
-        return [cross_val_score(RidgeClassifier(a), *table, **options).mean() for a in alphas]
-
-    alphas = accuracy.ALPHAS
-    aucs = remembered(["auc", "TreeESN", setting, alphas], search)
-    return [(auc, setting | {"alpha": alpha}) for alpha, auc in zip(alphas, aucs, strict=True)]
-
-
-def glycans() -> None:
-    """The paper's measure: the best mean AUC over a grid, on ten fixed folds."""
-    rows = []
-    for method, (model, grid, published) in GLYCANS.items():
-        aucs = _readout_aucs if model is ktesn.TreeESN else partial(_kernel_aucs, model)
-        scored = [pair for setting in ParameterGrid(grid) for pair in aucs(setting)]
-        auc, setting = max(scored, key=lambda pair: pair[0])
-        rows.append([method, f"{auc:.4f}", *published, spelled(setting)])
-    header = "method", "AUC", "published, Leukemia", "published, Cystic", "best setting"
-    print_table("Glycan immunogenicity, every method of the paper", header, rows)
-
-
 def main() -> None:
     inex()
     inex_by_classifier()
     inex_lenient_subtrees()
-    glycans()

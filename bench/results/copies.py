@@ -10,14 +10,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 import ktesn
-from bench.results.accuracy import BAG
+from bench.results.accuracy import BAG_OF_LABELS
 from bench.results.selection import SEEDS
 from bench.results.tables import percent, print_table
 from ktesn.trees import share
 
 N_FUNCTIONS, N_COPIES, LEAST_NODES = 3000, 500, 30
 RECIPE = {"normalize": True, "counts": "binary", "max_degree": 8, "epsilon": 0.05}
-BAG_OF_LABELS = {name: value for name, [value] in BAG.items()} | {"max_degree": 8}
 
 
 def _functions() -> list[ast.FunctionDef]:
@@ -63,7 +62,7 @@ def main() -> None:
         rng = random.Random(1)
         copies = ktesn.as_forest([_edited(f, edits, rng) for f in functions[:N_COPIES]])
         scores = (
-            found_first(copies, BAG_OF_LABELS)[:1],
+            found_first(copies, BAG_OF_LABELS | {"max_degree": 8})[:1],
             np.mean(_by_exact_subtrees(copies, originals) == wanted),
             found_first(copies, RECIPE),
         )
