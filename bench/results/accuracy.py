@@ -64,8 +64,9 @@ def tree_esn() -> tuple[Scored, list[float]]:
     def score(setting: Setting) -> float:
         return ktesn.TreeESNClassifier(**setting).fit(train).score(test, test.targets)
 
-    axes = {"n_units": [500], "pooling": ["mean", "root"]} | PAPER_GRID
-    del axes["epsilon"]
+    # On KTESN's grid in the paper, cross-validation picks the largest σ and the largest scaling.
+    axes = {name: OPTIONS[name] for name in ("sigma", "input_scaling")}
+    axes |= {"n_units": [500], "pooling": ["mean", "root"]}
     scored = []
     for setting in ParameterGrid(axes):
         scores = remembered(["esn cv", setting, ALPHAS], lambda s=setting: validate(s))
