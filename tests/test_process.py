@@ -83,6 +83,25 @@ def test_a_failed_allocation_is_a_memory_error():
 
 
 @own_allocator
+def test_no_room_for_a_thread_is_a_memory_error_and_no_hang():
+    code = """
+        import faulthandler, resource
+        from ktesn.pairsum import Workers
+        faulthandler.dump_traceback_later(30, exit=True)
+        def run():
+            with Workers(1) as workers:
+                workers.map(abs, [1], Workers.TASK_COST)
+        run()  # the C library keeps this thread's stack, so the next thread is created, then dies
+        resource.setrlimit(resource.RLIMIT_AS, (1, resource.getrlimit(resource.RLIMIT_AS)[1]))
+        try:
+            run()
+        except MemoryError as error:
+            print(error)
+    """
+    assert "cannot start a thread" in run_script(code)
+
+
+@own_allocator
 def test_ten_thousand_calls_leak_nothing():
     code = """
         import gc, os

@@ -1,5 +1,6 @@
 """The threads of one call."""
 
+import mmap
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,6 +11,8 @@ import numpy as np
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+THREAD_BYTES = 12 * 2**20  # a usual stack, and room to start running on it
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -53,8 +56,10 @@ class Workers:
     def _submit(self, how: Callable[[ThreadPoolExecutor], Any]) -> Any:
         self._pool = self._pool or ThreadPoolExecutor(self.n_threads, "ktesn")
         try:
+            # Python waits for ever on a thread that runs out of memory as it starts, so look first.
+            mmap.mmap(-1, THREAD_BYTES).close()
             return how(self._pool)
-        except RuntimeError as error:
+        except (OSError, RuntimeError) as error:
             raise MemoryError(f"cannot start a thread; try a lower n_jobs ({error})") from error
 
     def meanwhile(self, function: Callable[[Task], None], tasks: Sequence[Task]) -> None:
