@@ -13,13 +13,37 @@ from reference import (
 
 import ktesn
 from ktesn import gram
-from ktesn.pairsum import matrix, memory, points
+from ktesn.pairsum import Workers, matrix, memory, points
 from ktesn.pairsum.workers import count_threads
 
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
     monkeypatch.setattr(points, "BLOCK_SETS", 16)
+
+
+@pytest.mark.parametrize("n_repeats", [0, 50])
+@pytest.mark.parametrize("normalize", [False, True])
+def test_regrouped_trees_keep_their_places(trec, n_repeats, normalize):
+    picks = np.random.RandomState(0).permutation(70 + n_repeats) % 70
+    forest, others = trec[picks], trec[100:160]
+    kernel = ktesn.KTESN(input_scaling=0.01, normalize=normalize).fit(forest)
+    for each in forest, others:
+        assert not kernel.engine_.pack(each, Workers(1)).in_order
+
+    both = forest + others
+    sets = per_tree(kernel.reservoir_.states(both), both)
+    expected = literal_sum(sets, sets, kernel.epsilon)
+    if normalize:
+        expected /= np.sqrt(np.outer(expected.diagonal(), expected.diagonal()))
+    n, square = len(forest), kernel(forest)
+    assert_close(square, expected[:n, :n])
+    assert np.array_equal(square, square.T)
+    assert_close(kernel.transform(others), expected[n:, :n])
+    assert_close(kernel.transform(others[:2]), expected[n : n + 2, :n])
+    assert_close(kernel(forest, others[:2]), expected[:n, n : n + 2])
+    found = ktesn.nearest(others, forest, 1, kernel=kernel).indices
+    assert_close(np.take_along_axis(expected[n:], found, 1), expected[n:, :n].max(1, keepdims=True))
 
 
 @pytest.mark.parametrize("epsilon", [0.01, 0.3, 5])

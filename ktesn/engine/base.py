@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ktesn.engine.bands import fill_zarr, is_zarr
-from ktesn.pairsum import Items, Side, Workers, clear_pages, fill_matrix, new_matrix
+from ktesn.pairsum import Items, PointSets, Side, Workers, clear_pages, fill_matrix, new_matrix
 from ktesn.reservoir.checks import check_flag, check_number
 from ktesn.trees import Forest
 
@@ -27,6 +27,15 @@ class Description(NamedTuple):
     items: Items  # one for each distinct tree
     groups: NDArray[np.int32]  # for each tree, its item
     firsts: NDArray[np.int64]  # for each item, its first tree
+
+    def regrouped(self) -> "Description":
+        """The same trees, with their items in the order that makes the cheapest tiles."""
+        found = isinstance(self.items, PointSets) and self.items.regrouped(len(self.groups))
+        if not found:
+            return self
+        items, order = found
+        places = np.argsort(order).astype(np.int32)
+        return Description(items, places[self.groups], self.firsts[order])
 
     def pack(self, workers: Workers, normalize: bool, gamma: float | None = None) -> Side:
         scales = None
@@ -57,8 +66,9 @@ class Engine(ABC):
         if len(training):
             check_same_input(forest, training.n_features)
 
-    def pack(self, forest: Forest, workers: Workers) -> Side:
-        return self.describe(forest).pack(workers, self.normalize, self.gamma)
+    def pack(self, forest: Forest, workers: Workers, keep_order: bool = False) -> Side:
+        described = self.describe(forest) if keep_order else self.describe(forest).regrouped()
+        return described.pack(workers, self.normalize, self.gamma)
 
     def diagonal(self, forest: Forest, workers: Workers) -> NDArray[np.float64]:
         items, groups, _ = self.describe(forest)

@@ -75,6 +75,20 @@ def copy_columns(
                 row[targets[j]] = row[sources[j]]
 
 
+def spread(
+    double[:, ::1] out, const int64_t[::1] rows, const int32_t[::1] sources, double[::1] scratch
+):
+    """out[rows] = out[np.ix_(rows, sources)], for sources below len(scratch)."""
+    cdef Py_ssize_t i, j
+    cdef double *row
+    with nogil:
+        for i in range(rows.shape[0]):
+            row = &out[rows[i], 0]
+            memcpy(&scratch[0], row, scratch.shape[0] * sizeof(double))
+            for j in range(sources.shape[0]):
+                row[j] = scratch[sources[j]]
+
+
 def copy_rows(double[:, ::1] out, const int64_t[::1] targets, const int64_t[::1] sources):
     """out[targets] = out[sources]"""
     cdef Py_ssize_t i

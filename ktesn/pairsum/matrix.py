@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn.pairsum._matrix import copy_columns, copy_rows, expand, place, touch
+from ktesn.pairsum._matrix import copy_columns, copy_rows, expand, place, spread, touch
 from ktesn.pairsum.memory import require_floats, reserve_disk
 from ktesn.pairsum.tiling import Side, even_cuts, for_each_tile
 from ktesn.pairsum.workers import Workers
@@ -52,8 +52,11 @@ def fill_matrix(out: NDArray[np.float64], rows: Side, columns: Side, workers: Wo
     if out.size == 0:
         return
     n_rows, n_columns = len(rows.firsts), len(columns.firsts)
-    if n_rows * n_columns > MOSTLY_REPEATS * out.size or out.size < TASK_ENTRIES:
-        _place_tiles(out, rows, rows.firsts, columns, columns.firsts, workers)
+    few_repeats = n_rows * n_columns > MOSTLY_REPEATS * out.size or out.size < TASK_ENTRIES
+    if few_repeats or not (rows.in_order and columns.in_order):
+        # A tile is written in whole runs of a row, so its columns must lie side by side.
+        places = columns.firsts if columns.in_order else np.arange(n_columns)
+        _place_tiles(out, rows, rows.firsts, columns, places, workers)
         _copy_repeats(out, rows, columns, workers)
     else:
         # Most pages are then written just once, straight after the system has cleared them.
@@ -94,15 +97,18 @@ def _place_tiles(
 
 
 def _copy_repeats(out: NDArray[np.float64], rows: Side, columns: Side, workers: Workers) -> None:
-    """Tiles went to each item's first row and column. Copy those to its other positions."""
+    """Tiles went to one row and one column for each item. Copy those to all its positions."""
 
     def across(part: slice) -> None:
-        copy_columns(out, rows.firsts[part], *columns.repeats)
+        if columns.in_order:
+            copy_columns(out, rows.firsts[part], *columns.repeats)
+        else:
+            spread(out, rows.firsts[part], columns.groups, np.empty(len(columns.firsts)))
 
     def down(part: slice) -> None:
         copy_rows(out, *(positions[part] for positions in rows.repeats))
 
-    if len(columns.firsts) < len(columns):
+    if len(columns.firsts) < len(columns) or not columns.in_order:
         _in_parts(across, 0, len(rows.firsts), len(columns), workers)
     if len(rows.firsts) < len(rows):
         _in_parts(down, 0, len(rows) - len(rows.firsts), len(columns), workers)

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,8 @@ BLOCK_SETS = 768
 CELL_LIST_POINTS = 2048  # with fewer points, scanning their boxes is as quick as a look-up
 SAMPLE = 256
 CROWDED = 0.8  # the share of pairs within ε above which no filter repays its time
+RARE = 3  # a point that no more sets hold can be kept within one block
+POINTS_A_ROW = 3  # with fewer, sorting the matrix's columns back costs more than regrouping saves
 LARGE_SET = 4096  # from this many points on, a set's own sum is cut into tasks
 
 
@@ -69,6 +72,23 @@ class PointSets:
         squares = np.square(sample[: SAMPLE // 2] - sample[SAMPLE // 2 :]).sum(axis=1)
         crowded = np.count_nonzero(squares < self.epsilon**2) > CROWDED * len(squares)
         return "dense" if crowded else "auto"
+
+    def regrouped(self, n_rows: int) -> tuple[Self, NDArray[np.int32]] | None:
+        """The sets in an order that brings those with a rare point in common together, and that
+        order; None if it would not pay. The dense path weighs a point once for each block it is in.
+        """
+        many = len(self.offsets) - 1 > 2 * BLOCK_SETS and len(self.points) > POINTS_A_ROW * n_rows
+        if not many or len(self.members) == len(self.points) or self._path() != "dense":
+            return None
+        from scipy.sparse import csr_array
+        from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+        sets = csr_array((self.weights, self.members, self.offsets))
+        rare = sets[:, np.flatnonzero(np.bincount(self.members) <= RARE)]
+        order = reverse_cuthill_mckee(rare @ rare.T, symmetric_mode=True)
+        sets = sets[order]
+        offsets, members = sets.indptr.astype(np.int64), sets.indices.astype(np.int32)
+        return replace(self, offsets=offsets, members=members, weights=sets.data), order
 
     def _pack(self, cuts: list[int], path: str, workers: Workers) -> list[Block]:
         sets = self._native(path)

@@ -77,6 +77,11 @@ class Side:
         return len(self.groups)
 
     @cached_property
+    def in_order(self) -> bool:
+        """Whether items are numbered as they first appear."""
+        return bool(np.all(self.firsts[:-1] < self.firsts[1:]))
+
+    @cached_property
     def repeats(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """The positions that repeat an earlier one, and those earlier ones."""
         sources = self.firsts[self.groups]

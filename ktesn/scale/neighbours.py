@@ -72,12 +72,12 @@ class _Ranking:
             for i in range(len(self.queries.batches))
             for j in range(i if among_themselves else 0, len(self.trees.batches))
         ]
-        packed = None
+        packed, pack = None, partial(engine.pack, workers=workers, keep_order=True)
         for i, j in workers.track(pairs, "batch") if len(pairs) > 1 else pairs:
             if i != packed:
-                packed, rows = i, engine.pack(self.queries.batch(i), workers)
+                packed, rows = i, pack(self.queries.batch(i))
             same = among_themselves and i == j
-            columns = rows if same else engine.pack(self.trees.batch(j), workers)
+            columns = rows if same else pack(self.trees.batch(j))
             for_each_tile(rows, columns, partial(self._take, i, j), workers, unit="tile")
 
     def result(self) -> Neighbours:
