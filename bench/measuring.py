@@ -18,11 +18,11 @@ def timed(function: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - start, result
 
 
-def best_times(*functions: Callable[[], Any], rounds: int = 5) -> list[float]:
-    """Each function's best time, after a round that is discarded. They take turns, so that a slow
-    spell of the machine hits all alike."""
-    times = [[timed(function)[0] for function in functions] for _ in range(rounds + 1)]
-    return [min(column) for column in zip(*times[1:], strict=True)]
+def best_times(*functions: Callable[[], Any], rounds: int = 5, warm: bool = False) -> list[float]:
+    """Each function's best time, after a round that is discarded unless all have run before. They
+    take turns, so that a slow spell of the machine hits all alike."""
+    times = [[timed(function)[0] for function in functions] for _ in range(rounds + (not warm))]
+    return [min(column) for column in zip(*times[-rounds:], strict=True)]
 
 
 def peak_bytes() -> int:

@@ -1,8 +1,10 @@
 """The Gram matrix against its rivals, with the results checked against each other."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -19,7 +21,11 @@ CASES = [
 ]
 SAMPLED = 16  # a rival's trial does one part in this many of its work
 HOPELESS = 2.0  # a rival whose trial is this much slower than another's full run is not run
-LONG = 3.0  # seconds, above which a rival runs once
+LONG = 3.0  # seconds, below which a rival is always run
+
+
+def _rounds(seconds: float) -> int:
+    return int(np.clip(8 / seconds, 2 if seconds > 20 else 4, 200))
 
 
 def _difference(ours: Any, theirs: Any) -> float:
@@ -42,26 +48,18 @@ def _rival_times(given: Given, expected: Any) -> dict[str, float]:
         assert _difference(expected, matrix) < 1e-11
         del matrix
         if times[name] < LONG:
-            rounds = 30 if times[name] < 0.1 else 1
-            times[name] = min(times[name], *best_times(partial(RIVALS[name], given), rounds=rounds))
+            [times[name]] = best_times(partial(RIVALS[name], given), rounds=2, warm=True)
     return times | {f"{name}_scaled": trials[name] for name in trials if name not in times}
 
 
 @pytest.mark.parametrize(("name", "setting"), CASES)
 def test_against_rivals(
-    name: str,
-    setting: str,
-    benchmark: Any,
-    report: Callable[..., None],
-    monkeypatch: pytest.MonkeyPatch,
+    name: str, setting: str, benchmark: Any, report: Callable[..., None]
 ) -> None:
+    """First runs check the results and find the best rival, which then takes turns with us."""
     trees, options = forest(name), parameters(name, setting)
     ours = partial(ktesn.gram, trees, n_jobs=THREADS, **options)
-    first, matrix = timed(ours)
-    rounds = int(np.clip(2 / first, 2, 200))
-    benchmark.pedantic(lambda: ours().shape, rounds=rounds)
-    seconds = benchmark.stats["min"]
-    [fill] = best_times(lambda: np.empty(matrix.shape).fill(1.0), rounds=9)
+    matrix = benchmark.pedantic(ours, warmup_rounds=1)
 
     given = Given.of(trees, **options)
     n_pairs = max(2, min(2000, int(2e7 / trees.sizes.mean() ** 2)))
@@ -69,13 +67,21 @@ def test_against_rivals(
     sampled, values = timed(partial(literal, given, pairs))
     assert np.abs(values - matrix[tuple(pairs.T)]).max() < 1e-12 * matrix.max()
     times = _rival_times(given, matrix)
-    best = min(times[rival] for rival in RIVALS if rival in times)
+    times["literal_scaled"] = sampled / n_pairs * matrix.size / 2 / THREADS
+    winner = min(RIVALS.keys() & times, key=times.__getitem__)
+
+    def with_avx2() -> None:
+        with patch.dict(os.environ, KTESN_SIMD="avx2"):
+            ours()
+
+    sides = {"ktesn": ours, "fill": lambda: np.empty(matrix.shape).fill(1.0)}
+    sides |= {"avx2": with_avx2} if "avx2" in INSTRUCTION_SETS[1:] else {}
+    sides[winner] = partial(RIVALS[winner], given)
+    best = best_times(*sides.values(), rounds=_rounds(times[winner]), warm=True)
+    times |= zip(sides, best, strict=True)
 
     title = f"{name}, {setting}"
-    literal_scaled = sampled / n_pairs * matrix.size / 2 / THREADS
-    report(title, ktesn=seconds, **times, literal_scaled=literal_scaled, fill=fill)
-    report(title, speedup=best / seconds, times_fill=seconds / fill)
-    if "avx2" in INSTRUCTION_SETS[1:]:
-        monkeypatch.setenv("KTESN_SIMD", "avx2")
-        [avx2] = best_times(ours, rounds=rounds // 2)
-        report(title, avx2=avx2, avx2_speedup=best / avx2)
+    report(title, **times, speedup=times[winner] / times["ktesn"])
+    report(title, times_fill=times["ktesn"] / times["fill"])
+    if "avx2" in times:
+        report(title, avx2_speedup=times[winner] / times["avx2"])
