@@ -1,0 +1,66 @@
+"""The manual's examples run, its links lead somewhere, and its reference is current."""
+
+import doctest
+import re
+import runpy
+import shlex
+import subprocess
+import sys
+from contextlib import chdir
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+from matplotlib import pyplot
+
+import ktesn
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+PYTHON = shlex.quote(sys.executable)
+COMMANDS = f'python() {{ {PYTHON} "$@"; }}; ktesn() {{ python -m ktesn "$@"; }}\n'
+
+
+def examples(page):
+    """Blocks of `console` are for reading only: they install, or need other machines."""
+    blocks = BLOCK.findall(page.read_text("utf-8"))
+    return [(language, code) for language, code in blocks if language in ("python", "sh", "pycon")]
+
+
+@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
+def test_examples_run_in_order_in_an_empty_folder(page, request, monkeypatch):
+    names = dict(vars(ktesn)) if page.name == "api.md" else {}
+    with TemporaryDirectory() as folder, chdir(folder):
+        if any(re.search("fetch_|data/", code) for _, code in examples(page)):
+            Path("data").symlink_to(request.getfixturevalue("data"))
+            monkeypatch.setenv("KTESN_DATA", "data")
+        for language, code in examples(page):
+            if language == "python":
+                exec(code, names)
+            elif language == "sh":
+                subprocess.run(["bash", "-eo", "pipefail", "-c", COMMANDS + code], check=True)
+            else:
+                session = doctest.DocTestParser().get_doctest(code, names, page.name, None, 0)
+                assert doctest.DocTestRunner().run(session).failed == 0
+    pyplot.close("all")
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"`[^`]*`", "", BLOCK.sub("", page.read_text("utf-8")))
+    for file, anchor in re.findall(r"\]\(([^#)]*)#?([^)]*)\)", prose):
+        target = page.parent / file if file else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+
+
+def test_the_reference_is_current_and_complete():
+    tool = runpy.run_path(str(ROOT / "tools" / "reference.py"))
+    assert tool["PAGE"].read_text("utf-8") == tool["page"](), "run `make docs`"
+    assert sorted(" ".join(tool["TOPICS"].values()).split()) == sorted(ktesn.__all__)
