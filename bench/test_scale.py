@@ -81,7 +81,7 @@ def test_dask_workers_against_threads(report) -> None:
                 partial(ktesn.gram, trees, n_jobs=THREADS, **SETTINGS[setting]),
                 partial(on_workers, trees, setting),
                 partial(gathered, trees, setting),
-                rounds=2 if setting == "A" else 1,
+                rounds=3,
             )
             title = f"Dask, {n_trees:,} trees, {setting}"
             report(title, threads=threads, workers=workers, ratio=workers / threads)

@@ -3,6 +3,7 @@
 import os
 import signal
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from distributed import Client, LocalCluster, as_completed, futures_of
 from reference import assert_close, random_forest
 
 import ktesn
+from ktesn.engine import ActivationEngine, PackedOnce
 from ktesn.scale import cluster
 
 FOREST = random_forest(2300, 8)
@@ -38,14 +40,21 @@ def test_it_equals_the_matrix_in_memory(client):
 
 def test_each_band_is_in_the_graph_once_and_a_task_takes_one_thread():
     graph = dict(ktesn.dask_gram(FOREST, chunks=500).dask)
-    assert sum(len(value) for value in graph.values() if isinstance(value, ktesn.Forest)) == 2300
+    assert sum(len(v.trees) for v in graph.values() if isinstance(v, PackedOnce)) == 2300
     tasks = [
         task for task in graph.values() if isinstance(task, tuple) and task[0] is cluster._piece
     ]
     assert len(tasks) == 15
-    assert all(
-        task[2] == 1 and not any(isinstance(a, ktesn.Forest) for a in task) for task in tasks
-    )
+    assert all(task[2] == 1 and not any(isinstance(a, PackedOnce) for a in task) for task in tasks)
+
+
+def test_a_process_packs_each_band_once():
+    lazy = ktesn.dask_gram(FOREST, chunks=500)
+    pack = ActivationEngine.pack
+    with patch.object(ActivationEngine, "pack", autospec=True, side_effect=pack) as packs:
+        matrix = lazy.compute(scheduler="synchronous")
+    assert packs.call_count == 5
+    assert_close(matrix, ktesn.gram(FOREST))
 
 
 def test_a_worker_killed_midway_changes_nothing(client):

@@ -1,7 +1,7 @@
 """From trees to a Gram matrix: the reservoir's states, summed by pairsum."""
 
 from ktesn.engine.activation import ActivationEngine
-from ktesn.engine.base import Description, Engine
+from ktesn.engine.base import Description, Engine, PackedOnce
 from ktesn.engine.functions import gram, set_gram
 from ktesn.engine.parameters import CommonParameters, KernelParameters
 
@@ -11,6 +11,7 @@ __all__ = [
     "Description",
     "Engine",
     "KernelParameters",
+    "PackedOnce",
     "gram",
     "set_gram",
 ]

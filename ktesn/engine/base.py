@@ -91,3 +91,20 @@ class Engine(ABC):
             matrix, packed if rows is columns else self.pack(rows, workers), packed, workers
         )
         return matrix
+
+
+class PackedOnce:
+    """Trees that one engine packs at the first need, and again only in another process."""
+
+    def __init__(self, trees: Forest) -> None:
+        self.trees = trees
+        self._side: Side | None = None
+
+    def side(self, engine: Engine, workers: Workers) -> Side:
+        # Two threads may both pack; their results are equal, so either may stay.
+        if self._side is None:
+            self._side = engine.pack(self.trees, workers)
+        return self._side
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PackedOnce, (self.trees,)

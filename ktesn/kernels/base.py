@@ -10,10 +10,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from ktesn.engine import CommonParameters, Engine
+from ktesn.engine import CommonParameters, Engine, PackedOnce
 from ktesn.engine.functions import as_sides
 from ktesn.formats import as_forest
-from ktesn.pairsum import Side, Workers, fill_matrix, new_matrix
+from ktesn.pairsum import Workers, fill_matrix, new_matrix
 from ktesn.pairsum.workers import count_threads
 from ktesn.reservoir.checks import is_integer
 from ktesn.trees import Forest
@@ -45,23 +45,6 @@ def draw_seed(random_state: Any) -> Any:
     if random_state is not None and not isinstance(random_state, np.random.RandomState):
         raise ValueError(f"random_state must be an integer or None, not {random_state!r}")
     return int(check_random_state(random_state).randint(2**31 - 1))
-
-
-class _Columns:
-    """The training trees, packed at the first need: a classifier never needs them all."""
-
-    def __init__(self, engine: Engine, trees: Forest) -> None:
-        self._engine, self._trees = engine, trees
-        self._side: Side | None = None
-
-    def packed(self, workers: Workers) -> Side:
-        # Two threads may both pack; their results are equal, so either may stay.
-        if self._side is None:
-            self._side = self._engine.pack(self._trees, workers)
-        return self._side
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Columns, (self._engine, self._trees)
 
 
 class TreeKernel(CommonParameters, TakesTrees, TransformerMixin, BaseEstimator, ABC):
@@ -105,12 +88,12 @@ class TreeKernel(CommonParameters, TakesTrees, TransformerMixin, BaseEstimator, 
         return narrowed
 
     def _set_fitted(self, engine: Engine, trees: Forest) -> None:
-        self.engine_, self.trees_, self._columns = engine, trees, _Columns(engine, trees)
+        self.engine_, self.trees_, self._columns = engine, trees, PackedOnce(trees)
 
     def _transform(self, forest: Forest, workers: Workers) -> NDArray[np.float64]:
         self.engine_.check(forest, self.trees_)
         out = new_matrix(len(forest), len(self.trees_))
-        columns = self._columns.packed(workers)
+        columns = self._columns.side(self.engine_, workers)
         rows = columns if forest is self.trees_ else self.engine_.pack(forest, workers)
         fill_matrix(out, rows, columns, workers)
         return out

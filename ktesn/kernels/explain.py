@@ -96,7 +96,7 @@ def node_products(kernel: TreeKernel, tree: Forest, weights: Any) -> NDArray[np.
     engine = _splittable(kernel.engine_)
     engine.check(tree, kernel.trees_)
     with kernel._workers() as workers:
-        nodes, columns = _Nodes(engine, tree, workers), kernel._columns.packed(workers)
+        nodes, columns = _Nodes(engine, tree, workers), kernel._columns.side(engine, workers)
         step = max(1, PRODUCT_ENTRIES // len(columns))
         products = []
         for start in range(0, len(nodes.states), step):

@@ -9,22 +9,23 @@ from uuid import uuid4
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn.engine import ActivationEngine, Engine, KernelParameters
+from ktesn.engine import ActivationEngine, Engine, KernelParameters, PackedOnce
 from ktesn.engine.bands import BAND, Bands, Pair
 from ktesn.engine.functions import as_sides
 from ktesn.extras import require
 from ktesn.kernels.wrapping import kernel_or_default
-from ktesn.pairsum import Workers
+from ktesn.pairsum import Workers, fill_matrix, new_matrix
 from ktesn.pairsum.workers import count_threads
 from ktesn.reservoir.checks import check_integer
-from ktesn.trees import Forest
 
 
-def _piece(
-    engine: Engine, n_jobs: int, rows: Forest, columns: Forest | None = None
-) -> NDArray[np.float64]:
+def _piece(engine: Engine, n_jobs: int, *bands: PackedOnce) -> NDArray[np.float64]:
+    """The matrix between two bands, or of one with itself."""
+    out = new_matrix(len(bands[0].trees), len(bands[-1].trees))
     with Workers(n_jobs) as workers:
-        return engine.gram(rows, rows if columns is None else columns, workers)
+        sides = [band.side(engine, workers) for band in bands]
+        fill_matrix(out, sides[0], sides[-1], workers)
+    return out
 
 
 class _Job:
@@ -41,7 +42,8 @@ class _Job:
         self.columns = self.rows if bands.symmetric else f"columns-{self.token}"
         self.inputs: dict[Any, Any] = {self.engine: engine}
         for name, forest in {self.rows: bands.rows, self.columns: bands.columns}.items():
-            self.inputs |= {(name, i): forest[bands.span(i)] for i in range(bands.count(forest))}
+            for i in range(bands.count(forest)):
+                self.inputs[name, i] = PackedOnce(forest[bands.span(i)])
 
     def sides(self, pair: Pair) -> list[Any]:
         """The keys of a piece's bands; just one on the diagonal."""
