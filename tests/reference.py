@@ -1,5 +1,6 @@
 """The formulas in plain NumPy, and generated trees to try them on."""
 
+import pickle
 import subprocess
 import sys
 import textwrap
@@ -74,6 +75,13 @@ def assert_close(actual, expected, tolerance=1e-12):
     """Equal to within `tolerance` of the largest entry."""
     assert np.shape(actual) == np.shape(expected)
     np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance * np.abs(expected).max())
+
+
+def sent_like_dask(value):
+    """Pickled, with its arrays rebuilt in place at odd addresses of a message."""
+    buffers = []
+    header = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
+    return pickle.loads(header, buffers=[memoryview(b"-" + each.raw())[1:] for each in buffers])
 
 
 def script(code):

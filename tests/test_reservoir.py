@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from reference import chain, children_of, inputs_of, random_forest, star
+from reference import chain, children_of, inputs_of, random_forest, sent_like_dask, star
 
 import ktesn
 from ktesn import Reservoir, Tree
@@ -160,3 +160,11 @@ def test_degree_is_the_largest_the_typical_or_the_given():
 def test_one_very_wide_node_warns():
     with pytest.warns(UserWarning, match='max_degree="typical"'):
         Reservoir(chain(300) + star(101))
+
+
+def test_its_weights_are_aligned_after_a_transfer():
+    forest = random_forest(20)
+    reservoir = Reservoir(forest)
+    received = sent_like_dask(reservoir)
+    assert all(array.flags.aligned for array in (*received._recurrent, received.bias))
+    assert np.array_equal(received.states(forest), reservoir.states(forest))

@@ -2,6 +2,7 @@
 
 import math
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +35,12 @@ class StructureMap:
         self.label_input = math.sqrt(label_weight)
         coordinates = np.column_stack(np.divmod(np.arange(width * height), width)) + 1
         self.cell_inputs = coordinates * (math.sqrt(1 - label_weight) / max(width, height))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Native code needs these aligned, which Dask's unpickling does not ensure.
+        vars(self).update(state)
+        self.codebook = np.require(self.codebook, requirements="A")
+        self.cell_inputs = np.require(self.cell_inputs, requirements="A")
 
     def winners(self, forest: SharedForest) -> NDArray[np.int32]:
         """Each subtree's nearest cell.

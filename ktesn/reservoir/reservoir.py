@@ -92,6 +92,13 @@ class Reservoir:
         )
         self._bias = frozen(bias, np.float64)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Dask unpickles an array where it lies in a message, which may be an unaligned address.
+        vars(self).update(state)
+        values, columns, row_starts = self._recurrent
+        self._recurrent = frozen(values), frozen(columns), frozen(row_starts)
+        self._bias = frozen(self._bias)
+
     def _warn_if_nothing_is_covered(self, forest: Forest) -> None:
         used, _ = renumber(forest.labels, len(forest.symbols))
         labels = [forest.symbols[code] for code in used]

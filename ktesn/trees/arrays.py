@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 MAX_NODES = 2**31 - 1
 
 
-def frozen(values: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
-    """A copy that nobody can make writable, so that native code may trust it once checked."""
+def frozen(values: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[Any]:
+    """An aligned copy that nobody can make writable, so that native code may trust it."""
     array = np.asarray(values, dtype)
     return np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)
 

@@ -1,11 +1,11 @@
 """What holds for all six kernels."""
 
-import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from reference import sent_like_dask
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 from sklearn.svm import SVC
@@ -77,7 +77,13 @@ def test_threads_change_no_bit(kernel, monkeypatch):
 
 def test_pickles(kernel):
     expected = kernel.fit(TRAIN).transform(TEST)
-    assert_array_equal(pickle.loads(pickle.dumps(kernel)).transform(TEST), expected)
+    assert_array_equal(sent_like_dask(kernel).transform(TEST), expected)
+
+
+def test_the_soms_arrays_are_aligned_after_a_transfer():
+    grid = sent_like_dask(small("som").fit(TRAIN)).engine_.map
+    assert grid.codebook.flags.aligned
+    assert grid.cell_inputs.flags.aligned
 
 
 def test_no_trees_and_single_nodes(kernel):
