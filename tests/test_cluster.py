@@ -45,7 +45,8 @@ def test_each_band_is_in_the_graph_once_and_a_task_takes_one_thread():
         task for task in graph.values() if isinstance(task, tuple) and task[0] is cluster._piece
     ]
     assert len(tasks) == 15
-    assert all(task[2] == 1 and not any(isinstance(a, PackedOnce) for a in task) for task in tasks)
+    assert all(task[2] == 1 for task in tasks)
+    assert not any(isinstance(a, ktesn.Forest | PackedOnce) for task in tasks for a in task)
 
 
 def test_a_process_packs_each_band_once():

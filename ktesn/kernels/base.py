@@ -88,6 +88,7 @@ class TreeKernel(CommonParameters, TakesTrees, TransformerMixin, BaseEstimator, 
         return narrowed
 
     def _set_fitted(self, engine: Engine, trees: Forest) -> None:
+        # Not packed yet: a classifier never needs all its training trees as columns.
         self.engine_, self.trees_, self._columns = engine, trees, PackedOnce(trees)
 
     def _transform(self, forest: Forest, workers: Workers) -> NDArray[np.float64]:

@@ -1,5 +1,6 @@
 """What holds for all six kernels."""
 
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -77,6 +78,7 @@ def test_threads_change_no_bit(kernel, monkeypatch):
 
 def test_pickles(kernel):
     expected = kernel.fit(TRAIN).transform(TEST)
+    assert_array_equal(pickle.loads(pickle.dumps(kernel)).transform(TEST), expected)
     assert_array_equal(sent_like_dask(kernel).transform(TEST), expected)
 
 
