@@ -3,6 +3,7 @@ import os
 import shutil
 import signal
 import subprocess
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -86,6 +87,16 @@ def test_a_killed_run_resumes_and_gives_the_same_values(command, killed, monkeyp
     assert_close(resumed, EXPECTED)
     assert command(*GRAM)[0] == 0
     assert np.array_equal(zarr.open_array("K.zarr")[:], resumed)
+
+
+def test_a_store_begun_with_journal_1_still_resumes(command):
+    with tarfile.open(Path(__file__).parent / "stored" / "journal-1.tar.xz") as archive:
+        archive.extractall(filter="data")
+    zarr.open_array("K.zarr.partial/array", mode="r+")[0, 0] = -1  # stays, unless it starts again
+    assert command(*GRAM, "--epsilon", 0.5) == (0, "", "")
+    expected = ktesn.gram(ktesn.read("trees.txt"), epsilon=0.5)
+    expected[0, 0] = -1
+    assert_close(zarr.open_array("K.zarr")[:], expected)
 
 
 def test_it_refuses_to_resume_on_other_parameters_or_trees(command, killed):

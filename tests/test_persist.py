@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reference import classified, random_forest
+from reference import assert_close, classified, random_forest
 
 import ktesn
 from ktesn import KTESN, TreeSVC, load, save
@@ -17,13 +17,13 @@ TEST = random_forest(10, seed=1)
 STORED = Path(__file__).parent / "stored"
 
 
-def outputs(model):
+def outputs(model, trees=TEST):
     method = next(
         filter(
             None, (getattr(model, n, None) for n in ("decision_function", "predict", "transform"))
         )
     )
-    return method(TEST)
+    return method(trees)
 
 
 @pytest.mark.parametrize(
@@ -72,6 +72,18 @@ def test_a_file_of_format_1_still_opens():
     assert model.predict(expected["trees"]).tolist() == expected["predictions"]
     found = model.decision_function(expected["trees"])
     np.testing.assert_allclose(found, expected["decisions"], rtol=1e-10)
+
+
+FORMAT_1 = json.loads((STORED / "format-1" / "outputs.json").read_text())
+
+
+@pytest.mark.parametrize("name", sorted(FORMAT_1.keys() - {"trees"}))
+def test_each_class_of_format_1_still_opens_and_saves_again(name, tmp_path):
+    model = load(STORED / "format-1" / f"{name}.ktesn")
+    assert type(model).__name__ == name
+    assert_close(outputs(model, FORMAT_1["trees"]), FORMAT_1[name], 1e-10)
+    save(model, tmp_path / "again")
+    assert_close(outputs(load(tmp_path / "again"), FORMAT_1["trees"]), FORMAT_1[name], 1e-10)
 
 
 @pytest.mark.parametrize(
@@ -137,6 +149,7 @@ def test_an_edited_file_is_refused_or_works(data, tmp_path_factory):
 
     try:
         model = load(edited(tmp_path_factory.mktemp("edited") / "model", change))
-        assert len(outputs(model)) == len(TEST)
     except ValueError:
-        pass
+        return
+    assert np.isfinite(outputs(model)).all()
+    assert len(model.predict(TEST)) == len(TEST)

@@ -144,5 +144,7 @@ def test_the_search_computes_each_gram_once(monkeypatch, capsys):
 
 
 def test_the_search_nests_in_cross_validation():
-    scores = cross_val_score(GramSearchCV(TreeSVC(), {"C": [1, 10]}, cv=2), *classified(120), cv=3)
-    assert scores.mean() > 0.6
+    forest, y = classified(240)
+    scores = cross_val_score(GramSearchCV(TreeSVC(), {"C": [1, 10]}, cv=2), forest, y, cv=3)
+    constant_guess = max(np.mean(y == "a"), np.mean(y == "b"))
+    assert scores.mean() > constant_guess + 0.1
