@@ -17,8 +17,9 @@ import ktesn
 from bench.data import splits
 from bench.measuring import THREADS, best_times, in_new_process, timed
 from bench.workloads import SETTINGS, forest, generated, parameters, random_trees, with_noise
+from ktesn._utils.workers import Workers
 from ktesn.engine import ActivationEngine, KernelParameters
-from ktesn.pairsum import PointSets, Workers
+from ktesn.pairsum import PointSets
 from ktesn.pairsum._points import INSTRUCTION_SETS
 
 TINY = {"epsilon": 1e-9, "max_degree": 8}

@@ -11,7 +11,7 @@ from http.client import HTTPException
 from pathlib import Path
 from typing import NamedTuple
 
-from ktesn.files import replacing
+from ktesn._utils.files import replacing
 from ktesn.formats import read
 from ktesn.trees import Forest
 

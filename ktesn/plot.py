@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ktesn.extras import require
+from ktesn._utils.extras import require
 from ktesn.kernels.explain import Match, one_tree
 from ktesn.trees import Tree
 

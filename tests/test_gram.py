@@ -13,8 +13,9 @@ from reference import (
 
 import ktesn
 from ktesn import gram
-from ktesn.pairsum import Workers, matrix, memory, points
-from ktesn.pairsum.workers import count_threads
+from ktesn._utils import memory
+from ktesn._utils.workers import Workers, count_threads
+from ktesn.pairsum import matrix, points
 
 
 @pytest.fixture(autouse=True)

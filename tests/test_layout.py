@@ -8,8 +8,7 @@ import pytest
 import ktesn
 
 PACKAGE = Path(ktesn.__file__).parent
-PLUMBING = ["files", "extras"]
-CORE = [*PLUMBING, "trees", "formats", "reservoir", "pairsum", "engine"]
+CORE = ["_utils", "trees", "formats", "reservoir", "pairsum", "engine"]
 ORDER = [*CORE, "kernels", "baselines", "learn", "scale", "persist", "plot", "datasets", "cli"]
 
 
@@ -25,12 +24,12 @@ def imports(part):
 
 
 def test_every_part_has_its_place():
-    assert {path.stem for path in PACKAGE.glob("[!_]*") if path.suffix != ".typed"} == set(ORDER)
+    assert {path.stem for path in PACKAGE.glob("?[!_]*")} - {"py"} == set(ORDER)
 
 
 @pytest.mark.parametrize("part", ORDER)
 def test_a_part_imports_only_earlier_parts(part):
-    allowed = {part} if part == "pairsum" else set(ORDER[: ORDER.index(part) + 1])
+    allowed = {"_utils", part} if part == "pairsum" else set(ORDER[: ORDER.index(part) + 1])
     if part == "cli":
         allowed.add("")  # the package itself, for its version
     assert {"".join(name[1:2]) for name in imports(part) if name[0] == "ktesn"} <= allowed

@@ -86,7 +86,7 @@ def test_a_failed_allocation_is_a_memory_error():
 def test_no_room_for_a_thread_is_a_memory_error_and_no_hang():
     code = """
         import faulthandler, resource
-        from ktesn.pairsum import Workers
+        from ktesn._utils.workers import Workers
         faulthandler.dump_traceback_later(30, exit=True)
         def run():
             with Workers(1) as workers:

@@ -6,7 +6,7 @@ from hashlib import sha256
 from typing import Any
 
 from bench.data import OUTPUT
-from ktesn.files import replacing
+from ktesn._utils.files import replacing
 
 FOLDER = OUTPUT / "results"
 

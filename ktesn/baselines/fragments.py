@@ -6,13 +6,13 @@ from functools import partial
 from itertools import pairwise
 from zlib import crc32
 
+from ktesn._utils.checks import check_flag, check_number
+from ktesn._utils.parameters import documents, parameter
 from ktesn.baselines._matching import PartialTile, ProductTile, Tile
 from ktesn.baselines.matching import KeyedTrees
 from ktesn.baselines.subtrees import SharedForest, require_labels
 from ktesn.engine import Description, Engine
 from ktesn.kernels import TreeKernel
-from ktesn.reservoir.checks import check_flag, check_number
-from ktesn.reservoir.parameters import documents, parameter
 from ktesn.trees import Forest
 
 Keys = Callable[[SharedForest], Iterable[Hashable]]

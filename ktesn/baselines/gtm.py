@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ktesn._utils.checks import check_integer, check_number
+from ktesn._utils.parameters import documents, parameter
 from ktesn.baselines.markov import FLOOR, Floats, Model, Schedule, upward
 from ktesn.baselines.subtrees import SharedForest
 from ktesn.baselines.topography import grid_points, radial_basis, train
@@ -13,8 +15,6 @@ from ktesn.engine import Description, Engine
 from ktesn.kernels.base import TreeKernel, draw_seed
 from ktesn.kernels.stored import stored_array, stored_labels
 from ktesn.pairsum import PointSets
-from ktesn.reservoir.checks import check_integer, check_number
-from ktesn.reservoir.parameters import documents, parameter
 from ktesn.trees import Forest
 
 MAX_SIDE = 100

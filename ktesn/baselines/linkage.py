@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ktesn._utils.checks import check_integer, check_number
+from ktesn._utils.memory import require_floats
+from ktesn._utils.parameters import documents, parameter
 from ktesn.baselines.qgrams import Grams, count_grams, split_label
 from ktesn.baselines.similarity import bonds_alike, check_similarity, residues_alike, tabulate
 from ktesn.baselines.subtrees import SharedForest
@@ -13,9 +16,6 @@ from ktesn.baselines.vectors import Vectors
 from ktesn.engine import Description, Engine
 from ktesn.kernels import TreeKernel
 from ktesn.kernels.stored import stored_array, stored_labels
-from ktesn.pairsum.memory import require_floats
-from ktesn.reservoir.checks import check_integer, check_number
-from ktesn.reservoir.parameters import documents, parameter
 from ktesn.trees import Forest
 from ktesn.trees.arrays import MAX_NODES
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ktesn._utils.memory import require_floats
 from ktesn.baselines._maps import blur, find_winners
 from ktesn.baselines.subtrees import SharedForest
-from ktesn.pairsum.memory import require_floats
 from ktesn.pairsum.tiling import even_cuts
 from ktesn.reservoir.weights import words
 

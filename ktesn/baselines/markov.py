@@ -16,8 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from ktesn._utils.memory import require_floats
 from ktesn.baselines.subtrees import SharedForest
-from ktesn.pairsum.memory import require_floats
 
 Floats = NDArray[np.float64]
 FLOOR = 1e-50  # under every probability, so that no tree is impossible and nothing is denormal

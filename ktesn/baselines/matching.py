@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ktesn._utils.memory import SURELY_FITS, require_floats
+from ktesn._utils.workers import Workers
 from ktesn.baselines._matching import Arrays, Tile
 from ktesn.baselines.subtrees import SharedForest
-from ktesn.pairsum import Block, Workers
-from ktesn.pairsum.memory import SURELY_FITS, require_floats
+from ktesn.pairsum import Block
 from ktesn.pairsum.tiling import even_cuts
 from ktesn.trees.arrays import spans
 

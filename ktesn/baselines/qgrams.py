@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from ktesn._utils.memory import require_floats
 from ktesn.baselines.subtrees import SharedForest
-from ktesn.pairsum.memory import require_floats
 from ktesn.trees import Forest
 
 MAX_ROOTED = 100_000

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn.reservoir.checks import check_number
+from ktesn._utils.checks import check_number
 
 Similarity = Callable[[str, str], float]
 SUGAR = re.compile(r"[A-Z][a-z]{2}")

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from ktesn._utils.checks import LARGEST, check_integer, check_number
+from ktesn._utils.memory import require_floats
+from ktesn._utils.parameters import documents, parameter
 from ktesn.baselines.maps import StructureMap
 from ktesn.baselines.subtrees import SharedForest
 from ktesn.baselines.vectors import Vectors
 from ktesn.engine import Description, Engine
 from ktesn.kernels.base import TreeKernel, draw_seed
 from ktesn.kernels.stored import stored_array, stored_labels
-from ktesn.pairsum.memory import require_floats
-from ktesn.reservoir.checks import LARGEST, check_integer, check_number
-from ktesn.reservoir.parameters import documents, parameter
 from ktesn.trees import Forest
 
 MAX_SIDE = 1000

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from ktesn._utils.memory import require_floats
 from ktesn.baselines import markov
 from ktesn.baselines.markov import Floats, Model, Schedule
-from ktesn.pairsum.memory import require_floats
 from ktesn.reservoir.weights import uniform
 
 EMISSION_STEPS = 5  # of L-BFGS in each M-step; any gain keeps the likelihood from falling

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
-from ktesn.pairsum import Block, Workers
+from ktesn._utils.workers import Workers
+from ktesn.pairsum import Block
 from ktesn.pairsum.tiling import even_cuts
 
 BLOCK_VECTORS = 512

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ktesn._utils.workers import count_threads
 from ktesn.cli.text import names_of, printable
 from ktesn.engine import gram
 from ktesn.formats import read
 from ktesn.pairsum import instruction_set
-from ktesn.pairsum.workers import count_threads
 from ktesn.trees import Forest, concatenate
 
 PACKAGES = (

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ktesn._utils.checks import check_integer
 from ktesn.cli.predict import add_model_flags, model_and_trees
 from ktesn.cli.text import names_of, output, printable, shortened
 from ktesn.learn import TreeSVC
-from ktesn.reservoir.checks import check_integer
 from ktesn.trees import Tree
 
 

@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from ktesn._utils.workers import Workers
 from ktesn.cli import matrix_files
 from ktesn.cli.kernel_flags import add_kernel_flags, all_parameters, make_engine
 from ktesn.cli.reading import add_reading_flags, read_trees
 from ktesn.cli.text import output
 from ktesn.engine import Engine
 from ktesn.engine.bands import Bands, Pair
-from ktesn.pairsum import Workers, new_matrix
+from ktesn.pairsum import new_matrix
 from ktesn.scale.store import write_store
 
 SUFFIXES = (".npy", ".csv", ".libsvm", ".zarr")

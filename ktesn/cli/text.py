@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
-from ktesn.files import replacing
+from ktesn._utils.files import replacing
 from ktesn.trees import Forest
 
 

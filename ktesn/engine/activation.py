@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ktesn._utils.checks import check_choice
+from ktesn._utils.parameters import values_of
 from ktesn.engine.base import Description, Engine
 from ktesn.engine.parameters import KernelParameters
 from ktesn.pairsum import PointSets
 from ktesn.reservoir import Reservoir, ReservoirParameters
-from ktesn.reservoir.checks import check_choice
-from ktesn.reservoir.parameters import values_of
 from ktesn.trees import Forest
 
 COUNTS: dict[str, Callable[[Any], NDArray[np.float64]]] = {

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn.pairsum import Workers
+from ktesn._utils.workers import Workers
 from ktesn.trees import Forest
 
 if TYPE_CHECKING:

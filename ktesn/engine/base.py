@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ktesn._utils.checks import check_flag, check_number
+from ktesn._utils.workers import Workers
 from ktesn.engine.bands import fill_zarr, is_zarr
-from ktesn.pairsum import Items, PointSets, Side, Workers, clear_pages, fill_matrix, new_matrix
-from ktesn.reservoir.checks import check_flag, check_number
+from ktesn.pairsum import Items, PointSets, Side, clear_pages, fill_matrix, new_matrix
 from ktesn.trees import Forest
 
 
@@ -60,6 +61,13 @@ class Engine(ABC):
     @abstractmethod
     def describe(self, forest: Forest) -> Description:
         """An item for each of `forest.groups(ordered=self.ordered)`, from its tree alone."""
+
+    def groups(self, forest: Forest) -> NDArray[np.int32]:
+        """A number for each tree, the same where this kernel cannot tell the trees apart.
+
+        The numbers count up from 0 as they first appear.
+        """
+        return forest.groups(ordered=self.ordered)
 
     def check(self, forest: Forest, training: Forest) -> None:
         """Refuse trees that cannot be compared with the training trees."""

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ktesn._utils.checks import LARGEST, check_flag
+from ktesn._utils.parameters import documents
+from ktesn._utils.workers import Workers
 from ktesn.engine.activation import ActivationEngine
 from ktesn.engine.base import Description
 from ktesn.engine.parameters import BallParameters, KernelParameters
 from ktesn.formats import as_forest
-from ktesn.pairsum import PointSets, Workers, fill_matrix, new_matrix
-from ktesn.reservoir.checks import LARGEST, check_flag
-from ktesn.reservoir.parameters import documents
+from ktesn.pairsum import PointSets, fill_matrix, new_matrix
 from ktesn.trees import Forest
 from ktesn.trees.arrays import MAX_NODES
 

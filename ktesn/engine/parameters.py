@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from ktesn.reservoir.checks import check_number
-from ktesn.reservoir.parameters import ReservoirParameters, parameter
+from ktesn._utils.checks import check_number
+from ktesn._utils.parameters import parameter
+from ktesn.reservoir.parameters import ReservoirParameters
 
 MAX_EXPONENT = 1e6
 

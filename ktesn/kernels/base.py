@@ -10,12 +10,12 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from ktesn._utils.checks import is_integer
+from ktesn._utils.workers import Workers, count_threads
 from ktesn.engine import CommonParameters, Engine, PackedOnce
 from ktesn.engine.functions import as_sides
 from ktesn.formats import as_forest
-from ktesn.pairsum import Workers, fill_matrix, new_matrix
-from ktesn.pairsum.workers import count_threads
-from ktesn.reservoir.checks import is_integer
+from ktesn.pairsum import fill_matrix, new_matrix
 from ktesn.trees import Forest
 
 PRODUCT_ENTRIES = 2**23  # how much of a Gram matrix is held when only its product is wanted

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from ktesn._utils.workers import Workers
 from ktesn.engine import ActivationEngine, Description, Engine
 from ktesn.engine.activation import COUNTS
 from ktesn.formats import as_forest
 from ktesn.kernels.base import PRODUCT_ENTRIES, TreeKernel
-from ktesn.pairsum import PointSets, Workers, fill_matrix
+from ktesn.pairsum import PointSets, fill_matrix
 from ktesn.trees import Forest, Tree
 
 MAX_MATCHES = 5_000_000

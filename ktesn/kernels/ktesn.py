@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
+from ktesn._utils.checks import check_integer
+from ktesn._utils.parameters import documents
 from ktesn.engine import ActivationEngine, KernelParameters
 from ktesn.kernels.base import TreeKernel, draw_seed
 from ktesn.kernels.explain import Match, matches, one_tree
 from ktesn.reservoir import Reservoir
-from ktesn.reservoir.checks import check_integer
-from ktesn.reservoir.parameters import documents
 from ktesn.trees import Forest
 
 

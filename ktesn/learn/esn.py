@@ -17,14 +17,14 @@ from sklearn.base import (
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.utils.validation import check_is_fitted
 
+from ktesn._utils.checks import check_choice, check_integer, check_number
+from ktesn._utils.parameters import documents, parameter, values_of
 from ktesn.engine.base import check_same_input
 from ktesn.formats import as_forest
 from ktesn.kernels.base import TakesTrees, draw_seed, training_forest
 from ktesn.kernels.stored import stored_array, stored_classes
 from ktesn.learn.targets import classes_of, targets_of, weights_of
 from ktesn.reservoir import Reservoir, ReservoirParameters
-from ktesn.reservoir.checks import check_choice, check_integer, check_number
-from ktesn.reservoir.parameters import documents, parameter, values_of
 from ktesn.trees import Forest
 
 STATE_ENTRIES = 2**24  # how many numbers of node states are held at once

@@ -14,11 +14,11 @@ from sklearn.model_selection import ParameterGrid, check_cv
 from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
+from ktesn._utils.workers import Workers
 from ktesn.kernels.base import TakesTrees, training_forest
 from ktesn.learn.machines import Machines, merge
 from ktesn.learn.svc import TreeSVC
 from ktesn.learn.targets import classes_of, weights_of
-from ktesn.pairsum import Workers
 from ktesn.trees import Forest
 
 Split = tuple[NDArray[np.int64], NDArray[np.int64]]
@@ -43,7 +43,7 @@ class _SharedGram:
 
     def __init__(self, model: TreeSVC, forest: Forest, n_jobs: int | None) -> None:
         kernel = model._new_kernel().set_params(n_jobs=n_jobs, progress=False).fit(forest)
-        self.groups = forest.groups(ordered=kernel.engine_.ordered)
+        self.groups = kernel.engine_.groups(forest)
         self.matrix = kernel(forest[np.unique(self.groups, return_index=True)[1]])
 
     def decide(

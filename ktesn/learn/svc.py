@@ -9,13 +9,13 @@ from scipy.sparse import csr_array, issparse
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from ktesn._utils.checks import check_choice, check_integer, check_number
 from ktesn.kernels.base import TreeKernel, training_forest
 from ktesn.kernels.explain import node_products, one_tree
 from ktesn.kernels.stored import stored_array, stored_classes, stored_kernel
 from ktesn.kernels.wrapping import KernelEstimator
 from ktesn.learn.machines import Machines, Problem, merge, solve
 from ktesn.learn.targets import classes_of, weights_of
-from ktesn.reservoir.checks import check_choice, check_integer, check_number
 
 
 class TreeSVC(ClassifierMixin, KernelEstimator):
@@ -90,7 +90,7 @@ class TreeSVC(ClassifierMixin, KernelEstimator):
         forest = training_forest(X)
         y, weights = classes_of(forest, y), weights_of(forest, sample_weight)
         kernel = self._new_kernel().fit(forest)
-        groups = forest.groups(ordered=kernel.engine_.ordered)
+        groups = kernel.engine_.groups(forest)
         problem = merge(groups, y, weights, self.class_weight)
         machines = self._solve(kernel(forest[problem.samples]), problem)
 

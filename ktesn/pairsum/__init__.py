@@ -13,14 +13,12 @@ kind of block and `matrix` writes them out. Nothing here knows of trees.
 from ktesn.pairsum.matrix import clear_pages, fill_matrix, new_matrix
 from ktesn.pairsum.points import PointSets, instruction_set
 from ktesn.pairsum.tiling import Block, Items, Side
-from ktesn.pairsum.workers import Workers
 
 __all__ = [
     "Block",
     "Items",
     "PointSets",
     "Side",
-    "Workers",
     "clear_pages",
     "fill_matrix",
     "instruction_set",

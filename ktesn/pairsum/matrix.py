@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ktesn._utils.memory import require_floats, reserve_disk
+from ktesn._utils.workers import Workers
 from ktesn.pairsum._matrix import copy_columns, copy_rows, expand, place, spread, touch
-from ktesn.pairsum.memory import require_floats, reserve_disk
 from ktesn.pairsum.tiling import Side, even_cuts, for_each_tile
-from ktesn.pairsum.workers import Workers
 
 TASK_ENTRIES = 2**21
 ENTRY_COST = 20

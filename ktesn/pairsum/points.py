@@ -9,9 +9,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ktesn._utils.workers import Workers
 from ktesn.pairsum._points import INSTRUCTION_SETS, N_AXES, PATHS, PointBlock, Sets
 from ktesn.pairsum.tiling import Block, Side, even_cuts, for_each_tile
-from ktesn.pairsum.workers import Workers
 
 # Larger blocks share more points, until their tile falls out of the cache. The dense path spends
 # so long on each pair of points that blocks twice as large still pay.

@@ -10,8 +10,8 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ktesn._utils.workers import Workers
 from ktesn.pairsum._matrix import rescale
-from ktesn.pairsum.workers import Workers
 
 Result = TypeVar("Result")
 

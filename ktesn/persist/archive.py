@@ -5,7 +5,7 @@ import os
 import zipfile
 from typing import Any, BinaryIO
 
-from ktesn.files import replacing
+from ktesn._utils.files import replacing
 from ktesn.learn import GramSearchCV
 from ktesn.persist.values import Decoder, Encoder, is_fitted_model
 

@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from ktesn.reservoir.checks import is_integer
+from ktesn._utils.checks import is_integer
 from ktesn.trees import Forest
 
 

@@ -7,13 +7,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ktesn._utils.checks import LARGEST, check_flag, check_integer, check_number
+from ktesn._utils.parameters import documents
 from ktesn.formats import as_forest
 from ktesn.reservoir import weights
 from ktesn.reservoir._recursion import project, run_reservoir
-from ktesn.reservoir.checks import LARGEST, check_flag, check_integer, check_number
 from ktesn.reservoir.degree import resolve_degree
 from ktesn.reservoir.label_vectors import check_label_vectors, look_up, vectors_of
-from ktesn.reservoir.parameters import ReservoirParameters, documents
+from ktesn.reservoir.parameters import ReservoirParameters
 from ktesn.trees import Forest, Subtrees, share
 from ktesn.trees.arrays import frozen, renumber
 

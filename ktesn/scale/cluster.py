@@ -9,14 +9,14 @@ from uuid import uuid4
 import numpy as np
 from numpy.typing import NDArray
 
+from ktesn._utils.checks import check_integer
+from ktesn._utils.extras import require
+from ktesn._utils.workers import Workers, count_threads
 from ktesn.engine import ActivationEngine, Engine, KernelParameters, PackedOnce
 from ktesn.engine.bands import BAND, Bands, Pair
 from ktesn.engine.functions import as_sides
-from ktesn.extras import require
 from ktesn.kernels.wrapping import kernel_or_default
-from ktesn.pairsum import Workers, fill_matrix, new_matrix
-from ktesn.pairsum.workers import count_threads
-from ktesn.reservoir.checks import check_integer
+from ktesn.pairsum import fill_matrix, new_matrix
 
 
 def _piece(engine: Engine, n_jobs: int, *bands: PackedOnce) -> NDArray[np.float64]:

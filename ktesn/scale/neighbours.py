@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ktesn._utils.checks import LARGEST, check_integer, check_number
+from ktesn._utils.memory import require_floats
+from ktesn._utils.workers import Workers
 from ktesn.engine import Engine
 from ktesn.formats import as_forest
 from ktesn.kernels.wrapping import kernel_or_default
-from ktesn.pairsum import Workers
-from ktesn.pairsum.memory import require_floats
 from ktesn.pairsum.tiling import for_each_tile
-from ktesn.reservoir.checks import LARGEST, check_integer, check_number
 from ktesn.scale._best import offer
 from ktesn.trees import Forest
 
@@ -31,8 +31,8 @@ class Neighbours(NamedTuple):
 class _Distinct:
     """A forest's distinct trees, in batches. Equal trees are scored once, so they tie exactly."""
 
-    def __init__(self, forest: Forest, ordered: bool) -> None:
-        self.forest, self.groups = forest, forest.groups(ordered=ordered)
+    def __init__(self, forest: Forest, engine: Engine) -> None:
+        self.forest, self.groups = forest, engine.groups(forest)
         self.members = np.argsort(self.groups, kind="stable")
         self.starts = np.concatenate([[0], np.cumsum(np.bincount(self.groups))])
         self.firsts = self.members[self.starts[:-1]]
@@ -135,8 +135,8 @@ def nearest(
 
     engine = kernel._engine_for(searched)
     engine.check(asked, searched)
-    rows = _Distinct(asked, engine.ordered)
-    ranking = _Ranking(rows, rows if own else _Distinct(searched, engine.ordered), k + own, least)
+    rows = _Distinct(asked, engine)
+    ranking = _Ranking(rows, rows if own else _Distinct(searched, engine), k + own, least)
     with kernel._workers() as workers:
         ranking.search(engine, workers)
     return ranking.result()

@@ -7,23 +7,24 @@ from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from ktesn._utils.checks import check_integer
+from ktesn._utils.memory import require_floats
+from ktesn.engine import Engine
 from ktesn.kernels.base import TreeKernel, draw_seed, training_forest
 from ktesn.kernels.stored import stored_array, stored_kernel
 from ktesn.kernels.wrapping import KernelEstimator
-from ktesn.pairsum.memory import require_floats
-from ktesn.reservoir.checks import check_integer
 from ktesn.reservoir.weights import words
 from ktesn.trees import Forest
 
 NEGLIGIBLE = 1e-10  # of the largest eigenvalue
 
 
-def _landmarks(forest: Forest, count: int, seed: int, ordered: bool) -> NDArray[np.int64]:
+def _landmarks(forest: Forest, count: int, seed: int, engine: Engine) -> NDArray[np.int64]:
     """Trees at random, passing over repeats, until there are `count` or no more."""
     order = np.argsort(words(seed, "landmark", [""], len(forest))[0], kind="stable")
     drawn = count
     while True:
-        _, firsts = np.unique(forest[order[:drawn]].groups(ordered=ordered), return_index=True)
+        _, firsts = np.unique(engine.groups(forest[order[:drawn]]), return_index=True)
         if len(firsts) >= count or drawn >= len(forest):
             return order[firsts[:count]]
         drawn *= 2
@@ -74,7 +75,7 @@ class TreeNystroem(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEsti
         forest = training_forest(X)
         require_floats(min(width, len(forest)) * width, f"a projection on {width:,} components")
         kernel = self._new_kernel().fit(forest)
-        self.component_indices_ = _landmarks(forest, width, seed, kernel.engine_.ordered)
+        self.component_indices_ = _landmarks(forest, width, seed, kernel.engine_)
         self.kernel_ = kernel._against(forest[self.component_indices_])
         self._projection = _inverse_root(self.kernel_.transform(self.kernel_.trees_), width)
         return self

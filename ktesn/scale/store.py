@@ -15,11 +15,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ktesn._utils.extras import require
+from ktesn._utils.files import replacing
+from ktesn._utils.memory import gigabytes
+from ktesn._utils.workers import Workers
 from ktesn.engine.bands import COMPLETE, Bands, Pair
-from ktesn.extras import require
-from ktesn.files import replacing
-from ktesn.pairsum import Workers
-from ktesn.pairsum.memory import gigabytes
 from ktesn.trees import Forest
 
 JOURNAL_VERSION = 1

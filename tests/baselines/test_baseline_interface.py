@@ -14,8 +14,8 @@ from small_trees import random_trees
 
 import ktesn
 from ktesn import baselines
+from ktesn._utils.workers import Workers
 from ktesn.cli import main
-from ktesn.pairsum import Workers
 
 SMALL = {"som": {"width": 8, "height": 6}, "gtm": {"width": 4, "height": 3, "epsilon": 0.3}}
 TRAIN = ktesn.as_forest(random_trees(70))

@@ -13,6 +13,8 @@ from numpy.testing import assert_allclose
 from small_trees import forests, nodes, random_trees
 
 import ktesn
+from ktesn._utils import memory
+from ktesn._utils.workers import Workers
 from ktesn.baselines import (
     PartialTreeKernel,
     SubsetTreeKernel,
@@ -20,7 +22,6 @@ from ktesn.baselines import (
     fragments,
     matching,
 )
-from ktesn.pairsum import Workers, memory
 
 DECAY, MU = 0.7, 0.6
 

@@ -1,11 +1,7 @@
-#include "dispatch.h"
-#ifdef KTESN_ARM
 #include <arm_neon.h>
 
-#define KERNEL ktesn_tile_neon
 #define TARGET
 #define WIDTH 2
-#define BATCH 2
 
 typedef float64x2_t lanes;
 
@@ -40,6 +36,3 @@ typedef float32x4_t rough_lanes;
 static inline unsigned rough_less(rough_lanes a, rough_lanes b) {
     return vaddvq_u32(vandq_u32(vcltq_f32(a, b), (uint32x4_t){1, 2, 4, 8}));
 }
-
-#include "tile.h"
-#endif

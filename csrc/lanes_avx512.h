@@ -1,11 +1,7 @@
-#include "dispatch.h"
-#ifdef KTESN_X86
 #include <immintrin.h>
 
-#define KERNEL ktesn_tile_avx512
 #define TARGET __attribute__((target("avx512f")))
 #define WIDTH 8
-#define BATCH 4
 
 typedef __m512d lanes;
 
@@ -44,6 +40,3 @@ typedef __m512 rough_lanes;
 #define rough_mul_add _mm512_fmadd_ps
 #define rough_larger _mm512_max_ps
 #define rough_less(a, b) ((unsigned)_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ))
-
-#include "tile.h"
-#endif

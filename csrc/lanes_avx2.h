@@ -1,11 +1,7 @@
-#include "dispatch.h"
-#ifdef KTESN_X86
 #include <immintrin.h>
 
-#define KERNEL ktesn_tile_avx2
 #define TARGET __attribute__((target("avx2,fma")))
 #define WIDTH 4
-#define BATCH 2
 
 typedef __m256d lanes;
 
@@ -40,6 +36,3 @@ typedef __m256 rough_lanes;
 #define rough_mul_add _mm256_fmadd_ps
 #define rough_larger _mm256_max_ps
 #define rough_less(a, b) ((unsigned)_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LT_OQ)))
-
-#include "tile.h"
-#endif

@@ -1,13 +1,9 @@
-/* The lane operations that tile.h is written in, here for one lane and in plain C.
- * Each other lanes_*.c file defines the same names for an instruction set. */
+/* The lane operations that the kernels are written in, here for one lane and in plain C.
+ * Each other lanes_*.h file defines the same names for an instruction set. */
 #include <math.h>
 
-#include "dispatch.h"
-
-#define KERNEL ktesn_tile_portable
 #define TARGET  /* marks a function that may use the instruction set */
 #define WIDTH 1 /* doubles in a vector */
-#define BATCH 1 /* column points whose distances fit in the registers at once */
 
 typedef double lanes;
 
@@ -34,5 +30,3 @@ typedef float rough_lanes;
 #define rough_less less
 
 static inline rough_lanes rough_larger(rough_lanes a, rough_lanes b) { return a > b ? a : b; }
-
-#include "tile.h"
