@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 
 import ktesn
 from ktesn import set_gram
+from ktesn._utils.workers import Workers
 from ktesn.pairsum import points
 
 
@@ -137,3 +138,11 @@ def test_an_instruction_set_that_the_machine_lacks_is_refused(monkeypatch):
     monkeypatch.setenv("KTESN_SIMD", "mmx")
     with pytest.raises(ValueError, match=r"KTESN_SIMD.*portable"):
         ktesn.gram(["(a)"])
+
+
+def test_blocks_follow_the_given_cuts():
+    rows = np.random.RandomState(0).rand(5, 3)
+    sets = points.PointSets(rows, np.arange(6), np.arange(5, dtype=np.int32), np.ones(5), 1, 1)
+    with Workers(1) as workers:
+        assert sets.cuts() == [0, 5]
+        assert [block.n_items for block in sets.pack(workers, [0, 1, 5])] == [1, 4]

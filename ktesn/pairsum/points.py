@@ -97,10 +97,14 @@ class PointSets:
         cost = len(self.members) * (self.points.shape[1] + 8) * 100
         return workers.map(lambda span: PointBlock(sets, *span, axes), list(pairwise(cuts)), cost)
 
-    def pack(self, workers: Workers) -> list[Block]:
-        path = self._path()
-        most = 2 * BLOCK_SETS if path == "dense" else BLOCK_SETS
-        return self._pack(even_cuts(len(self.offsets) - 1, most), path, workers)
+    def cuts(self) -> list[int]:
+        """The bounds of the blocks that suit these sets best."""
+        most = 2 * BLOCK_SETS if self._path() == "dense" else BLOCK_SETS
+        return even_cuts(len(self.offsets) - 1, most)
+
+    def pack(self, workers: Workers, cuts: list[int] | None = None) -> list[Block]:
+        """A block between each two `cuts`, which are by default those of `self.cuts()`."""
+        return self._pack(self.cuts() if cuts is None else cuts, self._path(), workers)
 
     def self_values(self, workers: Workers) -> NDArray[np.float64]:
         sizes = np.diff(self.offsets)
