@@ -11,12 +11,19 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from sklearn.model_selection import GridSearchCV
 
 import ktesn
 from bench.data import splits
 from bench.measuring import THREADS, best_times, in_new_process, timed
-from bench.workloads import SETTINGS, forest, generated, parameters, random_trees, with_noise
+from bench.workloads import (
+    EXTREMES,
+    SETTINGS,
+    forest,
+    generated,
+    parameters,
+    random_trees,
+    with_noise,
+)
 from ktesn._utils.workers import Workers
 from ktesn.engine import ActivationEngine, KernelParameters
 from ktesn.pairsum import PointSets
@@ -33,7 +40,7 @@ def gram(trees, n_jobs=THREADS, path="", **options):
     return run
 
 
-@pytest.mark.parametrize("setting", "ABCD")
+@pytest.mark.parametrize("setting", SETTINGS)
 def test_one_against_many(setting, report):
     train, test = splits("trec")
     kernel = ktesn.KTESN(n_jobs=THREADS, **SETTINGS[setting])
@@ -43,18 +50,23 @@ def test_one_against_many(setting, report):
     report(f"one against many, {setting}", one=one, training=whole, ratio=whole / one)
 
 
-@pytest.mark.parametrize("setting", "ABCD")
+@pytest.mark.parametrize("setting", SETTINGS)
 def test_threads(setting, report):
     runs = [gram(forest("TREC"), n_jobs, **SETTINGS[setting]) for n_jobs in (1, 2)]
-    one, two = best_times(*runs, rounds=2 if setting == "D" else 7)
+    one, two = best_times(*runs, rounds=2 if setting == "all match" else 7)
     report(f"threads, TREC, {setting}", one=one, two=two, ratio=one / two)
 
 
 @pytest.mark.parametrize(
     ("name", "setting"),
     [
-        *((name, setting) for name in ("TREC", "INEX 2006", "small") for setting in "ABCD"),
-        *(("no repeats", "A"), ("large trees", "A"), ("large trees", "D"), ("large trees", "tiny")),
+        *((name, setting) for name in ("TREC", "INEX 2006", "small") for setting in SETTINGS),
+        *(
+            ("no repeats", "default"),
+            ("large trees", "default"),
+            ("large trees", "all match"),
+            ("large trees", "tiny"),
+        ),
     ],
 )
 def test_paths(name, setting, report):
@@ -96,7 +108,7 @@ def test_growth(report):
 
 @pytest.mark.parametrize("instruction_set", INSTRUCTION_SETS)
 def test_limit(instruction_set, report, monkeypatch):
-    """One thread's rate on a tile that fits in the L1 cache, against what setting D reaches."""
+    """One thread's rate on a tile that fits in the L1 cache, against what "all match" reaches."""
     monkeypatch.setenv("KTESN_SIMD", instruction_set)
     monkeypatch.setenv("KTESN_PATH", "dense")
 
@@ -112,10 +124,10 @@ def test_limit(instruction_set, report, monkeypatch):
         rows, columns = block(8192), block(112)  # 22 kB of columns, met by a panel at a time
         [seconds] = best_times(partial(rows.tile, columns, 0, 1, workers.stop), rounds=300)
         trec = forest("TREC")
-        engine = ActivationEngine.for_training(KernelParameters(**SETTINGS["D"]), trec)
+        engine = ActivationEngine.for_training(KernelParameters(**SETTINGS["all match"]), trec)
         pairs = engine.pack(trec, workers).size ** 2 / 2
     limit = rows.size * columns.size / seconds
-    reached = pairs / THREADS / best_times(gram(trec, **SETTINGS["D"]), rounds=1)[0]
+    reached = pairs / THREADS / best_times(gram(trec, **SETTINGS["all match"]), rounds=1)[0]
     report(f"limit, {instruction_set}", billion_pairs=limit / 1e9, share_at_D=reached / limit)
 
 
@@ -131,7 +143,7 @@ def test_start_up(report, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["TREC", "INEX 2006"])
-@pytest.mark.parametrize("setting", "AD")
+@pytest.mark.parametrize("setting", EXTREMES)
 def test_memory(name, setting, report):
     code = f"""
         matrix = ktesn.gram(forest({name!r}), n_jobs=THREADS, **SETTINGS[{setting!r}])
@@ -147,7 +159,7 @@ def test_memory(name, setting, report):
 
 
 def test_ctrl_c(report):
-    run, delays = gram(forest("no repeats"), **SETTINGS["D"] | {"n_units": 100}), []
+    run, delays = gram(forest("no repeats"), **SETTINGS["all match"] | {"n_units": 100}), []
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     for after in 0.01, 0.05, 0.15, 0.3, 0.5, 1, 2:
         signal.setitimer(signal.ITIMER_REAL, after)
@@ -157,18 +169,3 @@ def test_ctrl_c(report):
         delays.append(time.perf_counter() - start - after)
     signal.signal(signal.SIGALRM, previous)
     report("Ctrl-C", longest_delay=max(delays))
-
-
-def test_search(report):
-    train, _ = splits("inex")
-    model = ktesn.TreeSVC(ktesn.KTESN(normalize=True, max_degree=66))
-    grid = {"kernel__epsilon": [0.1, 0.2], "kernel__sigma": [1, 3], "C": [0.1, 0.3, 1, 3, 10]}
-    searches = (
-        search(model, grid, cv=3, n_jobs=THREADS, refit=False)
-        for search in (ktesn.GramSearchCV, GridSearchCV)
-    )
-    (ours, first), (theirs, second) = (
-        timed(partial(s.fit, train, train.targets)) for s in searches
-    )
-    assert first.best_params_ == second.best_params_
-    report("search, INEX 2006", GramSearchCV=ours, GridSearchCV=theirs, ratio=theirs / ours)

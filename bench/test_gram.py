@@ -12,12 +12,12 @@ import pytest
 import ktesn
 from bench.measuring import THREADS, best_times, timed
 from bench.rivals import RIVALS, Given, literal
-from bench.workloads import forest, parameters
+from bench.workloads import EXTREMES, SETTINGS, forest, parameters
 from ktesn.pairsum._points import INSTRUCTION_SETS
 
 CASES = [
-    *((name, setting) for name in ("TREC", "INEX 2006", "small") for setting in "ABCD"),
-    *((name, setting) for name in ("no repeats", "large trees") for setting in "AD"),
+    *((name, setting) for name in ("TREC", "INEX 2006", "small") for setting in SETTINGS),
+    *((name, setting) for name in ("no repeats", "large trees") for setting in EXTREMES),
 ]
 SAMPLED = 16  # a rival's trial does one part in this many of its work
 HOPELESS = 2.0  # a rival whose trial is this much slower than another's full run is not run

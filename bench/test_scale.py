@@ -75,7 +75,7 @@ def test_dask_workers_against_threads(report) -> None:
         def gathered(trees: ktesn.Forest, setting: str) -> None:
             ktesn.dask_gram(trees, **SETTINGS[setting]).compute()
 
-        for setting, n_trees in ("A", 16_384), ("D", 8_192):
+        for setting, n_trees in ("default", 16_384), ("all match", 8_192):
             trees = generated(n_trees)
             threads, workers, whole = best_times(
                 partial(ktesn.gram, trees, n_jobs=THREADS, **SETTINGS[setting]),

@@ -11,11 +11,12 @@ import ktesn
 from bench.data import splits
 
 SETTINGS: dict[str, dict[str, Any]] = {
-    "A": {"n_units": 10, "input_scaling": 1, "sigma": 1, "epsilon": 0.1},
-    "B": {"n_units": 25, "input_scaling": 1, "sigma": 3, "epsilon": 0.2},
-    "C": {"n_units": 10, "input_scaling": 0.1, "sigma": 1, "epsilon": 0.1},
-    "D": {"n_units": 25, "input_scaling": 0.01, "sigma": 1, "epsilon": 0.1},
+    "default": {"n_units": 10, "input_scaling": 1, "sigma": 1, "epsilon": 0.1},
+    "deep": {"n_units": 25, "input_scaling": 1, "sigma": 3, "epsilon": 0.2},
+    "close": {"n_units": 10, "input_scaling": 0.1, "sigma": 1, "epsilon": 0.1},
+    "all match": {"n_units": 25, "input_scaling": 0.01, "sigma": 1, "epsilon": 0.1},
 }
+EXTREMES = ("default", "all match")
 
 
 def with_noise(forest: ktesn.Forest) -> ktesn.Forest:
