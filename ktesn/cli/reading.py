@@ -12,7 +12,7 @@ from ktesn.trees import Forest
 SHAPING = {
     "view": "kelp, svmlight-tk: which tree of a line, by name or from 0",
     "words": "bracket: keep bare words as leaves (default: yes)",
-    "label_column": "conllu: where the label is (default: upos)",
+    "label_column": "conllu: the column of labels, or several: deprel,upos,form (default: upos)",
     "linkage": "iupac, kcf: where a linkage goes (default: label)",
     "namespaces": "xml: keep namespaces in labels (default: yes)",
     "unit": "python: what makes one tree (default: module)",

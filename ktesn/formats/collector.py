@@ -23,6 +23,7 @@ class Collector:
         self.wants_vectors = wants_vectors
         self.expects_targets = False  # in this file, a record without one is bad
         self.skipped: list[str] = []
+        self.doubts: dict[str, str] = {}  # each with the first file that raised it
         self._skip_bad = skip_bad
         self._file = ""
         self._file_target: str | None = None
@@ -31,6 +32,9 @@ class Collector:
         self._vectors = Rows()
         self._kept_nodes = 0
         self.record()
+
+    def __len__(self) -> int:
+        return len(self._names)
 
     def file(self, name: str, target: str | None) -> Self:
         """Start a file, which is a record too. Its target overrides those of its trees."""
@@ -55,6 +59,10 @@ class Collector:
         self.skipped.append(self.describe(error))
         self.nodes.truncate(self._kept_nodes)
         return True
+
+    def warn(self, doubt: str) -> None:
+        """Note something to tell the user once, however many files share it."""
+        self.doubts.setdefault(doubt, self._file)
 
     def describe(self, error: FormatError) -> str:
         """The error, after the place of the record that was last started."""

@@ -1,63 +1,172 @@
-"""CoNLL-U dependency trees: a word a line, and a blank line after each sentence."""
+"""Dependency trees in CoNLL-U and its kin: a word a line, and a blank line after each sentence."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from ktesn.formats._builder import Builder
 from ktesn.formats.collector import Collector
-from ktesn.formats.errors import FormatError, excerpt
+from ktesn.formats.errors import FormatError, excerpt, listing
 from ktesn.formats.source import Source
 
-COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 LABEL_COLUMNS = ("form", "lemma", "upos", "xpos", "feats", "deprel")
-HEAD = COLUMNS.index("head")
+OLDER_NAMES = {"upostag": "upos", "cpostag": "upos", "xpostag": "xpos", "postag": "xpos"}
 ADDED_ROOT = "ROOT"
 SENTENCE_ID = re.compile(r"#\s*sent_id\s*=\s*(.+)")
+DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)", re.IGNORECASE)
 RANGE_OR_EMPTY_NODE = re.compile(r"\d+[-.]\d+")
 
 Line = tuple[int, str]
+Word = tuple[int, list[str]]  # its line and its cells
+Columns = dict[str, int]
 
 
-def read(source: Source, out: Collector, *, label_column: str = "upos") -> None:
-    column = COLUMNS.index(label_column)
-    for block in _blocks(source.text):
-        if words := [(number, line) for number, line in block if line[0] != "#"]:
-            ids = (match[1] for _, line in block if (match := SENTENCE_ID.match(line)))
-            with out.record(block[0][0], next(ids, None)):
-                _add_sentence(words, column, out.nodes)
+def _columns(names: str) -> Columns:
+    return {OLDER_NAMES.get(name, name): place for place, name in enumerate(names.lower().split())}
+
+
+CONLL_U = _columns("id form lemma upos xpos feats head deprel")
+# Each kind's columns, and what its lines hold from the seventh on.
+KINDS = {
+    "CoNLL-U": (CONLL_U, r"\d+\t.*"),
+    "CoNLL-2008": (
+        _columns("id _ _ upos _ form lemma xpos head deprel"),
+        r"([^\t]*\t){2}\d+\t[^\d_][^\t]*\t.*",
+    ),
+    "CoNLL-2009": (
+        _columns("id form lemma _ upos xpos feats _ head _ deprel"),
+        r"([^\t]*\t){2}\d+\t(\d+|_|-1)\t.*",
+    ),
+    "a parser's CoNLL-2009": (
+        _columns("id form _ lemma xpos upos _ feats _ head _ deprel"),
+        r"([^\t]*\t){2}(_|-1)\t\d+\t[^\t]*\t.*",
+    ),
+}
+
+
+def label_columns(given: object) -> tuple[str, ...]:
+    """The columns in a list, or in a string where commas part them."""
+    parts = given if isinstance(given, list | tuple) else str(given).split(",")
+    names = tuple(str(part).strip().lower() for part in parts)
+    if not names or len(set(names).intersection(LABEL_COLUMNS)) < len(names):
+        raise ValueError(
+            f"label_column must be one of {listing(LABEL_COLUMNS)}, or several different ones, "
+            f"not {given!r}"
+        )
+    return names
+
+
+def read(source: Source, out: Collector, *, label_column: Sequence[str] = ("upos",)) -> None:
+    columns: Columns = {}
+    blank, n_trees = set(label_column), len(out)
+    for block in _blocks(source):
+        if declared := _comment(block, DECLARATION):
+            columns = _columns(declared)
+        if any(line[0] != "#" for _, line in block):
+            columns = columns or _undeclared_columns(source)
+            _check_columns(source, columns, label_column)
+            with out.record(block[0][0], _comment(block, SENTENCE_ID)):
+                words = _words(block, columns["id"])
+                heads = _heads(words, columns)
+                labels = {
+                    name: [cells[columns[name]].strip(" ") for _, cells in words]
+                    for name in label_column
+                }
+                _add_sentence(labels, heads, out.nodes)
                 out.keep()
+                blank = {name for name in blank if set(labels[name]) <= {"_", ""}}
+    if blank and len(out) > n_trees:
+        out.warn(
+            f"the column {min(blank)} holds only '_'; "
+            "choose another with label_column= (--label-column)"
+        )
 
 
-def _blocks(text: str) -> Iterator[list[Line]]:
-    lines = enumerate(map(str.strip, text.split("\n")), 1)
+def _blocks(source: Source) -> Iterator[list[Line]]:
+    lines = enumerate(map(str.strip, source.text.split("\n")), 1)
     return (list(block) for filled, block in groupby(lines, lambda line: bool(line[1])) if filled)
 
 
-def _add_sentence(lines: list[Line], column: int, nodes: Builder) -> None:
-    labels: list[str] = []
-    heads = []
-    for number, line in lines:
-        cells = line.split("\t") if "\t" in line else re.split(" +", line)
-        if RANGE_OR_EMPTY_NODE.fullmatch(cells[0]):
-            continue
-        if len(cells) not in (8, 10):  # CoNLL-X files may leave out the last two
-            raise FormatError(f"line {number} has {len(cells)} columns, not 10")
-        if cells[0].strip() != str(len(labels) + 1):
-            raise FormatError(
-                f"line {number} should have the ID {len(labels) + 1}, not {excerpt(cells[0])}"
-            )
-        labels.append(cells[column].strip(" "))
-        heads.append((number, cells[HEAD].strip()))
-    if not labels:
-        raise FormatError("the sentence has no words")
+def _comment(block: list[Line], pattern: re.Pattern[str]) -> str | None:
+    comments = (line for _, line in block if line[0] == "#")
+    return next((match[1] for line in comments if (match := pattern.match(line))), None)
 
-    index = {str(word): word for word in range(len(labels) + 1)}
-    for number, head in heads:
+
+def _words(block: list[Line], id_place: int) -> list[Word]:
+    rows = (
+        (number, line.split("\t") if "\t" in line else re.split(" +", line))
+        for number, line in block
+        if line[0] != "#"
+    )
+    return [
+        (number, cells)
+        for number, cells in rows
+        if len(cells) <= id_place or not RANGE_OR_EMPTY_NODE.fullmatch(cells[id_place])
+    ]
+
+
+def _undeclared_columns(source: Source) -> Columns:
+    """Those of the first sentence that only one kind of CoNLL accounts for."""
+    rivals: list[str] = []
+    for block in _blocks(source):
+        ends = ["\t".join(map(str.strip, cells[6:])) for _, cells in _words(block, 0)]
+        fitting = [
+            kind
+            for kind, (_, pattern) in KINDS.items()
+            if ends and all(re.fullmatch(pattern, end) for end in ends)
+        ]
+        if len(fitting) == 1:
+            return KINDS[fitting[0]][0]
+        rivals = fitting or rivals
+    if rivals:
+        raise FormatError(
+            f"this could be {' or '.join(rivals)}; name its columns in a first line "
+            "such as '# global.columns = ID FORM LEMMA UPOS XPOS FEATS HEAD DEPREL'"
+        )
+    return CONLL_U
+
+
+def _check_columns(source: Source, columns: Columns, wanted: Sequence[str]) -> None:
+    if missing := {"id", "head"} - columns.keys():
+        raise FormatError(f"global.columns names no {min(missing).upper()}, which a tree needs")
+    if missing := set(wanted) - columns.keys():
+        choices = listing([name for name in LABEL_COLUMNS if name in columns])
+        raise ValueError(
+            f"{source.name} has no column {min(missing)}; "
+            f"choose with label_column= (--label-column) among {choices}"
+        )
+
+
+def _heads(words: list[Word], columns: Columns) -> list[int]:
+    """Each word's head, where words count from 1 and 0 is above the root."""
+    if not words:
+        raise FormatError("the sentence has no words")
+    width = 1 + max(columns.get(name, 0) for name in CONLL_U)
+    index = {str(word): word for word in range(len(words) + 1)}
+    heads = []
+    for word, (number, cells) in enumerate(words, 1):
+        if len(cells) < width:
+            raise FormatError(f"line {number} has {len(cells)} columns, not {width} or more")
+        id, head = cells[columns["id"]].strip(), cells[columns["head"]].strip()
+        if index.get(id) != word:
+            raise FormatError(f"line {number} should have the ID {word}, not {excerpt(id)}")
         if head not in index:
             raise FormatError(f"the HEAD on line {number}, {excerpt(head)}, is no word's ID")
-    parents = [index[head] for _, head in heads]
-    if parents.count(0) > 1:
-        nodes.add_parents([ADDED_ROOT, *labels], [-1, *parents])
+        heads.append(index[head])
+    return heads
+
+
+def _add_sentence(columns: dict[str, list[str]], heads: list[int], nodes: Builder) -> None:
+    """A word is a chain of one node for each column, and its dependents hang from the first."""
+    step = len(columns)
+    if step == 1:
+        (labels,) = columns.values()
+        parents = [head - 1 for head in heads]
     else:
-        nodes.add_parents(labels, [parent - 1 for parent in parents])
+        # Without its column's name, the word "case" would equal the relation "case".
+        labels = [f"{name}={columns[name][word]}" for word in range(len(heads)) for name in columns]
+        parents = list(range(-1, len(labels) - 1))
+        parents[::step] = [(head - 1) * step if head else -1 for head in heads]
+    if heads.count(0) > 1:
+        labels, parents = [ADDED_ROOT, *labels], [-1, *(parent + 1 for parent in parents)]
+    nodes.add_parents(labels, parents)

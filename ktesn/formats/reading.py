@@ -54,7 +54,6 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "format": tuple(READERS),
     "errors": ("raise", "skip"),
     "targets": ("folder",),
-    "label_column": conllu.LABEL_COLUMNS,
     "linkage": LINKAGES,
     "notation": NOTATIONS,
     "unit": ("module", "function"),
@@ -170,6 +169,8 @@ def _checked(settings: dict[str, Any]) -> dict[str, Any]:
             given[name] = str(value).lower()
             if given[name] not in CHOICES[name]:
                 raise ValueError(f"{name} must be one of {listing(CHOICES[name])}, not {value!r}")
+        elif name == "label_column":
+            given[name] = conllu.label_columns(value)
         elif name in SWITCHES:
             if not isinstance(value, bool):
                 raise ValueError(f"{name} must be True or False, not {value!r}")
@@ -202,6 +203,8 @@ def _collect(
     idle = idle.difference(*map(options_of, formats))
     if idle and len(forest):
         raise ValueError(f"the option {min(idle)} does not apply to {' or '.join(sorted(formats))}")
+    for doubt, name in out.doubts.items():
+        warnings.warn(f"{name}: {doubt}", stacklevel=4)
     if out.skipped:
         heading = f"skipped {len(out.skipped):,} bad record{'s' * (len(out.skipped) > 1)}:"
         warnings.warn("\n  ".join([heading, *out.skipped]), stacklevel=4)
