@@ -1,6 +1,7 @@
 """The interface that every kernel of this package has."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from copy import copy
 from typing import Any, Self
 
@@ -99,15 +100,21 @@ class TreeKernel(CommonParameters, TakesTrees, TransformerMixin, BaseEstimator, 
         fill_matrix(out, rows, columns, workers)
         return out
 
-    def _times(self, X: Any, weights: Any) -> NDArray[np.float64]:
-        """``transform(X) @ weights``, a block of trees at a time."""
+    def _blocks(self, X: Any) -> Iterator[tuple[slice, NDArray[np.float64]]]:
+        """The rows of ``transform(X)``, a bounded block at a time, each with its place."""
         forest = as_forest(X)
         step = min(PRODUCT_TREES, max(1, PRODUCT_ENTRIES // len(self.trees_)))
-        product = np.empty((len(forest), weights.shape[1]))
         with self._workers() as workers:
             for start in workers.track(range(0, len(forest), step), "block"):
-                block = self._transform(forest[start : start + step], workers)
-                product[start : start + step] = block @ weights
+                rows = slice(start, start + step)
+                yield rows, self._transform(forest[rows], workers)
+
+    def _times(self, X: Any, weights: Any) -> NDArray[np.float64]:
+        """``transform(X) @ weights``, in bounded memory."""
+        forest = as_forest(X)
+        product = np.empty((len(forest), weights.shape[1]))
+        for rows, block in self._blocks(forest):
+            product[rows] = block @ weights
         return product
 
     def _state(self) -> dict[str, Any]:
