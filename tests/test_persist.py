@@ -10,6 +10,7 @@ from reference import assert_close, classified, random_forest
 
 import ktesn
 from ktesn import KTESN, TreeSVC, load, save
+from ktesn.persist.fields import MODELS
 from ktesn.reservoir import weights
 
 FOREST, Y = classified(40, 3)
@@ -55,6 +56,11 @@ def test_a_loaded_model_gives_the_same_bits(model, y, tmp_path, monkeypatch):
     if hasattr(model, "classes_"):
         assert loaded.classes_.dtype == model.classes_.dtype
         assert loaded.predict(TEST).tolist() == model.predict(TEST).tolist()
+
+
+@pytest.mark.parametrize("fields", MODELS.values(), ids=list(MODELS))
+def test_every_parameter_is_listed_for_the_file(fields):
+    assert sorted(fields.parameters.split()) == sorted(fields.model._get_param_names())
 
 
 def test_features_names_and_targets_are_kept(trec, tmp_path):

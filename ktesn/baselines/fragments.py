@@ -11,7 +11,7 @@ from ktesn._utils.parameters import documents, parameter
 from ktesn.baselines._matching import PartialTile, ProductTile, Tile
 from ktesn.baselines.matching import KeyedTrees
 from ktesn.baselines.subtrees import SharedForest, require_labels
-from ktesn.engine import Description, Engine
+from ktesn.engine import Engine
 from ktesn.kernels import TreeKernel
 from ktesn.trees import Forest
 
@@ -45,10 +45,9 @@ class FragmentEngine(Engine):
         super().__init__(normalize)
         self.keys, self.new_tile = keys, new_tile
 
-    def describe(self, forest: Forest) -> Description:
+    def items(self, forest: Forest) -> KeyedTrees:
         shared = SharedForest(forest)
-        items = KeyedTrees(shared, self.keys(shared), self.new_tile)
-        return Description(items, shared.groups, shared.firsts)
+        return KeyedTrees(shared, self.keys(shared), self.new_tile)
 
 
 def _check_weight(name: str, value: float) -> float:

@@ -11,7 +11,7 @@ from ktesn._utils.parameters import documents, parameter
 from ktesn.baselines.markov import FLOOR, Floats, Model, Schedule, upward
 from ktesn.baselines.subtrees import SharedForest
 from ktesn.baselines.topography import grid_points, radial_basis, train
-from ktesn.engine import Description, Engine
+from ktesn.engine import Engine
 from ktesn.kernels.base import TreeKernel, draw_seed
 from ktesn.kernels.stored import stored_array, stored_labels
 from ktesn.pairsum import PointSets
@@ -34,11 +34,10 @@ class ProjectionEngine(Engine):
         schedule = Schedule(forest, self.labels, len(self.model.positions))
         return (upward(self.model, schedule).states @ self.grid)[schedule.places]
 
-    def describe(self, forest: Forest) -> Description:
+    def items(self, forest: Forest) -> PointSets:
         shared = SharedForest(forest)
         held = shared.offsets, shared.members, shared.counts
-        sets = PointSets(self.project(shared), *held, self.epsilon, exponent=1)
-        return Description(sets, shared.groups, shared.firsts)
+        return PointSets(self.project(shared), *held, self.epsilon, exponent=1)
 
 
 @dataclass(eq=False, repr=False)

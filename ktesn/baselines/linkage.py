@@ -12,10 +12,10 @@ from ktesn._utils.parameters import documents, parameter
 from ktesn.baselines.qgrams import Grams, count_grams, split_label
 from ktesn.baselines.similarity import bonds_alike, check_similarity, residues_alike, tabulate
 from ktesn.baselines.subtrees import SharedForest
-from ktesn.baselines.vectors import Vectors
-from ktesn.engine import Description, Engine
+from ktesn.engine import Engine
 from ktesn.kernels import TreeKernel
 from ktesn.kernels.stored import stored_array, stored_labels
+from ktesn.pairsum.vectors import Vectors
 from ktesn.trees import Forest
 from ktesn.trees.arrays import MAX_NODES
 
@@ -69,7 +69,7 @@ class LinkageEngine(Engine):
         bonds = tabulate(self.bonds, *([bond for _, bond in side] for side in sides))
         return [residues] + [residues * bonds] * (self.q - 1)
 
-    def describe(self, forest: Forest) -> Description:
+    def items(self, forest: Forest) -> Vectors:
         shared, known = SharedForest(forest), self.known
         grams, counts = count_grams(forest, shared, self.q)
         tables = self._label_tables(grams.labels)
@@ -85,7 +85,7 @@ class LinkageEngine(Engine):
                 for node, table in enumerate(tables):
                     alike *= table[:, known.codes[piece, node]][grams.codes[mine, node]]
                 vectors[:, piece] = held @ alike
-        return Description(Vectors(vectors), shared.groups, shared.firsts)
+        return Vectors(vectors)
 
 
 def _require_at_most(limit: int, found: int, things: str, advice: str) -> None:

@@ -103,13 +103,13 @@ class KeyedTrees:
         self.key = np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
         self.forest, self.keys, self.new_tile = forest, list(numbers), new_tile
 
-    def _spans(self) -> list[tuple[int, int]]:
+    def cuts(self) -> list[int]:
         offsets = self.forest.offsets
         cuts = even_cuts(len(offsets) - 1, BLOCK_TREES)
         for start, end in list(pairwise(cuts)):
             shares = even_cuts(int(offsets[end] - offsets[start]), BLOCK_SUBTREES)
             cuts += offsets.searchsorted(offsets[start] + shares).tolist()
-        return list(pairwise(sorted(set(cuts))))
+        return sorted(set(cuts))
 
     def _lay_out(self, start: int, end: int, *, apart: bool) -> tuple[Layout, NDArray[np.int64]]:
         """Trees start to end, and their keys. Trees laid `apart` share no subtree and no key."""
@@ -141,12 +141,13 @@ class KeyedTrees:
         arrays: list[Any] = [array.astype(np.int32) for array in integers]
         return Layout(*arrays, forest.counts[entries][by_subtree]), keys  # type: ignore[call-arg]
 
-    def pack(self, workers: Workers) -> list[Block]:
+    def pack(self, workers: Workers, cuts: list[int] | None = None) -> list[Block]:
         def block(span: tuple[int, int]) -> Block:
             layout, keys = self._lay_out(*span, apart=False)
             return MatchBlock(layout, [self.keys[key] for key in keys.tolist()], self.new_tile)
 
-        return workers.map(block, self._spans(), len(self.forest.members) * PACKING_COST)
+        spans = list(pairwise(cuts or self.cuts()))
+        return workers.map(block, spans, len(self.forest.members) * PACKING_COST)
 
     def self_values(self, workers: Workers) -> NDArray[np.float64]:
         def values(span: tuple[int, int]) -> NDArray[np.float64]:
@@ -161,4 +162,5 @@ class KeyedTrees:
 
         # One wide node can take long, however few the subtrees.
         size = len(self.forest.members) + len(self.forest.children)
-        return np.concatenate([np.empty(0), *workers.map(values, self._spans(), size**2)])
+        spans = list(pairwise(self.cuts()))
+        return np.concatenate([np.empty(0), *workers.map(values, spans, size**2)])

@@ -85,7 +85,7 @@ def _depths(degrees: list[int]) -> Iterator[int]:
 
 
 def count_grams(forest: Forest, shared: SharedForest, q: int) -> tuple[Grams, csr_array]:
-    """The forest's distinct q-grams, and how often each distinct tree holds each."""
+    """The forest's distinct q-grams, and how often each tree holds each."""
     _require_few(shared, q)
     rooted: list[Counter[Gram]] = []
     for label, children in zip(shared.labels, shared.child_lists(), strict=True):
@@ -101,8 +101,8 @@ def count_grams(forest: Forest, shared: SharedForest, q: int) -> tuple[Grams, cs
 
     numbers: dict[tuple[int, tuple[int, ...], tuple[str, ...]], int] = {}
     entries = []
-    for tree, first in enumerate(shared.firsts):
-        nodes = slice(forest.offsets[first], forest.offsets[first + 1])
+    for tree in range(len(forest)):
+        nodes = slice(forest.offsets[tree], forest.offsets[tree + 1])
         depths = _depths(forest.degrees[nodes].tolist())
         for depth, subtree in zip(depths, shared.of_node[nodes].tolist(), strict=True):
             entries += [
@@ -117,5 +117,5 @@ def count_grams(forest: Forest, shared: SharedForest, q: int) -> tuple[Grams, cs
     ]
     table = np.array(rows, np.int64).reshape(-1, 1 + 2 * q)
     grams = Grams(table[:, 0], table[:, 1 : 1 + q], table[:, 1 + q :], list(places))
-    size = len(shared.firsts), len(numbers)
+    size = len(forest), len(numbers)
     return grams, csr_array((counts.astype(np.float64), (trees, columns)), shape=size)

@@ -13,10 +13,10 @@ from ktesn._utils.memory import require_floats
 from ktesn._utils.parameters import documents, parameter
 from ktesn.baselines.maps import StructureMap
 from ktesn.baselines.subtrees import SharedForest
-from ktesn.baselines.vectors import Vectors
-from ktesn.engine import Description, Engine
+from ktesn.engine import Engine
 from ktesn.kernels.base import TreeKernel, draw_seed
 from ktesn.kernels.stored import stored_array, stored_labels
+from ktesn.pairsum.vectors import Vectors
 from ktesn.trees import Forest
 
 MAX_SIDE = 1000
@@ -27,9 +27,8 @@ class MaskEngine(Engine):
         super().__init__(normalize)
         self.map, self.epsilon = grid, check_number("epsilon", epsilon)
 
-    def describe(self, forest: Forest) -> Description:
-        shared = SharedForest(forest)
-        return Description(Vectors(self._masks(shared)), shared.groups, shared.firsts)
+    def items(self, forest: Forest) -> Vectors:
+        return Vectors(self._masks(SharedForest(forest)))
 
     def _masks(self, forest: SharedForest) -> csr_array:
         height, width = self.map.height, self.map.width
@@ -53,7 +52,7 @@ class MaskEngine(Engine):
             values.append(mask[cells[-1]])
             offsets.append(offsets[-1] + len(cells[-1]))
         entries = np.concatenate(values), np.concatenate(cells), offsets
-        return csr_array(entries, shape=(len(forest.firsts), height * width))
+        return csr_array(entries, shape=(len(offsets) - 1, height * width))
 
 
 @dataclass(eq=False, repr=False)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ktesn.trees import Forest, share
+from ktesn.trees.sharing import count_per_tree
 
 
 def require_labels(forest: Forest) -> None:
@@ -21,13 +22,15 @@ class SharedForest:
     def __init__(self, forest: Forest) -> None:
         require_labels(forest)
         shared = share(forest, ordered=True)
-        self.of_node, self.groups, self.firsts = shared.of_node, shared.groups, shared.firsts
+        self.of_node = shared.of_node
         self.child_offsets, self.children = shared.child_offsets, shared.children
         self.degrees = np.diff(shared.child_offsets)
         symbols = forest.symbols
         self.labels = [symbols[code] for code in forest.labels[shared.example].tolist()]
-        # How often each distinct tree holds each subtree, as the arrays of a CSR matrix.
-        self.offsets, self.members, self.counts = shared.counts(forest)
+        # How often each tree holds each subtree, as the arrays of a CSR matrix.
+        self.offsets, self.members, self.counts = count_per_tree(
+            self.of_node, len(self), forest.offsets
+        )
 
     def __len__(self) -> int:
         return len(self.labels)

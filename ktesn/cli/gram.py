@@ -1,7 +1,6 @@
 """Compute the Gram matrix of the trees in the files, or between them and the training trees."""
 
 import argparse
-from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from ktesn.cli.kernel_flags import add_kernel_flags, all_parameters, make_engine
 from ktesn.cli.reading import add_reading_flags, read_trees
 from ktesn.cli.text import output
 from ktesn.engine import Engine
-from ktesn.engine.bands import Bands, Pair
+from ktesn.engine.bands import Bands, Source
 from ktesn.pairsum import new_matrix
 from ktesn.scale.store import write_store
 
@@ -42,14 +41,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_reading_flags(parser)
 
 
-def _pieces(
-    args: argparse.Namespace, engine: Engine, bands: Bands, workers: Workers, pairs: list[Pair]
-) -> Iterable[NDArray[np.float64]]:
+def _source(args: argparse.Namespace, engine: Engine, bands: Bands, workers: Workers) -> Source:
     if args.scheduler is None:
-        return bands.pieces(engine, pairs, workers)
+        return partial(bands.compute, partial(engine.gram, workers=workers))
     from ktesn.scale.cluster import cluster_pieces
 
-    return cluster_pieces(args.scheduler, engine, bands, all_parameters(args)["n_jobs"], pairs)
+    return partial(cluster_pieces, args.scheduler, engine, bands, all_parameters(args)["n_jobs"])
 
 
 def _in_memory(
@@ -57,10 +54,8 @@ def _in_memory(
 ) -> NDArray[np.float64]:
     if args.scheduler is None:
         return engine.gram(bands.rows, bands.columns, workers)
-    matrix, pairs = new_matrix(*bands.shape), bands.pairs()
-    pieces = _pieces(args, engine, bands, workers, pairs)
-    for pair, piece in zip(workers.track(pairs, "piece"), pieces, strict=True):
-        bands.write(matrix, pair, piece)
+    matrix = new_matrix(*bands.shape)
+    bands.fill(matrix, _source(args, engine, bands, workers), workers)
     return matrix
 
 
@@ -75,8 +70,8 @@ def run(args: argparse.Namespace) -> None:
 
     with Workers(parameters.pop("n_jobs"), parameters.pop("progress")) as workers:
         if suffix == ".zarr":
-            pieces = partial(_pieces, args, engine, bands, workers)
-            return write_store(Path(args.output), bands, parameters, pieces, workers)
+            source = _source(args, engine, bands, workers)
+            return write_store(Path(args.output), bands, parameters, source, workers)
         with output(args.output, args.files + (args.against or [])) as file:
             matrix = _in_memory(args, engine, bands, workers)
             if suffix == ".npy":

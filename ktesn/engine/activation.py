@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from ktesn._utils.checks import check_choice
 from ktesn._utils.parameters import values_of
-from ktesn.engine.base import Description, Engine
+from ktesn.engine.base import Engine
 from ktesn.engine.parameters import KernelParameters
 from ktesn.pairsum import PointSets
 from ktesn.reservoir import Reservoir, ReservoirParameters
 from ktesn.trees import Forest
+from ktesn.trees.sharing import count_per_tree
 
 COUNTS: dict[str, Callable[[Any], NDArray[np.float64]]] = {
     "all": np.asarray,
@@ -35,13 +36,12 @@ class ActivationEngine(Engine):
     def for_training(cls, given: KernelParameters, training: Forest) -> "ActivationEngine":
         return cls(given, Reservoir(training, **values_of(given, ReservoirParameters)))
 
-    def describe(self, forest: Forest) -> Description:
+    def items(self, forest: Forest) -> PointSets:
         subtrees, states = self.reservoir._encode(forest)
         self._warn_if_all_alike(states)
-        offsets, members, counts = subtrees.counts(forest)
+        offsets, members, counts = count_per_tree(subtrees.of_node, len(states), forest.offsets)
         weights = COUNTS[self.counts](counts)
-        sets = PointSets(states, offsets, members, weights, self.epsilon, self.exponent)
-        return Description(sets, subtrees.groups, subtrees.firsts)
+        return PointSets(states, offsets, members, weights, self.epsilon, self.exponent)
 
     def _warn_if_all_alike(self, states: NDArray[np.float64]) -> None:
         limit = ALIKE * self.epsilon

@@ -4,11 +4,10 @@ A band is a few thousand consecutive trees; a piece is the matrix between two ba
 is an ordinary Gram matrix, made by the ordinary tiles.
 """
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,13 +15,12 @@ from numpy.typing import NDArray
 from ktesn._utils.workers import Workers
 from ktesn.trees import Forest
 
-if TYPE_CHECKING:
-    from ktesn.engine.base import Engine
-
 BAND = 2048
 COMPLETE = "ktesn_complete"  # a Zarr array's attribute, true once every piece is written
 
-Pair = tuple[int, int]
+Pair = tuple[int, int]  # a band of rows and a band of columns
+Gram = Callable[[Forest, Forest], NDArray[np.float64]]
+Source = Callable[[list[Pair]], Iterable[NDArray[np.float64]]]  # gives those pieces, in order
 
 
 @dataclass(frozen=True)
@@ -53,13 +51,27 @@ class Bands:
             for j in range(i if self.symmetric else 0, self.count(self.columns))
         ]
 
-    def pieces(
-        self, engine: Engine, pairs: Iterable[Pair], workers: Workers
-    ) -> Iterator[NDArray[np.float64]]:
+    def compute(self, gram: Gram, pairs: list[Pair]) -> Iterator[NDArray[np.float64]]:
+        """The pieces, made in this process. With `gram` bound, this is a `Source`."""
         for i, j in pairs:
             rows = self.rows[self.span(i)]
-            columns = rows if self.symmetric and i == j else self.columns[self.span(j)]
-            yield engine.gram(rows, columns, workers)
+            yield gram(rows, rows if self.symmetric and i == j else self.columns[self.span(j)])
+
+    def fill(
+        self,
+        out: Any,
+        source: Source,
+        workers: Workers,
+        done: int = 0,
+        record: Callable[[int], None] | None = None,
+    ) -> None:
+        """Write all pieces but the first `done`, and tell `record` how many are then written."""
+        pairs = self.pairs()[done:]
+        pieces = zip(workers.track(pairs, "piece"), source(pairs), strict=True)
+        for count, (pair, piece) in enumerate(pieces, done + 1):
+            self.write(out, pair, piece)
+            if record is not None:
+                record(count)
 
     def write(self, out: Any, pair: Pair, piece: NDArray[np.float64]) -> None:
         i, j = pair
@@ -72,7 +84,7 @@ def is_zarr(out: Any) -> bool:
     return all(hasattr(out, name) for name in ("chunks", "attrs", "store"))
 
 
-def fill_zarr(out: Any, engine: Engine, rows: Forest, columns: Forest, workers: Workers) -> None:
+def fill_zarr(out: Any, rows: Forest, columns: Forest, gram: Gram, workers: Workers) -> None:
     # Whole chunks are written without being read first.
     chunk = max(out.shards or out.chunks, default=BAND)
     bands = Bands(rows, columns, chunk * max(1, BAND // chunk) if chunk <= 2 * BAND else BAND)
@@ -81,8 +93,5 @@ def fill_zarr(out: Any, engine: Engine, rows: Forest, columns: Forest, workers: 
             f"out must be float64 of the shape {bands.shape}, not {out.dtype} of {out.shape}"
         )
     out.attrs[COMPLETE] = False
-    pairs = bands.pairs()
-    pieces = bands.pieces(engine, pairs, workers)
-    for pair, piece in zip(workers.track(pairs, "piece"), pieces, strict=True):
-        bands.write(out, pair, piece)
+    bands.fill(out, partial(bands.compute, gram), workers)
     out.attrs[COMPLETE] = True

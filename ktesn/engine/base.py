@@ -1,7 +1,8 @@
 """What all kernels share, once their parameters are checked and their weights fixed."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from ktesn._utils.checks import check_flag, check_number
 from ktesn._utils.workers import Workers
 from ktesn.engine.bands import fill_zarr, is_zarr
 from ktesn.pairsum import Items, PointSets, Side, clear_pages, fill_matrix, new_matrix
+from ktesn.pairsum.tiling import first_places, unit_scales
 from ktesn.trees import Forest
 
 
@@ -22,34 +24,11 @@ def check_same_input(forest: Forest, n_features: int) -> None:
         raise ValueError(f"these trees have {found}, but the training trees have {wanted}")
 
 
-class Description(NamedTuple):
-    """Trees as a kernel sees them."""
-
-    items: Items  # one for each distinct tree
-    groups: NDArray[np.int32]  # for each tree, its item
-    firsts: NDArray[np.int64]  # for each item, its first tree
-
-    def regrouped(self) -> "Description":
-        """The same trees, with their items in the order that makes the cheapest tiles."""
-        found = isinstance(self.items, PointSets) and self.items.regrouped(len(self.groups))
-        if not found:
-            return self
-        items, order = found
-        places = np.argsort(order).astype(np.int32)
-        return Description(items, places[self.groups], self.firsts[order])
-
-    def pack(self, workers: Workers, normalize: bool, gamma: float | None = None) -> Side:
-        scales = None
-        if normalize:
-            values = self.items.self_values(workers)
-            scales = np.divide(1, np.sqrt(values), out=np.zeros(len(values)), where=values > 0)
-        return Side(self.items.pack(workers), self.groups, self.firsts, scales, gamma)
-
-
 class Engine(ABC):
     """A kernel that is ready to run. It never changes, so threads may share it.
 
-    A subclass says how it sees trees; tiles, threads and normalising come from here.
+    A subclass says which trees are equal and what a tree's item is. Packing, tiles, threads and
+    normalising come from here.
     """
 
     ordered = True  # whether trees that differ only in the order of siblings may differ
@@ -59,8 +38,8 @@ class Engine(ABC):
         self.normalize = check_flag("normalize", normalize) or gamma is not None
 
     @abstractmethod
-    def describe(self, forest: Forest) -> Description:
-        """An item for each of `forest.groups(ordered=self.ordered)`, from its tree alone."""
+    def items(self, forest: Forest) -> Items:
+        """What the kernel compares: an item for each tree, made from that tree alone."""
 
     def groups(self, forest: Forest) -> NDArray[np.int32]:
         """A number for each tree, the same where this kernel cannot tell the trees apart.
@@ -74,12 +53,27 @@ class Engine(ABC):
         if len(training):
             check_same_input(forest, training.n_features)
 
+    def _distinct_items(self, forest: Forest) -> tuple[Items, NDArray[np.int32]]:
+        """The items of the distinct trees, and which of them each tree has."""
+        groups = self.groups(forest) if len(forest) != 1 else np.zeros(1, np.int32)
+        firsts = first_places(groups)
+        return self.items(forest if len(firsts) == len(forest) else forest[firsts]), groups
+
     def pack(self, forest: Forest, workers: Workers, keep_order: bool = False) -> Side:
-        described = self.describe(forest) if keep_order else self.describe(forest).regrouped()
-        return described.pack(workers, self.normalize, self.gamma)
+        """The trees as one side of a matrix. Equal trees are packed once."""
+        items, groups = self._distinct_items(forest)
+        if (
+            not keep_order
+            and isinstance(items, PointSets)
+            and (found := items.regrouped(len(groups)))
+        ):
+            items, order = found
+            groups = np.argsort(order).astype(np.int32)[groups]
+        scales = unit_scales(items, workers) if self.normalize else None
+        return Side(items.pack(workers), groups, scales, self.gamma)
 
     def diagonal(self, forest: Forest, workers: Workers) -> NDArray[np.float64]:
-        items, groups, _ = self.describe(forest)
+        items, groups = self._distinct_items(forest)
         values = items.self_values(workers)[groups]
         return (values > 0).astype(np.float64) if self.normalize else values
 
@@ -89,7 +83,7 @@ class Engine(ABC):
         """The matrix between two forests; exactly symmetric if they are one object."""
         self.check(rows, columns)
         if is_zarr(out):
-            fill_zarr(out, self, rows, columns, workers)
+            fill_zarr(out, rows, columns, partial(self.gram, workers=workers), workers)
             return out
         matrix = new_matrix(len(rows), len(columns), out)
         if out is None:

@@ -10,10 +10,10 @@ from ktesn._utils.checks import LARGEST, check_flag
 from ktesn._utils.parameters import documents
 from ktesn._utils.workers import Workers
 from ktesn.engine.activation import ActivationEngine
-from ktesn.engine.base import Description
 from ktesn.engine.parameters import BallParameters, KernelParameters
 from ktesn.formats import as_forest
 from ktesn.pairsum import PointSets, fill_matrix, new_matrix
+from ktesn.pairsum.tiling import Side, unit_scales
 from ktesn.trees import Forest
 from ktesn.trees.arrays import MAX_NODES
 
@@ -62,7 +62,9 @@ def _checked_sets(point_sets: Iterable[ArrayLike]) -> list[NDArray[Any]]:
     return arrays
 
 
-def _describe_sets(arrays: list[NDArray[Any]], epsilon: float, exponent: float) -> Description:
+def _pack_sets(
+    arrays: list[NDArray[Any]], epsilon: float, exponent: float, normalize: bool, workers: Workers
+) -> Side:
     points = np.ascontiguousarray(np.concatenate(arrays), np.float64)
     rows = points.view(np.dtype((np.void, points.itemsize * points.shape[1]))).ravel()
     _, distinct, members = np.unique(rows, return_index=True, return_inverse=True)
@@ -72,7 +74,8 @@ def _describe_sets(arrays: list[NDArray[Any]], epsilon: float, exponent: float) 
     offsets = pairs.searchsorted(np.arange(len(arrays) + 1) * len(points))
     held = (pairs % max(1, len(points))).astype(np.int32)
     sets = PointSets(points[distinct], offsets, held, counts.astype(np.float64), epsilon, exponent)
-    return Description(sets, np.arange(len(arrays), dtype=np.int32), np.arange(len(arrays)))
+    scales = unit_scales(sets, workers) if normalize else None
+    return Side(sets.pack(workers), np.arange(len(arrays), dtype=np.int32), scales)
 
 
 @documents(BallParameters)
@@ -109,6 +112,6 @@ def set_gram(
     out = new_matrix(len(sides[0]), len(sides[-1]), out)
     with Workers(given.n_jobs, given.progress) as workers:
         if out.size:
-            packed = [_describe_sets(arrays, *ball).pack(workers, normalize) for arrays in sides]
+            packed = [_pack_sets(arrays, *ball, normalize, workers) for arrays in sides]
             fill_matrix(out, packed[0], packed[-1], workers)
     return out

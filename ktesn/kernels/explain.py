@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from ktesn._utils.workers import Workers
-from ktesn.engine import ActivationEngine, Description, Engine
+from ktesn.engine import ActivationEngine, Engine
 from ktesn.engine.activation import COUNTS
 from ktesn.formats import as_forest
 from ktesn.kernels.base import PRODUCT_ENTRIES, TreeKernel
-from ktesn.pairsum import PointSets, fill_matrix
+from ktesn.pairsum import PointSets, Side, fill_matrix
 from ktesn.trees import Forest, Tree
 
 MAX_MATCHES = 5_000_000
@@ -54,7 +54,7 @@ class _Nodes:
         self.counts = np.bincount(self.state_of)
         self.shares = COUNTS[engine.counts](self.counts) / self.counts
         if engine.normalize:
-            self.shares /= np.sqrt(engine.describe(forest).items.self_values(workers))
+            self.shares /= np.sqrt(engine.items(forest).self_values(workers))
 
     def by_state(self) -> list[NDArray[np.int64]]:
         return np.split(np.argsort(self.state_of, kind="stable"), np.cumsum(self.counts)[:-1])
@@ -106,8 +106,7 @@ def node_products(kernel: TreeKernel, tree: Forest, weights: Any) -> NDArray[np.
             alone = PointSets(
                 states, np.arange(len(states) + 1), each, shares, engine.epsilon, engine.exponent
             )
-            rows = Description(alone, each, each.astype(np.int64)).pack(workers, normalize=False)
-            rows.scales = np.ones(len(states))  # the shares are normalised already
+            rows = Side(alone.pack(workers), each, np.ones(len(states)))  # shares are normalised
             block = np.empty((len(states), len(columns)))
             fill_matrix(block, rows, columns, workers)
             products.append(block @ weights)

@@ -26,6 +26,7 @@ from ktesn.kernels.stored import stored_array, stored_classes
 from ktesn.learn.targets import classes_of, targets_of, weights_of
 from ktesn.reservoir import Reservoir, ReservoirParameters
 from ktesn.trees import Forest
+from ktesn.trees.sharing import count_per_tree
 
 STATE_ENTRIES = 2**24  # how many numbers of node states are held at once
 
@@ -59,8 +60,12 @@ class _Pooling(ReservoirParameters, TakesTrees, BaseEstimator):
         subtrees, states = self.reservoir_._encode(forest)
         if self.pooling == "root":
             return states[subtrees.of_node[forest.offsets[:-1]]]
-        counts = csr_array(subtrees.counts(forest)[::-1], (len(subtrees.firsts), len(states)))
-        return (counts @ states)[subtrees.groups] / forest.sizes[:, np.newaxis]
+        counts = count_per_tree(subtrees.of_node, len(states), forest.offsets)
+        return (
+            csr_array(counts[::-1], (len(forest), len(states)))
+            @ states
+            / forest.sizes[:, np.newaxis]
+        )
 
     def _state(self) -> dict[str, Any]:
         return {"reservoir": self.reservoir_._learned(), "n_features": self._n_features}

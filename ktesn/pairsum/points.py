@@ -123,5 +123,5 @@ class PointSets:
 
 
 def _self_value(blocks: list[Block], workers: Workers) -> float:
-    side = Side(blocks, np.zeros(1, np.int32), np.zeros(1, np.int64))
+    side = Side(blocks, np.zeros(1, np.int32))
     return for_each_tile(side, side, lambda tile, *_: float(tile[0, 0]), workers)[0]

@@ -43,8 +43,11 @@ class Block(Protocol):
 class Items(Protocol):
     """The distinct things that a kernel compares."""
 
-    def pack(self, workers: Workers) -> list[Block]:
-        """Blocks of consecutive items, cut by the data alone."""
+    def cuts(self) -> list[int]:
+        """The bounds of the blocks that suit these items. They depend on the data alone."""
+
+    def pack(self, workers: Workers, cuts: list[int] | None = None) -> list[Block]:
+        """Blocks of consecutive items, between the given cuts or else their own."""
 
     def self_values(self, workers: Workers) -> NDArray[np.float64]:
         """Each item's kernel with itself."""
@@ -56,19 +59,33 @@ def even_cuts(count: int, most: int) -> list[int]:
     return [0, *(count * part // n_parts for part in range(1, n_parts + 1))]
 
 
+def first_places(groups: NDArray[np.int32]) -> NDArray[np.int64]:
+    """Where each of the numbers 0, 1, ... first stands."""
+    firsts = np.empty(groups.max(initial=-1) + 1, np.int64)
+    firsts[groups[::-1]] = np.arange(len(groups))[::-1]  # the last assignment stays
+    return firsts
+
+
+def unit_scales(items: Items, workers: Workers) -> NDArray[np.float64]:
+    """What normalises each item: 1 / sqrt(its kernel with itself), or 0 where that is 0."""
+    values = items.self_values(workers)
+    return np.divide(1, np.sqrt(values), out=np.zeros(len(values)), where=values > 0)
+
+
 @dataclass
 class Side:
     """The rows or the columns of a matrix: packed distinct items, and where each one stands."""
 
     blocks: list[Block]
     groups: NDArray[np.int32]  # for each position, its item
-    firsts: NDArray[np.int64]  # for each item, its first position
-    scales: NDArray[np.float64] | None = None  # to normalise: 1 / sqrt(self value), or 0
+    scales: NDArray[np.float64] | None = None  # from `unit_scales`, to normalise
     gamma: float | None = None  # of a Gaussian on the normalised values
+    firsts: NDArray[np.int64] = field(init=False)  # for each item, its first position
     spans: list[slice] = field(init=False)  # the items of each block
     size: int = field(init=False)
 
     def __post_init__(self) -> None:
+        self.firsts = first_places(self.groups)
         ends = accumulate(block.n_items for block in self.blocks)
         self.spans = [slice(end - b.n_items, end) for b, end in zip(self.blocks, ends, strict=True)]
         self.size = sum(block.size for block in self.blocks)
@@ -87,6 +104,24 @@ class Side:
         sources = self.firsts[self.groups]
         targets = np.flatnonzero(sources != np.arange(len(self)))
         return targets, sources[targets]
+
+    def normalize(self, tile: NDArray[np.float64], i: int, columns: "Side", j: int) -> None:
+        """Apply the scales and the Gaussian, if any, to the tile of blocks i and j."""
+        if self.scales is None or columns.scales is None:
+            return
+        row_scales = self.scales[self.spans[i]]
+        rescale(tile, row_scales, columns.scales[columns.spans[j]])
+        if self is columns and i == j:
+            np.fill_diagonal(tile, row_scales > 0)
+        if self.gamma is not None:
+            apply_gaussian(tile, self.gamma)
+
+
+def apply_gaussian(values: NDArray[np.float64], gamma: float) -> None:
+    """Turn normalised values k into exp(−γ·(2 − 2k)), in place."""
+    values -= 1
+    values *= 2 * gamma
+    np.exp(values, out=values)
 
 
 class _Terms:
@@ -109,19 +144,6 @@ class _Terms:
         return total
 
 
-def _normalize(tile: NDArray[np.float64], rows: Side, i: int, columns: Side, j: int) -> None:
-    if rows.scales is None or columns.scales is None:
-        return
-    row_scales = rows.scales[rows.spans[i]]
-    rescale(tile, row_scales, columns.scales[columns.spans[j]])
-    if rows is columns and i == j:
-        np.fill_diagonal(tile, row_scales > 0)
-    if rows.gamma is not None:
-        tile -= 1
-        tile *= 2 * rows.gamma
-        np.exp(tile, out=tile)
-
-
 def for_each_tile(
     rows: Side,
     columns: Side,
@@ -140,7 +162,7 @@ def for_each_tile(
         tile = terms.add(strip, term)
         if tile is None or workers.stop[0]:
             return []
-        _normalize(tile, rows, i, columns, j)
+        rows.normalize(tile, i, columns, j)
         return [use(tile, rows.spans[i], columns.spans[j])]
 
     tasks = []

@@ -1,8 +1,7 @@
 """Models and their parts as JSON, with arrays set aside as bytes.
 
-A value that JSON lacks is ``{"type": name, ...}``. An estimator's state is whatever its `_state`
-gives, and its `_restore` checks that state. What is written here is a promise to users: a change
-needs a new format version and a migration.
+A value that JSON lacks is ``{"type": name, ...}``. `fields.py` lists what is kept of each class.
+What is written here is a promise to users: a change needs a new format version and a migration.
 """
 
 from collections.abc import Mapping
@@ -14,33 +13,25 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 from sklearn.base import BaseEstimator
 
-from ktesn.baselines import _BY_NAME
-from ktesn.kernels import KTESN
-from ktesn.learn import TreeESN, TreeESNClassifier, TreeESNRegressor, TreeSVC
-from ktesn.scale.nystroem import TreeNystroem
+from ktesn.persist.fields import FOREST, MODELS
 from ktesn.trees import Forest
 
-MODELS = {
-    model.__name__: model
-    for model in (
-        KTESN,
-        TreeSVC,
-        TreeESN,
-        TreeESNClassifier,
-        TreeESNRegressor,
-        TreeNystroem,
-        *_BY_NAME.values(),
-    )
-}
 NUMERIC = {
     np.dtype(code).newbyteorder("<").str
     for code in ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8")
 }
 
 
+def _is_model(value: Any) -> bool:
+    return any(type(value) is fields.model for fields in MODELS.values())
+
+
 def is_fitted_model(value: Any) -> bool:
-    known = MODELS.get(type(value).__name__) is type(value)
-    return known and any(name.endswith("_") for name in vars(value))
+    return _is_model(value) and any(name.endswith("_") for name in vars(value))
+
+
+def _listed(names: str, values: dict[str, Any]) -> dict[str, Any]:
+    return {name: values[name] for name in names.split()}
 
 
 def _is_table(mapping: Mapping[Any, Any]) -> bool:
@@ -88,8 +79,8 @@ class Encoder:
             parts = {"data": rows.data, "indices": rows.indices, "offsets": rows.indptr}
             return self._fields("sparse", shape=list(rows.shape), **parts)
         if isinstance(value, Forest):
-            return self._fields("forest", **value._fields())
-        if MODELS.get(type(value).__name__) is type(value):
+            return self._fields("forest", **_listed(FOREST, value._fields()))
+        if _is_model(value):
             return self._model(value)
         raise ValueError(
             f"a model file holds only data, and cannot hold a {type(value).__name__}; in place of "
@@ -97,11 +88,13 @@ class Encoder:
         )
 
     def _model(self, model: BaseEstimator) -> dict[str, Any]:
+        name = type(model).__name__
+        fields = MODELS[name]
         return self._fields(
             "model",
-            name=type(model).__name__,
-            parameters=model.get_params(deep=False),
-            state=model._state() if is_fitted_model(model) else None,
+            name=name,
+            parameters=_listed(fields.parameters, model.get_params(deep=False)),
+            state=_listed(fields.state, model._state()) if is_fitted_model(model) else None,
         )
 
 
@@ -146,7 +139,7 @@ def _sparse(shape: list[int], data: Any, indices: Any, offsets: Any) -> Any:
 
 
 def _model(name: str, parameters: dict[str, Any], state: dict[str, Any] | None) -> Any:
-    model = MODELS[name](**parameters)
+    model = MODELS[name].model(**parameters)
     if state is not None:
         model._restore(state)
     return model

@@ -93,7 +93,7 @@ def dask_gram(
 def cluster_pieces(
     address: str, engine: Engine, bands: Bands, n_jobs: int | None, pairs: list[Pair]
 ) -> Iterator[NDArray[np.float64]]:
-    """`Bands.pieces` on a running cluster. Only a few pieces wait for the caller at a time."""
+    """`Bands.compute` on a running cluster. Only a few pieces wait for the caller at a time."""
     job = _Job(engine, bands, n_jobs)
     with require("distributed", "dask").Client(address, set_as_default=False) as client:
         # Unlike scattered data, inputs that the scheduler holds outlive a worker.

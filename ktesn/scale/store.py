@@ -7,19 +7,17 @@ job it belongs to and how many pieces are safely written.
 import errno
 import json
 import shutil
-from collections.abc import Callable, Iterable
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ktesn._utils.extras import require
 from ktesn._utils.files import replacing
 from ktesn._utils.memory import gigabytes
 from ktesn._utils.workers import Workers
-from ktesn.engine.bands import COMPLETE, Bands, Pair
+from ktesn.engine.bands import COMPLETE, Bands, Source
 from ktesn.trees import Forest
 
 JOURNAL_VERSION = 1
@@ -90,7 +88,7 @@ def write_store(
     path: Path,
     bands: Bands,
     parameters: dict[str, Any],
-    pieces: Callable[[list[Pair]], Iterable[NDArray[np.float64]]],
+    source: Source,
     workers: Workers,
 ) -> None:
     """Write or resume the store. `parameters` holds all but the trees that decides its values."""
@@ -119,11 +117,7 @@ def write_store(
                 overwrite=True,
             )
         out = zarr.open_array(draft.array, mode="r+")
-        pairs = bands.pairs()[done:]
-        for pair, piece in zip(workers.track(pairs, "piece"), pieces(pairs), strict=True):
-            bands.write(out, pair, piece)
-            done += 1
-            draft.record(done)
+        bands.fill(out, source, workers, done, draft.record)
         out.attrs[COMPLETE] = True
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):

@@ -122,9 +122,9 @@ def count_subtrees(
     cdef int32_t[::1] subtrees = results[1]
     cdef double[::1] counts = results[2]
     # One past the entry that a subtree last got; not past the row's start means not in this row.
-    cdef int32_t[::1] entry_end = np.zeros(n_subtrees, np.int32)
-    cdef Py_ssize_t row, node
-    cdef int32_t subtree, n_entries = 0
+    cdef int64_t[::1] entry_end = np.zeros(n_subtrees, np.int64)
+    cdef Py_ssize_t row, node, n_entries = 0
+    cdef int32_t subtree
     with nogil:
         for row in range(trees.shape[0]):
             for node in range(offsets[trees[row]], offsets[trees[row] + 1]):

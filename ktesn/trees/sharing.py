@@ -12,6 +12,8 @@ from ktesn.trees._sharing import count_subtrees, number_subtrees
 if TYPE_CHECKING:
     from ktesn.trees.forest import Forest
 
+Counts = tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float64]]  # the arrays of CSR
+
 
 class Subtrees(NamedTuple):
     """A forest's distinct subtrees, numbered so that children come before their parents."""
@@ -28,6 +30,13 @@ class Subtrees(NamedTuple):
     ) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float64]]:
         """How often each distinct tree holds each subtree, as CSR offsets, indices and values."""
         return count_subtrees(self.of_node, len(self.example), forest.offsets, self.firsts)
+
+
+def count_per_tree(
+    of_node: NDArray[np.int32], n_subtrees: int, offsets: NDArray[np.int64]
+) -> Counts:
+    """How often each tree holds each subtree."""
+    return count_subtrees(of_node, n_subtrees, offsets, np.arange(len(offsets) - 1, dtype=np.int64))
 
 
 def share(forest: Forest, *, ordered: bool) -> Subtrees:

@@ -1,4 +1,4 @@
-"""Trees as explicit vectors, whose kernel is their dot product."""
+"""Items that are explicit vectors, whose kernel is their dot product."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from ktesn._utils.workers import Workers
-from ktesn.pairsum import Block
-from ktesn.pairsum.tiling import even_cuts
+from ktesn.pairsum.tiling import Block, even_cuts
 
 BLOCK_VECTORS = 512
 DENSE_SHARE = 1 / 8  # with more entries than this, a dense product is quicker
@@ -42,12 +41,14 @@ class Vectors:
 
     rows: Any
 
-    def pack(self, workers: Workers) -> list[Block]:
-        cuts = even_cuts(self.rows.shape[0], BLOCK_VECTORS)
+    def cuts(self) -> list[int]:
+        return even_cuts(self.rows.shape[0], BLOCK_VECTORS)
+
+    def pack(self, workers: Workers, cuts: list[int] | None = None) -> list[Block]:
         rows = self.rows
         if issparse(rows) and rows.nnz > DENSE_SHARE * rows.shape[0] * rows.shape[1]:
             rows = rows.toarray()
-        return [VectorBlock(rows[start:end]) for start, end in pairwise(cuts)]
+        return [VectorBlock(rows[start:end]) for start, end in pairwise(cuts or self.cuts())]
 
     def self_values(self, workers: Workers) -> NDArray[np.float64]:
         return (self.rows * self.rows).sum(axis=1)

@@ -1,0 +1,62 @@
+"""What a model file holds of each class. A change here is a change of the format."""
+
+from typing import NamedTuple
+
+from ktesn import baselines
+from ktesn.kernels import KTESN
+from ktesn.learn import TreeESN, TreeESNClassifier, TreeESNRegressor, TreeSVC
+from ktesn.scale.nystroem import TreeNystroem
+
+
+class Fields(NamedTuple):
+    model: type
+    parameters: str  # of its constructor; one that an older file lacks takes its default
+    state: str  # the entries of its `_state()`, which its `_restore` checks
+
+
+FOREST = "symbols labels degrees features targets names vectors"
+
+_COMMON = "normalize n_jobs progress"
+_RESERVOIR = (
+    "n_units input_scaling sigma connectivity max_degree ordered label_vectors random_state"
+)
+_KERNEL = "trees learned"
+_POOLED = "reservoir n_features"
+
+MODELS = {
+    fields.model.__name__: fields
+    for fields in (
+        Fields(KTESN, f"{_COMMON} {_RESERVOIR} epsilon exponent counts gamma", _KERNEL),
+        Fields(baselines.SubtreeKernel, f"{_COMMON} decay leaves", _KERNEL),
+        Fields(baselines.SubsetTreeKernel, f"{_COMMON} decay leaves", _KERNEL),
+        Fields(baselines.PartialTreeKernel, f"{_COMMON} decay mu terminal_factor", _KERNEL),
+        Fields(
+            baselines.SOMKernel,
+            f"{_COMMON} width height epsilon label_weight n_epochs random_state",
+            _KERNEL,
+        ),
+        Fields(
+            baselines.GTMKernel,
+            f"{_COMMON} width height epsilon n_basis n_epochs random_state",
+            _KERNEL,
+        ),
+        Fields(
+            baselines.LinkageKernel,
+            f"{_COMMON} q depth_decay residue_similarity bond_similarity",
+            _KERNEL,
+        ),
+        Fields(
+            TreeSVC,
+            "kernel C multi_class class_weight decision_function_shape tol max_iter",
+            "kernel support classes weights intercepts pairwise iterations",
+        ),
+        Fields(TreeESN, f"{_RESERVOIR} pooling", _POOLED),
+        Fields(TreeESNRegressor, f"{_RESERVOIR} pooling alpha", f"{_POOLED} coef intercept"),
+        Fields(
+            TreeESNClassifier,
+            f"{_RESERVOIR} pooling alpha class_weight",
+            f"{_POOLED} coef intercept classes",
+        ),
+        Fields(TreeNystroem, "kernel n_components random_state", "kernel indices projection"),
+    )
+}
