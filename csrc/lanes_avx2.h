@@ -1,4 +1,5 @@
 #include <immintrin.h>
+#include <stdint.h>
 
 #define TARGET __attribute__((target("avx2,fma")))
 #define WIDTH 4
@@ -36,3 +37,19 @@ typedef __m256 rough_lanes;
 #define rough_mul_add _mm256_fmadd_ps
 #define rough_larger _mm256_max_ps
 #define rough_less(a, b) ((unsigned)_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LT_OQ)))
+
+#define rough_store _mm256_storeu_ps
+#define rough_add _mm256_add_ps
+#define rough_mul _mm256_mul_ps
+#define rough_div _mm256_div_ps
+
+TARGET static inline float rough_largest(rough_lanes a) {
+    __m128 half = _mm_max_ps(_mm256_castps256_ps128(a), _mm256_extractf128_ps(a, 1));
+    half = _mm_max_ps(half, _mm_movehl_ps(half, half));
+    return _mm_cvtss_f32(_mm_max_ss(half, _mm_movehdup_ps(half)));
+}
+
+TARGET static inline rough_lanes rough_tag(rough_lanes a, uint32_t kept, const uint32_t *tags) {
+    a = _mm256_and_ps(a, _mm256_castsi256_ps(_mm256_set1_epi32((int)kept)));
+    return _mm256_or_ps(a, _mm256_castsi256_ps(_mm256_loadu_si256((const __m256i *)tags)));
+}

@@ -1,4 +1,5 @@
 #include <immintrin.h>
+#include <stdint.h>
 
 #define TARGET __attribute__((target("avx512f")))
 #define WIDTH 8
@@ -40,3 +41,14 @@ typedef __m512 rough_lanes;
 #define rough_mul_add _mm512_fmadd_ps
 #define rough_larger _mm512_max_ps
 #define rough_less(a, b) ((unsigned)_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ))
+
+#define rough_store _mm512_storeu_ps
+#define rough_add _mm512_add_ps
+#define rough_mul _mm512_mul_ps
+#define rough_div _mm512_div_ps
+#define rough_largest _mm512_reduce_max_ps
+
+TARGET static inline rough_lanes rough_tag(rough_lanes a, uint32_t kept, const uint32_t *tags) {
+    const __m512i bits = _mm512_and_si512(_mm512_castps_si512(a), _mm512_set1_epi32((int)kept));
+    return _mm512_castsi512_ps(_mm512_or_si512(bits, _mm512_loadu_si512(tags)));
+}

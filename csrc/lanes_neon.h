@@ -36,3 +36,13 @@ typedef float32x4_t rough_lanes;
 static inline unsigned rough_less(rough_lanes a, rough_lanes b) {
     return vaddvq_u32(vandq_u32(vcltq_f32(a, b), (uint32x4_t){1, 2, 4, 8}));
 }
+
+#define rough_store vst1q_f32
+#define rough_add vaddq_f32
+#define rough_mul vmulq_f32
+#define rough_div vdivq_f32
+#define rough_largest vmaxvq_f32
+
+static inline rough_lanes rough_tag(rough_lanes a, uint32_t kept, const uint32_t *tags) {
+    return vbslq_f32(vdupq_n_u32(kept), a, vreinterpretq_f32_u32(vld1q_u32(tags)));
+}

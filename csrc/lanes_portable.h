@@ -1,6 +1,8 @@
 /* The lane operations that the kernels are written in, here for one lane and in plain C.
  * Each other lanes_*.h file defines the same names for an instruction set. */
 #include <math.h>
+#include <stdint.h>
+#include <string.h>
 
 #define TARGET  /* marks a function that may use the instruction set */
 #define WIDTH 1 /* doubles in a vector */
@@ -30,3 +32,19 @@ typedef float rough_lanes;
 #define rough_less less
 
 static inline rough_lanes rough_larger(rough_lanes a, rough_lanes b) { return a > b ? a : b; }
+
+/* For the solver. A lane that carries its index in its last bits still has it after a maximum. */
+#define rough_store store
+#define rough_add(a, b) ((a) + (b))
+#define rough_mul mul
+#define rough_div(a, b) ((a) / (b))
+#define rough_largest(a) (a) /* of all the lanes */
+
+/* The bits of `a` that are set in `kept`, joined with the bits at `tags`. */
+static inline rough_lanes rough_tag(rough_lanes a, uint32_t kept, const uint32_t *tags) {
+    uint32_t bits;
+    memcpy(&bits, &a, sizeof bits);
+    bits = (bits & kept) | *tags;
+    memcpy(&a, &bits, sizeof bits);
+    return a;
+}

@@ -1,44 +1,28 @@
-"""Support vector machines on a Gram matrix. LIBSVM solves them; here they are merged and read."""
+"""Trained support vector machines, and how their values become classes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
-from sklearn.svm import SVC
-from sklearn.utils import compute_class_weight
+from scipy.sparse import csc_array, csr_array
+
+from ktesn._utils.workers import Workers
+from ktesn.learn import _svm
+from ktesn.pairsum import instruction_set
+
+STRIP = 32  # the most rows that the native code takes together
+TASK_COST = 5e7
+GATHER_COST = 10
 
 
-class Problem(NamedTuple):
-    """Training rows, with those equal in class and under the kernel merged into one.
-
-    A row's weight scales its bound C, so merging leaves the optimum where it was.
-    """
+class Verdict(NamedTuple):
+    """What machines say of some trees."""
 
     classes: NDArray[Any]
-    samples: NDArray[np.int64]  # for each row, the first sample that it stands for
-    codes: NDArray[np.int64]  # its class, as an index into `classes`
-    weights: NDArray[np.float64]
-
-
-def merge(
-    groups: NDArray[Any], y: NDArray[Any], sample_weight: NDArray[np.float64], class_weight: Any
-) -> Problem:
-    classes, codes = np.unique(y, return_inverse=True)
-    by_class = compute_class_weight(class_weight, classes=classes, y=y)
-    if not (np.isfinite(by_class).all() and by_class.min() >= 0):
-        raise ValueError("class_weight must be finite and not negative")
-    weights = sample_weight * by_class[codes]
-
-    kept = np.flatnonzero(weights)
-    classes, codes = np.unique(y[kept], return_inverse=True)
-    if len(classes) < 2:
-        raise ValueError(f"a classifier needs two classes or more, not {len(classes)} class")
-    keys = groups[kept].astype(np.int64) * len(classes) + codes
-    _, firsts, rows = np.unique(keys, return_index=True, return_inverse=True)
-    merged = np.bincount(rows, weights[kept]).astype(np.float64)
-    return Problem(classes, kept[firsts], codes[firsts], merged)
+    predictions: NDArray[Any]
+    scores: NDArray[np.float64]  # as scikit-learn's: one for each class, or just one for two
 
 
 @dataclass(frozen=True)
@@ -50,7 +34,7 @@ class Machines:
     """
 
     classes: NDArray[Any]
-    weights: Any  # sparse, a row for each training row
+    weights: csc_array  # a row for each training row
     intercepts: NDArray[np.float64]
     pairwise: bool
     iterations: NDArray[np.int64]
@@ -62,25 +46,30 @@ class Machines:
         first, second = np.triu_indices(n_classes, 1)
         return one_hot[first], one_hot[second]
 
-    def _votes(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
-        first, second = self._pairs()
-        return (values > 0) @ first + (values <= 0) @ second
-
-    def by_class(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
-        """scikit-learn's form of decision values: one for each class, or just one for two."""
-        if len(self.classes) == 2:
-            return values[:, 0]
+    def _tallies(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        """If pairwise, each class's votes and then each one's margin; else the values."""
         if not self.pairwise:
             return values
         first, second = self._pairs()
-        margins = values @ (first - second)
-        return self._votes(values) + margins / (3 * (np.abs(margins) + 1))  # never turns a vote
+        return np.hstack([(values > 0) @ first + (values <= 0) @ second, values @ (first - second)])
+
+    def _verdict(self, tallies: NDArray[np.float64]) -> Verdict:
+        """As in LIBSVM, a tie of votes goes to the first class."""
+        if self.pairwise:
+            votes, margins = np.hsplit(tallies, 2)
+            winners = votes.argmax(axis=1)
+            scores = votes + margins / (3 * (np.abs(margins) + 1))  # never turns a vote
+        elif len(self.classes) == 2:
+            winners, scores = (tallies[:, 0] > 0).astype(int), tallies[:, 0]
+        else:
+            winners, scores = tallies.argmax(axis=1), tallies
+        return Verdict(self.classes, self.classes[winners], scores)
+
+    def by_class(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        return self._verdict(self._tallies(values)).scores
 
     def choose(self, values: NDArray[np.float64]) -> NDArray[Any]:
-        """The predicted classes. As in LIBSVM, a tie of votes goes to the first class."""
-        if len(self.classes) == 2:
-            return self.classes[(values[:, 0] > 0).astype(int)]
-        return self.classes[(self._votes(values) if self.pairwise else values).argmax(axis=1)]
+        return self._verdict(self._tallies(values)).predictions
 
     def contest(self, values: NDArray[np.float64]) -> tuple[Any, Any, NDArray[np.float64]]:
         """One tree's class, its closest rival, and the signs by which `values` make the margin."""
@@ -97,31 +86,53 @@ class Machines:
         return self.classes[winner], self.classes[margins.argmin()], signs[margins.argmin()]
 
 
-def solve(gram: NDArray[np.float64], problem: Problem, pairwise: bool, **options: Any) -> Machines:
-    """Train on the Gram matrix of the problem's rows. The options are SVC's."""
+def native_gram(gram: NDArray[np.float64], *indices: NDArray[Any]) -> NDArray[np.float64]:
+    """The matrix, once native code can read it at these indices along each axis."""
+    for places, length in zip(indices, gram.shape, strict=True):
+        if len(places) and not 0 <= places.min() <= places.max() < length:
+            raise IndexError("a row or column lies outside the Gram matrix")
+    readable = gram.dtype == np.float64 and gram.flags.aligned and gram.strides[1] == gram.itemsize
+    return gram if readable else np.array(gram, np.float64, order="C")
 
-    def fitted(targets: NDArray[Any]) -> SVC:
-        return SVC(kernel="precomputed", **options).fit(gram, targets, problem.weights)
 
-    n_classes = len(problem.classes)
-    if pairwise and n_classes > 2:
-        svc = fitted(problem.codes)
-        # A support vector has a coefficient against each other class, its own being left out.
-        own = problem.codes[svc.support_]
-        other = np.arange(n_classes - 1)[:, np.newaxis]
-        machine_of = np.zeros((n_classes, n_classes), int)
-        machine_of[np.triu_indices(n_classes, 1)] = range(len(svc.intercept_))
-        machines = (machine_of + machine_of.T)[own, other + (other >= own)]
-        places = np.tile(svc.support_, n_classes - 1), machines.ravel()
-        weights = csr_array((svc.dual_coef_.ravel(), places), (len(gram), len(svc.intercept_)))
-        weights.eliminate_zeros()
-        return Machines(problem.classes, weights, svc.intercept_, True, svc.n_iter_)
+def judge(
+    sets: Sequence[Machines],
+    gram: NDArray[np.float64],
+    rows: NDArray[Any],
+    columns: NDArray[Any],
+    workers: Workers,
+) -> list[Verdict]:
+    """Each set's verdict on `rows` of the matrix, whose `columns` are the training rows.
 
-    favoured = [1] if n_classes == 2 else range(n_classes)
-    dense, intercepts = np.zeros((len(gram), len(favoured))), np.empty(len(favoured))
-    iterations = np.empty(len(favoured), np.int64)
-    for machine, code in enumerate(favoured):
-        svc = fitted(problem.codes == code)
-        dense[svc.support_, machine], intercepts[machine] = svc.dual_coef_[0], svc.intercept_[0]
-        iterations[machine] = svc.n_iter_[0]
-    return Machines(problem.classes, csr_array(dense), intercepts, False, iterations)
+    The sets differ only in their numbers, as those for several costs do. Votes are counted as the
+    values are made, so that memory goes with the classes and not with their pairs.
+    """
+    gram = native_gram(gram, rows, columns)
+    rows, columns = (np.ascontiguousarray(places, np.int32) for places in (rows, columns))
+    n_voting = len(sets[0].classes) if sets[0].pairwise else 0
+    arrays = [
+        (
+            each.weights.indptr.astype(np.int64),
+            np.require(each.weights.indices, np.int32, ["C", "A"]),
+            np.require(each.weights.data, np.float64, ["C", "A"]),
+            np.require(each.intercepts, np.float64, ["C", "A"]),
+        )
+        for each in sets
+    ]
+    row_cost = GATHER_COST * len(columns) + sum(2 * each.weights.nnz for each in sets)
+    step = STRIP * max(1, int(TASK_COST / row_cost / STRIP / 2))
+    simd = instruction_set()
+
+    def decide(start: int) -> list[Verdict]:
+        tallies = _svm.decide(gram, rows[start : start + step], columns, arrays, n_voting, simd)
+        return [each._verdict(part) for each, part in zip(sets, tallies, strict=True)]
+
+    parts = workers.map(decide, range(0, max(1, len(rows)), step), len(rows) * row_cost)
+    return [
+        Verdict(
+            each.classes,
+            np.concatenate([part[index].predictions for part in parts]),
+            np.concatenate([part[index].scores for part in parts]),
+        )
+        for index, each in enumerate(sets)
+    ]

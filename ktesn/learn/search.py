@@ -1,8 +1,7 @@
 """A grid search that computes each Gram matrix once."""
 
-import math
-from collections.abc import Iterator
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,62 +13,63 @@ from sklearn.model_selection import ParameterGrid, check_cv
 from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
+from ktesn._utils.checks import check_integer
 from ktesn._utils.workers import Workers
-from ktesn.kernels.base import TakesTrees, training_forest
-from ktesn.learn.machines import Machines, merge
+from ktesn.kernels.base import TakesTrees, TreeKernel, training_forest
+from ktesn.learn.machines import Verdict
+from ktesn.learn.problem import merge, training_parts
 from ktesn.learn.svc import TreeSVC
 from ktesn.learn.targets import classes_of, weights_of
 from ktesn.trees import Forest
 
-Split = tuple[NDArray[np.int64], NDArray[np.int64]]
-
 
 class _Decided(ClassifierMixin, BaseEstimator):
-    """What a scorer needs of a classifier, where X is the machines' decision values."""
+    """What a scorer needs of a classifier, where X numbers the trees of a verdict."""
 
-    def __init__(self, machines: Machines) -> None:
-        self.machines = machines
-        self.classes_ = machines.classes
+    def __init__(self, verdict: Verdict) -> None:
+        self.verdict = verdict
+        self.classes_ = verdict.classes
 
-    def decision_function(self, X: NDArray[np.float64]) -> NDArray[np.float64]:
-        return self.machines.by_class(X)
+    def decision_function(self, X: NDArray[np.int64]) -> NDArray[np.float64]:
+        return self.verdict.scores[X]
 
-    def predict(self, X: NDArray[np.float64]) -> NDArray[Any]:
-        return self.machines.choose(X)
+    def predict(self, X: NDArray[np.int64]) -> NDArray[Any]:
+        return self.verdict.predictions[X]
 
 
-class _SharedGram:
+class _SharedGram(NamedTuple):
     """One kernel's Gram matrix of the distinct trees, for all folds and all other parameters."""
 
-    def __init__(self, model: TreeSVC, forest: Forest, n_jobs: int | None) -> None:
-        kernel = model._new_kernel().set_params(n_jobs=n_jobs, progress=False).fit(forest)
-        self.groups = kernel.engine_.groups(forest)
-        self.matrix = kernel(forest[np.unique(self.groups, return_index=True)[1]])
-
-    def decide(
-        self, model: TreeSVC, y: NDArray[Any], weights: NDArray[np.float64], split: Split
-    ) -> tuple[_Decided, NDArray[np.float64]]:
-        train, test = split
-        problem = merge(self.groups[train], y[train], weights[train], model.class_weight)
-        rows = self.groups[train][problem.samples]
-        machines = model._solve(self.matrix[np.ix_(rows, rows)], problem)
-        tested, places = np.unique(self.groups[test], return_inverse=True)
-        values = (machines.weights.T @ self.matrix[np.ix_(rows, tested)]).T + machines.intercepts
-        return _Decided(machines), values[places]
+    kernel: TreeKernel
+    groups: NDArray[Any]  # each tree's row and column
+    matrix: NDArray[np.float64]
 
 
-def _by_kernel(candidates: list[dict[str, Any]]) -> Iterator[list[int]]:
-    """The candidates' indices, grouped by their kernel's parameters."""
+def _shared_gram(model: TreeSVC, forest: Forest, n_jobs: int | None) -> _SharedGram:
+    kernel = model._new_kernel()
+    own = {"n_jobs": kernel.n_jobs, "progress": kernel.progress}
+    groups = kernel.set_params(n_jobs=n_jobs, progress=False).fit(forest).engine_.groups(forest)
+    matrix = kernel(forest[np.unique(groups, return_index=True)[1]])
+    return _SharedGram(kernel.set_params(**own), groups, matrix)
+
+
+def _alike(candidates: list[dict[str, Any]], matters: Callable[[str], bool]) -> list[list[int]]:
+    """The candidates' indices, grouped by the parameters that matter."""
     groups: dict[Any, list[int]] = {}
     for index, candidate in enumerate(candidates):
         # Values may be mappings or kernels; a grid hands out the very objects that it was given.
         key = [
             (name, value if isinstance(value, int | float | str) else id(value))
             for name, value in sorted(candidate.items())
-            if name.startswith("kernel")
+            if matters(name)
         ]
         groups.setdefault(tuple(key), []).append(index)
-    return iter(groups.values())
+    return list(groups.values())
+
+
+def _weighing(sample_weight: Any) -> dict[str, Any]:
+    """A scorer's keywords. A plain function need not take weights."""
+    return {} if sample_weight is None else {"sample_weight": sample_weight}
 
 
 class GramSearchCV(TakesTrees, ClassifierMixin, BaseEstimator):
@@ -89,8 +89,9 @@ class GramSearchCV(TakesTrees, ClassifierMixin, BaseEstimator):
         By default five stratified folds.
     n_jobs : int, optional
         Threads, for the kernel and for the machines; by default every CPU.
-    refit : bool, default=True
-        Train the best candidate on all the trees, so that the search can predict.
+    refit : bool or callable, default=True
+        Train the best candidate on all the trees, so that the search can predict. A callable
+        takes `cv_results_` and returns the index of the candidate to count as best.
     progress : bool, default=False
         Show a progress bar on standard error.
 
@@ -111,7 +112,7 @@ class GramSearchCV(TakesTrees, ClassifierMixin, BaseEstimator):
         scoring: Any = None,
         cv: Any = None,
         n_jobs: int | None = None,
-        refit: bool = True,
+        refit: bool | Callable[[dict[str, Any]], int] = True,
         progress: bool = False,
     ) -> None:
         self.estimator = estimator
@@ -138,41 +139,43 @@ class GramSearchCV(TakesTrees, ClassifierMixin, BaseEstimator):
         splits = list(check_cv(self.cv, y, classifier=True).split(forest, y, groups))
         candidates = list(ParameterGrid(self.param_grid))
         self.scorer_ = check_scoring(self.estimator, self.scoring or "accuracy")
+        models = [self._model(candidate) for candidate in candidates]
+        weights = weights_of(forest, sample_weight)
 
         scores = np.empty((len(candidates), len(splits)))
-        with tqdm(total=scores.size, unit="fit", disable=not self.progress) as bar:
-            for indices in _by_kernel(candidates):
-                models = [self._model(candidates[index]) for index in indices]
-                scores[indices] = self._score(models, forest, y, sample_weight, splits, bar)
+        paths = _alike(candidates, lambda name: name != "C")
+        with (
+            tqdm(total=scores.size, unit="fit", disable=not self.progress) as bar,
+            Workers(self.n_jobs) as workers,
+        ):
+            for sharing in _alike(candidates, lambda name: name.startswith("kernel")):
+                gram = None  # one matrix is held at a time
+                gram = _shared_gram(models[sharing[0]], forest, self.n_jobs)
+                for path in (path for path in paths if path[0] in sharing):
+                    model, costs = models[path[0]], [models[index].C for index in path]
+                    problems = training_parts(gram.groups, y, weights, model.class_weight, splits)
+                    tested = [gram.groups[test] for _, test in splits]
+                    folds = model._solver().validate(gram.matrix, problems, tested, costs, workers)
+                    for fold, verdicts in enumerate(folds):
+                        test = splits[fold][1]
+                        weighing = _weighing(None if sample_weight is None else weights[test])
+                        scores[path, fold] = [
+                            self.scorer_(_Decided(each), np.arange(len(test)), y[test], **weighing)
+                            for each in verdicts
+                        ]
+                        bar.update(len(path))
         self._record(candidates, scores)
+
         self.__dict__.pop("best_estimator_", None)
         if self.refit:
-            self.best_estimator_ = self._model(self.best_params_).fit(forest, y, sample_weight)
+            best = models[self.best_index_]
+            if gram is not None and self.best_index_ in sharing:
+                problem = merge(gram.groups, y, weights, best.class_weight)
+                self.best_estimator_ = best._fit_gram(gram.kernel, forest, gram.matrix, problem)
+            else:
+                del gram
+                self.best_estimator_ = best.fit(forest, y, sample_weight)
         return self
-
-    def _score(
-        self,
-        models: list[TreeSVC],
-        forest: Forest,
-        y: NDArray[Any],
-        sample_weight: Any,
-        splits: list[Split],
-        bar: tqdm,
-    ) -> NDArray[np.float64]:
-        """The scores of models that have one kernel: a row a model, a column a split."""
-        weights = weights_of(forest, sample_weight)
-        gram = _SharedGram(models[0], forest, self.n_jobs)
-
-        def score(task: tuple[TreeSVC, Split]) -> float:
-            model, (_, test) = task
-            weighing = {} if sample_weight is None else {"sample_weight": weights[test]}
-            result = self.scorer_(*gram.decide(model, y, weights, task[1]), y[test], **weighing)
-            bar.update()
-            return result
-
-        with Workers(self.n_jobs) as workers:
-            tasks = [(model, split) for model in models for split in splits]
-            return np.reshape(workers.map(score, tasks, math.inf), (len(models), len(splits)))
 
     def _record(self, candidates: list[dict[str, Any]], scores: NDArray[np.float64]) -> None:
         results: dict[str, Any] = {"params": candidates}
@@ -188,7 +191,8 @@ class GramSearchCV(TakesTrees, ClassifierMixin, BaseEstimator):
         results["std_test_score"] = scores.std(axis=1)
         ranks = results["rank_test_score"] = rankdata(np.nan_to_num(-means, nan=np.inf), "min")
         self.cv_results_, self.n_splits_ = results, scores.shape[1]
-        self.best_index_ = int(ranks.argmin())
+        best = self.refit(results) if callable(self.refit) else ranks.argmin()
+        self.best_index_ = check_integer("the index from refit", best, 0, len(candidates) - 1)
         self.best_params_, self.best_score_ = candidates[self.best_index_], means[self.best_index_]
 
     def _best(self) -> TreeSVC:
@@ -213,4 +217,4 @@ class GramSearchCV(TakesTrees, ClassifierMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The best model's score, by `scoring`."""
         best = self._best()
-        return self.scorer_(best, X, y, sample_weight=sample_weight)
+        return self.scorer_(best, X, y, **_weighing(sample_weight))

@@ -1,28 +1,34 @@
 """A support vector classifier of trees."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csc_array, issparse
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ktesn._utils.checks import check_choice, check_integer, check_number
+from ktesn.formats import as_forest
 from ktesn.kernels.base import TreeKernel, training_forest
 from ktesn.kernels.explain import node_products, one_tree
 from ktesn.kernels.stored import stored_array, stored_classes, stored_kernel
 from ktesn.kernels.wrapping import KernelEstimator
-from ktesn.learn.machines import Machines, Problem, merge, solve
+from ktesn.learn.machines import Machines, Verdict, judge
+from ktesn.learn.problem import Problem, merge
+from ktesn.learn.solver import Solver
 from ktesn.learn.targets import classes_of, weights_of
+from ktesn.trees import Forest
 
 
 class TreeSVC(ClassifierMixin, KernelEstimator):
-    """A support vector classifier of trees, solved by LIBSVM.
+    """A support vector classifier of trees.
 
     Equal trees of one class are trained as one weighted row. Only the support trees are kept,
-    and prediction takes bounded memory however many trees it is given.
+    and prediction takes bounded memory however many trees it is given. The kernel's `n_jobs` and
+    `progress` apply to the training too.
 
     Parameters
     ----------
@@ -38,9 +44,9 @@ class TreeSVC(ClassifierMixin, KernelEstimator):
         With more than two classes, whether `decision_function` gives a value for each class or
         the value of each machine.
     tol : float, default=0.001
-        LIBSVM's stopping tolerance.
+        The stopping tolerance, with the meaning that it has in LIBSVM.
     max_iter : int, default=-1
-        LIBSVM's limit on iterations for each machine; -1 is none.
+        The limit on iterations for each machine; -1 stands for 100 million.
 
     Attributes
     ----------
@@ -80,9 +86,8 @@ class TreeSVC(ClassifierMixin, KernelEstimator):
         check_choice("multi_class", self.multi_class, ("ovo", "ovr"))
         check_choice("decision_function_shape", self.decision_function_shape, ("ovo", "ovr"))
 
-    def _solve(self, gram: NDArray[np.float64], problem: Problem) -> Machines:
-        pairwise = self.multi_class == "ovo"
-        return solve(gram, problem, pairwise, C=self.C, tol=self.tol, max_iter=self.max_iter)
+    def _solver(self) -> Solver:
+        return Solver(self.multi_class == "ovo", float(self.tol), int(self.max_iter))
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Train on trees X with classes y, by default the forest's own targets."""
@@ -90,21 +95,28 @@ class TreeSVC(ClassifierMixin, KernelEstimator):
         forest = training_forest(X)
         y, weights = classes_of(forest, y), weights_of(forest, sample_weight)
         kernel = self._new_kernel().fit(forest)
-        groups = kernel.engine_.groups(forest)
-        problem = merge(groups, y, weights, self.class_weight)
-        machines = self._solve(kernel(forest[problem.samples]), problem)
+        problem = merge(kernel.engine_.groups(forest), y, weights, self.class_weight)
+        _, firsts, rows = np.unique(problem.groups, return_index=True, return_inverse=True)
+        gram = kernel(forest[problem.samples[firsts]])
+        return self._fit_gram(kernel, forest, gram, problem._replace(groups=rows))
+
+    def _fit_gram(
+        self, kernel: TreeKernel, forest: Forest, gram: NDArray[np.float64], problem: Problem
+    ) -> Self:
+        """Train on a problem of the forest's trees, whose matrix the fitted kernel has made."""
+        with kernel._workers() as workers:
+            [[machines]] = self._solver().train(gram, [problem], [self.C], workers)
 
         # A tree that supports under several classes is compared once, with its weights summed.
-        used = np.flatnonzero(np.diff(machines.weights.indptr))
+        used = np.unique(machines.weights.indices)
         used = used if len(used) else np.zeros(1, int)  # a loose tol may leave none
-        samples = problem.samples[used]
-        _, firsts, tree_of = np.unique(groups[samples], return_index=True, return_inverse=True)
-        summing = csr_array(
+        _, firsts, tree_of = np.unique(problem.groups[used], return_index=True, return_inverse=True)
+        summing = csc_array(
             (np.ones(len(used)), (tree_of, used)), (len(firsts), len(problem.codes))
         )
-        self.support_ = samples[firsts]
+        self.support_ = problem.samples[used[firsts]]
         self.kernel_ = kernel._against(forest[self.support_])
-        self._machines = replace(machines, weights=summing @ machines.weights)
+        self._machines = replace(machines, weights=(summing @ machines.weights).sorted_indices())
         return self
 
     @property
@@ -123,17 +135,25 @@ class TreeSVC(ClassifierMixin, KernelEstimator):
         check_is_fitted(self)
         return self.kernel_._times(X, self._machines.weights) + self.intercept_
 
+    def _verdicts(self, X: Any) -> Iterator[Verdict]:
+        """A verdict for each block of the trees, and at least one."""
+        check_is_fitted(self)
+        forest, columns = as_forest(X), np.arange(len(self.support_))
+        blocks = self.kernel_._blocks(forest) if len(forest) else [(0, np.empty((0, len(columns))))]
+        with self.kernel_._workers() as workers:
+            for _, block in blocks:
+                yield from judge([self._machines], block, np.arange(len(block)), columns, workers)
+
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """For two classes, a value a tree that is positive for the second; else a row a tree."""
-        values = self._values(X)
-        if self.decision_function_shape == "ovo" and len(self.classes_) > 2:
-            return values
-        return self._machines.by_class(values)
+        check_is_fitted(self)
+        if self.decision_function_shape == "ovo" and self._machines.pairwise:
+            return self._values(X)
+        return np.concatenate([verdict.scores for verdict in self._verdicts(X)])
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each tree's class."""
-        values = self._values(X)
-        return self._machines.choose(values)
+        return np.concatenate([verdict.predictions for verdict in self._verdicts(X)])
 
     def node_scores(self, tree: Any) -> NDArray[np.float64]:
         """Each node's share of the decision value, in preorder.
@@ -147,7 +167,15 @@ class TreeSVC(ClassifierMixin, KernelEstimator):
         return scores[:, 0] if len(self.classes_) == 2 else scores
 
     def _state(self) -> dict[str, Any]:
-        return {"kernel": self.kernel_, "support": self.support_, **vars(self._machines)}
+        return {
+            "kernel": self.kernel_,
+            "support": self.support_,
+            "classes": self.classes_,
+            "weights": self._machines.weights,
+            "intercepts": self.intercept_,
+            "pairwise": self._machines.pairwise,
+            "iterations": self.n_iter_,
+        }
 
     def _restore(self, state: dict[str, Any]) -> None:
         self._check_parameters()
@@ -158,7 +186,8 @@ class TreeSVC(ClassifierMixin, KernelEstimator):
             raise ValueError("the machines' weights do not fit the support trees and classes")
         stored_array({"weights": weights.data}, "weights", (weights.nnz,))
         intercepts = stored_array(state, "intercepts", (n_machines,))
+        weights = csc_array(weights, dtype=np.float64)
         self.kernel_ = kernel
         self.support_ = stored_array(state, "support", kernel.trees_.shape).astype(np.int64)
         iterations = stored_array(state, "iterations", (n_machines,)).astype(np.int64)
-        self._machines = Machines(classes, weights, intercepts, pairwise, iterations)
+        self._machines = Machines(classes, weights, intercepts, pairwise and n > 2, iterations)

@@ -1,0 +1,54 @@
+"""What a support vector classifier is trained on."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import compute_class_weight
+
+
+class Problem(NamedTuple):
+    """Training rows, with those equal in class and under the kernel merged into one.
+
+    A row's weight scales its bound C, so merging leaves the optimum where it was.
+    """
+
+    classes: NDArray[Any]
+    samples: NDArray[np.int64]  # for each row, the first sample that it stands for
+    groups: NDArray[np.int64]  # its tree's row and column in the Gram matrix
+    codes: NDArray[np.int64]  # its class, as an index into `classes`
+    weights: NDArray[np.float64]
+
+
+def merge(
+    groups: NDArray[Any], y: NDArray[Any], sample_weight: NDArray[np.float64], class_weight: Any
+) -> Problem:
+    classes, codes = np.unique(y, return_inverse=True)
+    weights = sample_weight
+    if class_weight is not None:
+        by_class = compute_class_weight(class_weight, classes=classes, y=y)
+        if not (np.isfinite(by_class).all() and by_class.min() >= 0):
+            raise ValueError("class_weight must be finite and not negative")
+        weights = sample_weight * by_class[codes]
+
+    kept = np.flatnonzero(weights)
+    present, codes = np.unique(codes[kept], return_inverse=True)
+    classes = classes[present]
+    if len(classes) < 2:
+        raise ValueError(f"a classifier needs two classes or more, not {len(classes)} class")
+    keys = groups[kept].astype(np.int64) * len(classes) + codes
+    _, firsts, rows = np.unique(keys, return_index=True, return_inverse=True)
+    merged = np.bincount(rows, weights[kept]).astype(np.float64)
+    return Problem(classes, kept[firsts], groups[kept[firsts]], codes[firsts], merged)
+
+
+def training_parts(
+    groups: NDArray[Any],
+    y: NDArray[Any],
+    sample_weight: NDArray[np.float64],
+    class_weight: Any,
+    splits: Iterable[tuple[Any, Any]],
+) -> list[Problem]:
+    """A problem for each split. Its samples count within the split's training part."""
+    return [merge(groups[part], y[part], sample_weight[part], class_weight) for part, _ in splits]
