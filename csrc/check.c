@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "ktesn.h"
+#include "svm_check.h"
 
 enum { SETS = 21, EACH_SET = 30, POINTS = 400, MOST_DIMS = 25, STRIDE = 24 };
 
@@ -84,6 +85,7 @@ int main(void) {
     const int n_found = ktesn_instruction_sets(found);
     const int32_t stop = 0;
     int failed = !tanh_is_right();
+    failed |= !svms_are_right();
 
     for (size_t c = 0; c < sizeof cases / sizeof *cases; c++) {
         const ktesn_sets sets = make_sets(cases[c].dims, cases[c].epsilon);
