@@ -1,15 +1,18 @@
 """The `ktesn` command. Each command is a module with `add_arguments(parser)` and `run(args)`."""
 
 import argparse
+import io
 import os
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from typing import Any, NoReturn
 
 import ktesn
 from ktesn.cli.text import printable
+from ktesn.formats.errors import SkippedRecords
 from ktesn.pairsum import instruction_set
 
 # Listed here so that only the module of the command in use is imported.
@@ -46,7 +49,9 @@ def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
     return parser
 
 
-def _show_warning(message: Any, *_: Any, **__: Any) -> None:
+def _show_warning(message: Any, *_: Any, in_full: bool = False, **__: Any) -> None:
+    if in_full and isinstance(message, SkippedRecords):
+        message = "\n  ".join([str(message).partition("\n")[0], *message.records])
     lines = map(printable, str(message).split("\n"))
     print("ktesn: warning:", "\n".join(lines), file=sys.stderr)
 
@@ -59,10 +64,12 @@ def _describe(error: Exception) -> str:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else list(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the locale may lack a label's letters
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = _show_warning
             args = _parser(words).parse_args(words)
+            warnings.showwarning = partial(_show_warning, in_full=vars(args).get("list_bad", False))
             args.run(args)
             sys.stdout.flush()
     except BrokenPipeError:

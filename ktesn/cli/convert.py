@@ -5,9 +5,8 @@ import gzip
 import warnings
 
 from ktesn.cli.reading import add_reading_flags, read_trees
-from ktesn.cli.text import output
-from ktesn.formats.detection import FORMAT_OF_SUFFIX
-from ktesn.formats.source import suffix_of
+from ktesn.cli.text import output, printable
+from ktesn.formats.source import FORMAT_OF_SUFFIX, suffix_of
 from ktesn.formats.writing import KEEP_TARGETS, WRITERS
 
 
@@ -32,7 +31,10 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError(f"cannot write {format}, only {', '.join(WRITERS)}")
     with output(path, args.files) as file:
         forest = read_trees(args.files, args, vectors=format == "svmlight-tk")
-        content = "".join(WRITERS[format](forest)).encode("utf-8", "backslashreplace")
+        text = "".join(WRITERS[format](forest))
+        if file.isatty():
+            text = printable(text.replace("\r\n", "\n"), keep="\t\n")
+        content = text.encode("utf-8", "backslashreplace")
         file.write(gzip.compress(content, 6, mtime=0) if path.lower().endswith(".gz") else content)
     if forest.targets is not None and format not in KEEP_TARGETS:
         warnings.warn(

@@ -1,8 +1,11 @@
 """The flags by which every command reads trees."""
 
 import argparse
+import warnings
 from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from ktesn.formats import FormatError
 from ktesn.formats.reading import CHOICES, SWITCHES, read_with
@@ -21,7 +24,7 @@ SHAPING = {
     "tree_column": "csv, tsv, json: the trees' column, by name or from 0",
 }
 OF_THE_FILE = {
-    "target_column": "csv, tsv, json: the targets' column (default: target)",
+    "target_column": "csv, tsv, json, kelp: the targets' column (default: target)",
     "name_column": "csv, tsv, json: the names' column (default: name or id)",
     "notation": "csv, tsv, json: how a cell writes its tree (default: guessed)",
 }
@@ -37,9 +40,13 @@ def add_reading_flags(parser: argparse.ArgumentParser) -> None:
         help=f"by default found from each file: {', '.join(CHOICES['format'])}",
     )
     group.add_argument("--encoding", metavar="NAME", help="such as cp1252 (default: UTF-8)")
-    group.add_argument("--skip-bad", action="store_true", help="drop bad records, and list them")
+    group.add_argument("--skip-bad", action="store_true", help="drop bad records, and sum them up")
+    group.add_argument("--list-bad", action="store_true", help="drop bad records, and list each")
     group.add_argument(
-        "--targets", choices=CHOICES["targets"], help="take classes from the subfolders' names"
+        "--targets",
+        type=str.lower,
+        choices=CHOICES["targets"],
+        help="take targets from the subfolders' names, or from the roots' labels",
     )
     for name, help in (SHAPING | OF_THE_FILE).items():
         flag = "--" + name.replace("_", "-")
@@ -53,7 +60,13 @@ def add_reading_flags(parser: argparse.ArgumentParser) -> None:
 
 def shaping_options(args: argparse.Namespace) -> dict[str, Any]:
     """The options given that decide which tree a record becomes."""
-    return {name: getattr(args, name) for name in SHAPING if getattr(args, name) is not None}
+    return _shaping(vars(args))
+
+
+def _shaping(options: dict[str, Any]) -> dict[str, Any]:
+    shaping = {name: options[name] for name in SHAPING if options.get(name) is not None}
+    # A root that gave its label as the target has lost it.
+    return shaping | {"targets": "root"} if options.get("targets") == "root" else shaping
 
 
 def read_trees(
@@ -64,13 +77,14 @@ def read_trees(
     vectors: bool = False,
 ) -> Forest:
     """The files as one forest. `remembered` options apply where no flag overrides them."""
+    skips = args.skip_bad or args.list_bad
     given = {
         "format": args.format,
-        "errors": "skip" if args.skip_bad else "raise",
+        "errors": "skip" if skips else "raise",
         "targets": args.targets,
         "vectors": vectors,
     }
-    defaults = {name: value for name, value in (remembered or {}).items() if name in SHAPING}
+    defaults = _shaping(remembered or {})
     flags = shaping_options(args) | {name: getattr(args, name) for name in OF_THE_FILE}
     if getattr(args, "against", None):  # a flag may be meant for the other side's files
         defaults |= flags
@@ -79,9 +93,23 @@ def read_trees(
     try:
         forest = read_with(paths, args.encoding, given, defaults)
     except FormatError as error:
-        if args.skip_bad or "(--" in str(error):  # the message already names a better flag
+        if skips or "(--" in str(error):  # the message already names a better flag
             raise
         raise FormatError(f"{error} (--skip-bad leaves bad records out)") from None
     if not len(forest):
         raise ValueError(f"there are no trees in {', '.join(paths)}")
+    if args.targets == "root" and _inner_labels_are_targets(forest):
+        warnings.warn(
+            "the nodes below the roots are labelled with targets too, which gives the answers "
+            "away; mask them first with Forest.relabel",
+            stacklevel=1,
+        )
     return forest
+
+
+def _inner_labels_are_targets(forest: Forest) -> bool:
+    inner = forest.degrees > 0
+    inner[forest.offsets[:-1]] = False
+    labels = {forest.symbols[code] for code in np.unique(forest.labels[inner])}
+    targets = set() if forest.targets is None else set(map(str, forest.targets))
+    return bool(labels) and labels <= targets

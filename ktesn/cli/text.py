@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,10 +12,13 @@ from typing import Any, BinaryIO
 from ktesn._utils.files import replacing
 from ktesn.trees import Forest
 
+# What can steer a terminal or reorder its text, and the halves of a pair, which are no text.
+CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
-def printable(text: Any) -> str:
-    """With control characters spelled out, so that they cannot steer a terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+
+def printable(text: Any, keep: str = "") -> str:
+    """With control characters spelled out, but for those to keep."""
+    return CONTROL.sub(lambda c: c[0] if c[0] in keep else ascii(c[0])[1:-1], str(text))
 
 
 def shortened(text: Any, width: int) -> str:
@@ -29,7 +33,7 @@ def names_of(forest: Forest) -> list[str]:
 def _cell(value: Any) -> Any:
     if not isinstance(value, str):
         return value
-    text = printable(value)
+    text = printable(value, keep="\t\n")
     return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 

@@ -137,6 +137,19 @@ cdef class Builder:
             else:
                 return
 
+    def unfold(self, root, describe):
+        """As `walk`, for a parser's tree, which has no cycle. `describe` gives a list of children.
+
+        Nothing is kept for the nodes above, so a deep tree takes no more memory than a flat one.
+        """
+        cdef list pending = [root], children
+        while pending:
+            label, children = describe(pending.pop())
+            self.push(self.code(label))
+            self.nodes[self.current].degree = len(children)
+            self.pop()
+            pending += children[::-1]
+
     def truncate(self, Py_ssize_t size):
         """Forget the nodes from `size` on, which must be where a tree starts."""
         self.size = max(0, min(size, self.size))

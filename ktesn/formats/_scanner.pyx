@@ -1,4 +1,4 @@
-"""One tokeniser for the nested notations: round and curly brackets, INEX, Newick and JSON.
+"""One tokeniser for round and curly brackets, INEX, Newick, NEXUS and JSON.
 
 Each notation is a loop without recursion that feeds a Builder. The text is UTF-8, in which no
 byte of a longer character looks like punctuation, and it ends in a NUL, so one byte of lookahead
@@ -6,12 +6,13 @@ is always safe.
 """
 
 cimport cython
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, uint8_t, uint16_t
 
 from ktesn.formats._builder cimport NO_NODE, Builder
 
 import json
 import re
+from array import array
 
 from ktesn.formats.errors import FormatError, excerpt
 from ktesn.trees.brackets import unescape
@@ -29,17 +30,24 @@ cdef enum Kind:
     LINE_END = 32
     QUOTE = 64
     JSON = 128
+    NEXUS = 256
 
-cdef uint8_t KINDS[256]
+cdef uint16_t KINDS[256]
 for kind, members in [
     (SPACE, b" \t\n\r\f\v"), (ROUND, b"()"), (CURLY, b"{}"), (NEWICK, b"()[],:;"),
-    (BACKSLASH, b"\\"), (LINE_END, b"\n"), (QUOTE, b'"'), (JSON, b"{}[],:"),
+    (BACKSLASH, b"\\"), (LINE_END, b"\n"), (QUOTE, b'"'), (JSON, b"{}[],:"), (NEXUS, b"[,;="),
 ]:
     for member in members:
         KINDS[member] |= kind
 
 cdef object CURLY_ESCAPE = re.compile(r"\\([{}\\])")
-cdef object BRANCH_LENGTH = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
+# Placement programs number the edges in { }, and PAML marks them with # or $.
+cdef object EDGE_NUMBER = re.compile(r"\{\d+\}$")
+cdef object BRANCH_LENGTH = re.compile(
+    r"(?:[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan?|inf|infinity)))?"
+    r"(?:\{[^{}]*\}|[#$]\d+)?"
+)
+cdef object EDGE_MARK = re.compile(rb"[#$] ?\d+|\{\d+\}")
 cdef object REST_OF_NEWICK = re.compile(rb"(?:'[^'\n]*'|\[[^][\n]*\]|[^;])*+;?")
 # Python's json module writes NaN and Infinity, so users' files hold them.
 cdef object JSON_SCALAR = re.compile(
@@ -141,6 +149,14 @@ cdef class Scanner:
         """Refuse any text that is left."""
         if self.next_token() != END:
             raise self.unexpected("nothing after the tree")
+
+    def take(self, pattern):
+        """Pass what a pattern of bytes matches here, and give that text, or else None."""
+        match = pattern.match(self.owner, self.at)
+        if match is None:
+            return None
+        self.at = match.end()
+        return self.since(match.start())
 
     def pass_comments(self, tuple openers not None):
         """Pass the lines that start with one of these, and say whether any text is left."""
@@ -319,33 +335,27 @@ cdef class Scanner:
 
     # (a:0.1,'b c':0.2)root;
 
-    def newick(self):
-        """After an error, the place is the next tree."""
-        try:
-            self.newick_nodes()
-            if self.peek() == c")":
-                raise FormatError("a ')' closes nothing")
-            if self.peek() != END and self.peek() != c";":
-                raise self.unexpected("';' after the tree")
-            self.at += self.peek() == c";"
-        except FormatError:
-            self.pass_broken_newick()
-            raise
+    def newick(self, dict leaves=None):
+        """`leaves` gives the labels that leaves stand for."""
+        self.newick_nodes(leaves)
+        if self.peek() == c")":
+            raise FormatError("a ')' closes nothing")
+        if self.peek() != END and self.peek() != c";":
+            raise self.unexpected("';' after the tree")
+        self.at += self.peek() == c";"
 
     def pass_newick_comments(self):
         """Say whether any text is left."""
-        try:
-            return self.newick_token() != END
-        except FormatError:
-            self.pass_broken_newick()
-            raise
+        return self.newick_token() != END
 
-    cdef pass_broken_newick(self):
+    def pass_broken_newick(self):
+        """After an error, move to the next tree."""
         if not (self.peek() == c"(" and self.within(0)):
-            self.at = REST_OF_NEWICK.match(self.owner, self.at).end()
+            self.take(REST_OF_NEWICK)
 
-    cdef int newick_nodes(self) except -1:
-        cdef Py_ssize_t depth = 0
+    cpdef Py_ssize_t newick_nodes(self, dict leaves=None) except -1:
+        """Read a tree up to its ';', and give the number of commas that part its nodes."""
+        cdef Py_ssize_t depth = 0, commas = 0
         if self.newick_token() == c";" or self.peek() == END:
             raise self.unexpected("a tree")
         while True:
@@ -355,37 +365,46 @@ cdef class Scanner:
                 self.at += 1
                 depth += 1
                 continue
-            self.close_newick_node()
+            self.close_newick_node(leaves)
             while depth and self.peek() == c")":
                 self.at += 1
                 depth -= 1
-                self.close_newick_node()
+                self.close_newick_node(None)
             if depth == 0:
-                return 0
+                return commas
             if self.peek() == END or self.peek() == c";":
                 raise never_closed("(", ")", depth)
             if self.peek() != c",":
                 raise self.unexpected("',' or ')' (a label with spaces needs quotes)")
             self.at += 1
+            commas += 1
 
-    cdef int close_newick_node(self) except -1:
+    cdef int close_newick_node(self, dict meanings) except -1:
         cdef Py_ssize_t start
-        cdef int32_t code
+        cdef str label
         if self.newick_token() == c"'":
-            code = self.builder.code(self.newick_quotation())
+            label = self.quotation(c"\n")
         else:
-            code = self.builder.code(self.newick_word())
-        self.builder.nodes[self.builder.current].label = code
+            label = self.newick_word()
+            if label.endswith("}"):
+                label = EDGE_NUMBER.sub("", label)
+        if meanings is not None:
+            label = meanings.get(label, label)
+        self.builder.nodes[self.builder.current].label = self.builder.code(label)
         self.builder.pop()
-        if self.newick_token() == c":":
+        while self.pass_edge_mark() == c":":  # a support and a probability may follow the length
             self.at += 1
             self.newick_token()
             start = self.at
             if not BRANCH_LENGTH.fullmatch(self.newick_word()):
                 self.at = start
                 raise self.unexpected("a branch length")
-            self.newick_token()
         return 0
+
+    cdef int pass_edge_mark(self) except -2:
+        if self.newick_token() != END and not KINDS[self.peek()] & NEWICK:
+            self.take(EDGE_MARK)
+        return self.newick_token()
 
     cdef str newick_word(self):
         """Some programs wrap long lines in the middle of a word."""
@@ -394,12 +413,12 @@ cdef class Scanner:
             pieces.append(self.since(self.run_to(SPACE | NEWICK)))
         return "".join(pieces)
 
-    cdef str newick_quotation(self):
+    cdef str quotation(self, int forbidden):
         cdef Py_ssize_t start = self.at
         while self.peek() == c"'":
             self.at += 1
             while self.peek() != c"'":
-                if self.peek() == END or self.peek() == c"\n":
+                if self.peek() == END or self.peek() == forbidden:
                     self.at = start + 1
                     raise FormatError("a quoted label is never closed")
                 self.at += 1
@@ -419,30 +438,52 @@ cdef class Scanner:
                 self.at += 1
         return self.peek()
 
+    # translate 1 'b c', 2 d;
+
+    def nexus_words(self):
+        """The words up to a ',', '=' or ';', and that mark, which is empty where the text ends."""
+        cdef list words = []
+        while self.newick_token() != END and not KINDS[self.peek()] & NEXUS:
+            if self.peek() == c"'":
+                words.append(self.quotation(END))
+            else:
+                words.append(self.since(self.run_to(SPACE | NEXUS)))
+        cdef Py_ssize_t start = self.at
+        self.at += self.peek() != END
+        return words, self.since(start)
+
     # {"a": [1, "b"]}, to any depth, which the json module cannot read
 
     def json(self):
-        """Give a value as (key or None, kind, content): a scalar's text, or a list of values."""
-        cdef list top = [], siblings = top, outer = []
+        """Give the kinds, keys, texts and ends of a document's values, in the order of the text."""
+        cdef list kinds = [], keys = [], texts = []
+        # Until an object or array closes, its end holds the one that it is in.
+        ends = array("i")
+        cdef Py_ssize_t inner = NO_NODE, outer
         cdef int token, closer = END
         while True:
-            key = self.json_key() if closer == c"}" else None
+            keys.append(self.json_key() if closer == c"}" else None)
             token = self.next_token()
             if token == c"{" or token == c"[":
                 self.at += 1
-                outer.append((siblings, closer))
-                members = []
-                siblings.append((key, "object" if token == c"{" else "array", members))
-                siblings, closer = members, c"}" if token == c"{" else c"]"
+                kinds.append("object" if token == c"{" else "array")
+                texts.append(None)
+                ends.append(inner)
+                inner, closer = len(kinds) - 1, c"}" if token == c"{" else c"]"
                 if self.next_token() != closer:
                     continue
             else:
-                siblings.append(self.json_scalar(key))
-            while outer and self.next_token() == closer:
+                kind, text = self.json_scalar()
+                kinds.append(kind)
+                texts.append(text)
+                ends.append(len(kinds))
+            while inner != NO_NODE and self.next_token() == closer:
                 self.at += 1
-                siblings, closer = outer.pop()
-            if not outer:
-                return top[0]
+                outer, ends[inner] = ends[inner], len(kinds)
+                inner = outer
+                closer = c"}" if inner != NO_NODE and kinds[inner] == "object" else c"]"
+            if inner == NO_NODE:
+                return kinds, keys, texts, ends
             if self.peek() != c",":
                 raise self.unexpected(f"',' or {chr(closer)!r}")
             self.at += 1
@@ -456,15 +497,15 @@ cdef class Scanner:
         self.at += 1
         return key
 
-    cdef tuple json_scalar(self, key):
+    cdef tuple json_scalar(self):
         if self.peek() == c'"':
-            return key, "string", self.json_string()
+            return "string", self.json_string()
         cdef Py_ssize_t start = self.run_to(SPACE | JSON)
         match = JSON_SCALAR.fullmatch(self.since(start))
         if match is None:
             self.at = start
             raise self.unexpected("a JSON value")
-        return key, match.lastgroup, match.string
+        return match.lastgroup, match.string
 
     cdef str json_string(self):
         self.at += 1

@@ -1,13 +1,18 @@
 """Gathering the records of many files into one forest."""
 
 from types import TracebackType
-from typing import Self
+from typing import Any, Self
+
+from numpy.typing import NDArray
 
 from ktesn.formats._builder import Builder
 from ktesn.formats.errors import FormatError, excerpt, too_long
-from ktesn.formats.targets import MAX_TARGET_LENGTH, typed
+from ktesn.formats.targets import MAX_TARGET_LENGTH, stray_among_numbers, typed
 from ktesn.formats.vectors import Row, Rows
 from ktesn.trees import Forest
+from ktesn.trees._shape import tree_offsets
+
+MASKED_ROOT = "ROOT"
 
 
 class Collector:
@@ -22,8 +27,8 @@ class Collector:
         self.nodes = Builder()
         self.wants_vectors = wants_vectors
         self.expects_targets = False  # in this file, a record without one is bad
-        self.skipped: list[str] = []
-        self.doubts: dict[str, str] = {}  # each with the first file that raised it
+        self.skipped: list[tuple[str, str]] = []  # each place and cause
+        self.doubts: dict[str, str] = {}  # each with the first place that raised it
         self._skip_bad = skip_bad
         self._file = ""
         self._file_target: str | None = None
@@ -56,7 +61,7 @@ class Collector:
     ) -> bool:
         if not (self._skip_bad and isinstance(error, FormatError)):
             return False
-        self.skipped.append(self.describe(error))
+        self.skipped.append((self.where(), str(error)))
         self.nodes.truncate(self._kept_nodes)
         return True
 
@@ -64,9 +69,9 @@ class Collector:
         """Note something to tell the user once, however many files share it."""
         self.doubts.setdefault(doubt, self._file)
 
-    def describe(self, error: FormatError) -> str:
-        """The error, after the place of the record that was last started."""
-        return f"{self._place()}: " + (f"in {excerpt(self._id)}, " if self._id else "") + str(error)
+    def where(self) -> str:
+        """What starts a message about the record that was last started."""
+        return f"{self._place()}: " + (f"in {excerpt(self._id)}, " if self._id else "")
 
     def _place(self) -> str:
         place = self._file if self._line is None else f"{self._file}:{self._line}"
@@ -87,12 +92,36 @@ class Collector:
         self._names.append(name or self._id or self._place())
         self._kept_nodes = self.nodes.size
 
-    def forest(self) -> Forest:
+    def forest(self, targets_at_roots: bool = False) -> Forest:
         """The kept trees. As with `+`, there are targets only if every tree has one."""
-        n_trees = len(self._names)
+        symbols, labels, degrees = self.nodes.arrays()
+        if targets_at_roots:
+            roots = tree_offsets(degrees)[:-1]
+            self._targets = self._root_targets([symbols[code] for code in labels[roots]])
+            labels[roots] = len(symbols)  # a target must not stay in the tree that predicts it
+            symbols.append(MASKED_ROOT)
         return Forest(
-            *self.nodes.arrays(),
+            symbols,
+            labels,
+            degrees,
             names=self._names,
-            targets=typed(self._targets) if 0 < n_trees == len(self._targets) else None,
-            vectors=self._vectors.matrix(n_trees),
+            targets=self._typed_targets() if 0 < len(self) == len(self._targets) else None,
+            vectors=self._vectors.matrix(len(self)),
         )
+
+    def _root_targets(self, labels: list[str]) -> list[str]:
+        for name, label in zip(self._names, labels, strict=True):
+            if not 0 < len(label) <= MAX_TARGET_LENGTH:
+                raise ValueError(
+                    f"{name}: the root's label {excerpt(label)} cannot be a target, "
+                    f"which has 1 to {MAX_TARGET_LENGTH:,} characters"
+                )
+        return labels
+
+    def _typed_targets(self) -> NDArray[Any]:
+        targets = typed(self._targets)
+        if targets.dtype.kind in "UO" and (stray := stray_among_numbers(self._targets)) is not None:
+            cell = excerpt(self._targets[stray])
+            doubt = f"the target {cell} is not a plain number, so all the targets are strings"
+            self.doubts[doubt] = self._names[stray]
+        return targets

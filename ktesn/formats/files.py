@@ -8,8 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ktesn.formats.detection import SUFFIXES
-from ktesn.formats.source import load, suffix_of
+from ktesn.formats.source import SUFFIXES, load, suffix_of
 
 # What people and systems leave in a folder beside the data.
 CLUTTER = re.compile(

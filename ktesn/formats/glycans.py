@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import blake2b
@@ -19,6 +20,17 @@ SPELLINGS = {name.lower(): name for name in COMMON_RESIDUES} | {
     f"l{name.lower()}": name for name in ("Ara", "Fuc", "IdoA", "Rha")
 }
 
+# The stems of the monosaccharides' names. A ketose's anomeric carbon is its second.
+KETOSES = "Aci|Dha|Fru|Kdn|Kdo|Ko|Leg|Neu|Pse|Psi|Rul|Sed|Sia|Sor|Tag|Xlu|Xul"
+USUALLY_L = "Alt|Api|Ara|Col|Fuc|Ido|Rha|Sor"
+STEMS = (
+    f"(?:{KETOSES}|{USUALLY_L}|Abe|All|Asc|Bac|Dig|Ery|Gal|Glc|Gul|Hep|Hex|Lyx|Man|Mur|Non|Oli"
+    "|Par|Pen|Per|Qui|Rib|Sug|Tal|Thre|Thr(?=Hex|Pen|Alt)|Tyv|Vio|Xyl|Yer)"
+)
+OPEN_CHAINS = ("-ol", "-onic", "-aric")  # these have no anomer, known or unknown
+GREEK = str.maketrans("αβ", "ab")
+CARBON = re.compile(r"[ab?]?(\d.*)")
+
 
 @dataclass(slots=True, eq=False)
 class Residue:
@@ -31,9 +43,18 @@ class Residue:
     digest: bytes = b""
 
     def link(self, anomer: str, position: str) -> None:
-        self.anomer = anomer.lower().replace("α", "a").replace("β", "b") or "?"
-        # Only some notations name the atom of an amino acid: (b1-N)Asn, (b1-)Asn.
-        self.position = position if position[:1].isdecimal() else "?"
+        anomer = anomer.lower().translate(GREEK)
+        form = anomer[0] if anomer.startswith(("a", "b")) else "?"
+        if anomer.isdecimal() and self.name.endswith(OPEN_CHAINS):
+            form = ""
+        self.anomer = form + _carbon(anomer) if anomer.strip("?") else "?"
+        self.position = _carbon(position.lower().translate(GREEK))
+
+
+def _carbon(text: str) -> str:
+    """Only some notations name an amino acid's atom, or a parent's anomer: (b1-N), (a1-2b)."""
+    match = CARBON.match(text)
+    return match[1].rstrip("ab").replace("|", "/") if match else "?"
 
 
 def spelling(name: str) -> str:
@@ -50,7 +71,7 @@ def add_glycan(root: Residue, linkage: str, nodes: Builder) -> None:
         content = residue.name, residue.anomer, residue.position
         digests = b"".join(child.digest for child in residue.children)
         residue.digest = blake2b(ascii(content).encode() + digests, digest_size=16).digest()
-    nodes.walk((root.name, root.children), partial(_describe, linkage=linkage))
+    nodes.unfold((root.name, root.children), partial(_describe, linkage=linkage))
 
 
 def _describe(node: Residue | tuple[str, list[Residue]], linkage: str) -> tuple[str, list]:

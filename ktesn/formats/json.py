@@ -1,20 +1,53 @@
 """JSON and JSON Lines: any document as a tree of its keys, explicit trees, or trees in a field."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from operator import itemgetter
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
+from ktesn.formats._builder import Builder
 from ktesn.formats._scanner import Scanner
 from ktesn.formats.collector import Collector
 from ktesn.formats.errors import FormatError, excerpt, listing
 from ktesn.formats.notations import OneLiners
 from ktesn.formats.source import Source
 
-# A key or None, a kind such as "array", and a scalar's text or a list of values.
-Value = tuple[str | None, str, Any]
-Documents = Iterator[tuple[int | None, Value]]  # each with its line
 EXPLICIT_KEYS = {"label", "children", "name", "id", "target"}
+Fields = dict[Any, int]
+
+
+class Document(NamedTuple):
+    """A document's values, numbered as they start. Flat lists take a tenth of nested ones' room."""
+
+    kinds: list[str]  # such as "array" or "null"
+    keys: list[Any]  # None outside an object
+    texts: list[Any]  # None for an object or array
+    ends: Sequence[int]  # the number after each value's last descendant
+
+    def members(self, value: int) -> list[int]:
+        members, ends = [], self.ends
+        member, end = value + 1, ends[value]
+        while member < end:
+            members.append(member)
+            member = ends[member]
+        return members
+
+    def records(self) -> Iterable[tuple[int | None, int]]:
+        """An array's items with their places, or else the whole document."""
+        return enumerate(self.members(0)) if self.kinds[0] == "array" else [(None, 0)]
+
+    def fields(self, value: int) -> Fields:
+        members = self.members(value) if self.kinds[value] == "object" else ()
+        return {self.keys[member]: member for member in members}
+
+    def scalar(self, value: int | None) -> str | None:
+        if value is None or self.kinds[value] == "null":
+            return None
+        is_nan = self.kinds[value] == "number" and self.texts[value] == "NaN"  # Python's missing
+        return None if is_nan else self.texts[value]
+
+
+Documents = Iterator[tuple[int | None, Document]]  # each with its line
 
 
 def whole_file(source: Source, out: Collector) -> Documents:
@@ -22,8 +55,7 @@ def whole_file(source: Source, out: Collector) -> Documents:
     if not scanner.more():
         return
     try:
-        document = scanner.json()
-        scanner.finish()
+        document = _parse(scanner)
     except FormatError:
         out.record(scanner.line)
         raise
@@ -33,10 +65,25 @@ def whole_file(source: Source, out: Collector) -> Documents:
 def each_line(source: Source, out: Collector) -> Documents:
     for number, line in source.lines():
         with out.record(number):
-            scanner = Scanner(line, out.nodes)
-            document = scanner.json()
-            scanner.finish()
-            yield number, document
+            yield number, _parse(Scanner(line, out.nodes))
+
+
+def has_a_document_a_line(source: Source) -> bool:
+    """Whether the first of several lines leaves no document open."""
+    lines = [line for _, line in islice(source.lines(), 2)]
+    if len(lines) < 2:
+        return False
+    try:
+        _parse(Scanner(lines[0], Builder()))
+    except FormatError:
+        return lines[0][0] not in "[{" and lines[1][0] + lines[1][-1] in ("{}", "[]")
+    return True
+
+
+def _parse(scanner: Scanner) -> Document:
+    document = Document(*scanner.json())
+    scanner.finish()
+    return document
 
 
 def read(
@@ -55,90 +102,94 @@ def read(
 ) -> None:
     columns = [None if c is None else str(c) for c in (tree_column, target_column, name_column)]
     tree_key, target_key, name_key = columns
+    if target_key is not None and target_key == tree_key:
+        raise ValueError(f"{target_key!r} cannot hold both the trees and their targets")
     strings = OneLiners(notation, words=words, linkage=linkage)
     out.expects_targets = target_key is not None
     for line, document in split(source, out):
         if explicit is None:
-            explicit = _looks_explicit(document, tree_key, source.text)
+            ahead = split(source, Collector(skip_bad=True, wants_vectors=False))
+            documents = [document] if line is None else (later for _, later in ahead)
+            explicit = _are_explicit(_roots(documents, tree_key))
         has_records = explicit or any(columns)
-        for item, record in _items(document) if has_records else [(None, document)]:
+        for item, record in document.records() if has_records else [(None, 0)]:
             with out.record(line, item=item):
-                fields = _fields(record) if has_records else {}
-                if explicit and target_key is None and "target" in fields:
+                fields = document.fields(record) if has_records else {}
+                if explicit and target_key is None and tree_key != "target" and "target" in fields:
                     target_key, out.expects_targets = "target", True
-                name = _scalar(fields, name_key)
+                name = document.scalar(fields.get(name_key))
                 if explicit and name_key is None:
-                    name = _scalar(fields, "name") or _scalar(fields, "id")
+                    name = document.scalar(fields.get("name")) or document.scalar(fields.get("id"))
 
-                tree = record if tree_key is None else _tree_field(fields, tree_key)
-                if tree_key is not None and tree[1] == "string":
-                    strings.add(tree[2], out.nodes)
+                tree = record if tree_key is None else _tree_field(document, fields, tree_key)
+                if tree_key is not None and document.kinds[tree] == "string":
+                    strings.add(document.texts[tree], out.nodes)
                 elif explicit:
-                    out.nodes.walk(tree, _describe_explicit)
+                    out.nodes.unfold(tree, partial(_describe_explicit, document))
                 else:
                     # The target must not leak into the tree that predicts it.
-                    root = _without(tree, {target_key, name_key} if tree is record else set())
-                    out.nodes.walk(root, partial(_describe_keys, values=values))
-                out.keep(name=name, target=_scalar(fields, target_key))
+                    hidden = {target_key, name_key} - {None} if tree == record else set()
+                    out.nodes.unfold(tree, partial(_describe_keys, document, tree, hidden, values))
+                out.keep(name=name, target=document.scalar(fields.get(target_key)))
 
 
-def _items(document: Value) -> Iterable[tuple[int | None, Value]]:
-    return enumerate(document[2]) if document[1] == "array" else [(None, document)]
-
-
-def _fields(value: Value) -> dict[Any, Value]:
-    return {member[0]: member for member in value[2]} if value[1] == "object" else {}
-
-
-def _scalar(fields: dict[Any, Value], key: str | None) -> str | None:
-    _, kind, content = fields.get(key, (key, "null", None))
-    is_nan = kind == "number" and content == "NaN"  # how Python writes a missing value
-    return None if kind in ("object", "array", "null") or is_nan else content
-
-
-def _tree_field(fields: dict[Any, Value], key: str) -> Value:
-    if key not in fields or fields[key][1] == "null":
+def _tree_field(document: Document, fields: Fields, key: str) -> int:
+    if key not in fields or document.kinds[fields[key]] == "null":
         raise FormatError(f"there is no {excerpt(key)}; the keys are {listing(list(fields))}")
     return fields[key]
 
 
-def _without(value: Value, keys: set[str | None]) -> Value:
-    _, kind, content = value
-    return None, kind, [m for m in content if m[0] not in keys] if kind == "object" else content
+def _roots(documents: Iterable[Document], key: str | None) -> Iterator[tuple[Document, Fields]]:
+    for document in documents:
+        for _, record in document.records():
+            fields = document.fields(record)
+            yield document, document.fields(fields[key]) if key in fields else fields
 
 
-def _looks_explicit(document: Value, tree_key: str | None, text: str) -> bool:
-    _, first = next(iter(_items(document)), (None, document))
-    fields = _fields(first if tree_key is None else _fields(first).get(tree_key, first))
-    if tree_key in fields and _scalar(fields, tree_key):
-        return False
-    if "label" not in fields:
-        return "children" in fields and '"label"' in text
-    return '"children"' in text or fields.keys() <= EXPLICIT_KEYS
+def _are_explicit(roots: Iterator[tuple[Document, Fields]]) -> bool:
+    """Whether nodes have both "label" and "children" as keys, or are all bare explicit leaves."""
+    labelled, branching, bare = False, False, True
+    for document, fields in roots:
+        if not (labelled or branching or fields.keys() & {"label", "children"}):
+            return False
+        labelled |= "label" in fields
+        bare &= fields.keys() <= EXPLICIT_KEYS
+        if "children" in fields:
+            branching = True
+            children = document.members(fields["children"])
+            labelled |= any("label" in document.fields(child) for child in children)
+        if labelled and branching:
+            return True
+    return labelled and bare
 
 
-def _describe_keys(value: Value, values: bool) -> tuple[str, list[Value]]:
-    key, kind, content = value
-    if isinstance(content, str):
-        content = [(content, kind, [])] if values else []
-    elif kind == "object":  # the order of keys means nothing in JSON
-        content = sorted(content, key=itemgetter(0))
-    return kind if key is None else key, content
+def _describe_keys(
+    document: Document, root: int, hidden: set[Any], values: bool, value: int | str
+) -> tuple[str, list[Any]]:
+    if isinstance(value, str):
+        return value, []
+    kinds, keys, texts, _ = document
+    label = kinds[value] if value == root or keys[value] is None else keys[value]
+    if texts[value] is not None:
+        return label, [texts[value]] if values else []
+    members = document.members(value)
+    if kinds[value] == "object":  # the order of keys means nothing in JSON
+        members.sort(key=keys.__getitem__)
+    return label, [m for m in members if keys[m] not in hidden] if value == root else members
 
 
-def _describe_explicit(value: Value) -> tuple[str, list[Value]]:
-    if isinstance(value[2], str) and value[1] != "null":
-        return value[2], []
-    fields = _fields(value)
-    label = _scalar(fields, "label")
+def _describe_explicit(document: Document, value: int) -> tuple[str, list[int]]:
+    if document.texts[value] is not None and document.kinds[value] != "null":
+        return document.texts[value], []
+    fields = document.fields(value)
+    label = document.scalar(fields.get("label"))
+    way_out = "to read the document as a tree of its keys, pass explicit=False (--no-explicit)"
     if label is None:
-        raise FormatError(
-            'a node has no "label"; to read the document as a tree of its keys, '
-            "pass explicit=False (--no-explicit)"
-        )
-    if len(fields) < len(value[2]):
+        raise FormatError(f'a node has no "label"; {way_out}')
+    if len(fields) < len(document.members(value)):
         raise FormatError(f"the node {excerpt(label)} has a key twice")
-    _, kind, children = fields.get("children", (None, "null", None))
-    if kind not in ("array", "null"):
-        raise FormatError(f'the "children" of {excerpt(label)} are not an array')
-    return label, children if kind == "array" else []
+    if "children" not in fields:
+        return label, []
+    if document.kinds[fields["children"]] not in ("array", "null"):
+        raise FormatError(f'the "children" of {excerpt(label)} are not an array; {way_out}')
+    return label, document.members(fields["children"])

@@ -1,29 +1,43 @@
 """KeLP's data sets: a class, then named fields such as `|BT:grct| (a (b)) |ET|`."""
 
 import re
+from collections.abc import Iterator
+from itertools import count
 
 from ktesn.formats import bracket
 from ktesn.formats.collector import Collector
 from ktesn.formats.errors import FormatError, excerpt, listing
 from ktesn.formats.source import Source
+from ktesn.formats.targets import NUMBER
 from ktesn.formats.vectors import Row, dense, named
 
+FIELD = re.compile(r"\|(B[A-Z]+)(:[^|\s]*)?\|")
 TREE_FIELD = re.compile(r"\|BT:([^|\s]*)\|")
 VECTOR_FIELD = re.compile(r"\|B(D?V)(?::[^|\s]*)?\|")
 VECTOR_END = re.compile(r"\|ED?V\|")
 
 
 def read(
-    source: Source, out: Collector, *, view: str | int | None = None, words: bool = True
+    source: Source,
+    out: Collector,
+    *,
+    view: str | int | None = None,
+    words: bool = True,
+    target_column: str | int | None = None,
 ) -> None:
-    if not any(source.lines()):
+    if not any(_examples(source)):
         return
+    if (view is None or f"|BT:{view}|" not in source.text) and "|BT|" in source.text:
+        source = Source(source.name, "\n".join(map(_name_fields, source.text.split("\n"))))
     opener = f"|BT:{_choose_view(source, view)}|"
-    out.expects_targets = any(line[0] != "|" and opener in line for _, line in source.lines())
+    heads = (line.partition("|")[0] for _, line in _examples(source) if opener in line)
+    labels = _labels(next(filter(None, heads), ""))
+    target = _choose_target(source, labels, target_column, out)
+    out.expects_targets = target in labels
     vector_field = VECTOR_FIELD.search(source.text) if out.wants_vectors else None
-    for number, line in source.lines():
+    for number, line in _examples(source):
         with out.record(number):
-            classes, _, fields = line.partition("|")
+            head, _, fields = line.partition("|")
             if fields.startswith("<|"):
                 raise FormatError("pairs of examples, in |<| |>|, are not supported")
             start = line.find(opener)
@@ -32,9 +46,55 @@ def read(
             end = line.find("|ET|", start)
             if end < 0:
                 raise FormatError(f"the field {excerpt(opener)} lacks its |ET|")
-            bracket.add_tree(line[start + len(opener) : end], out.nodes, words=words)
+            bracket.add_foreign_tree(line[start + len(opener) : end], out.nodes, words=words)
             vector = _vector(line, vector_field[0]) if vector_field else None
-            out.keep(target=" ".join(classes.split()), vector=vector)
+            out.keep(target=_labels(head).get(target), vector=vector)
+
+
+def _examples(source: Source) -> Iterator[tuple[int, str]]:
+    """A class may start with '#', so such a line is a comment only if it has no field."""
+    return ((number, line) for number, line in source.lines() if line[0] != "#" or "|" in line)
+
+
+def _name_fields(line: str) -> str:
+    """KeLP calls an unnamed field by its place on the line."""
+    places = count()
+
+    def with_name(field: re.Match[str]) -> str:
+        place = next(places)
+        return field[0] if field[2] else f"|{field[1]}:{place}|"
+
+    return FIELD.sub(with_name, line)
+
+
+def _labels(head: str) -> dict[str, str]:
+    """The value of each label such as `score:0.5`, and under the empty name the set of classes."""
+    labels: dict[str, str] = {}
+    classes = set()
+    for label in head.split():
+        name, _, value = label.rpartition(":")
+        if name and NUMBER.fullmatch(value):
+            labels[name] = value
+        else:
+            classes.add(label)
+    if classes:
+        labels[""] = " ".join(sorted(classes))
+    return labels
+
+
+def _choose_target(
+    source: Source, labels: dict[str, str], given: str | int | None, out: Collector
+) -> str:
+    names = list(filter(None, labels))
+    choice = f"choose with target_column= (--target-column) among {listing(names)}"
+    if given is not None:
+        if str(given) not in names:
+            problem = f"{source.name} has no label such as {given}:0.5"
+            raise ValueError(f"{problem}; {choice}" if names else problem)
+        return str(given)
+    if len(labels) > 1:
+        out.warn(f"a line has several targets, and its numbers were left out; {choice}")
+    return names[0] if len(names) == len(labels) == 1 else ""
 
 
 def _choose_view(source: Source, view: str | int | None) -> str:

@@ -1,25 +1,15 @@
-"""Finding the table in a file that a spreadsheet saved: its separator, header and columns."""
+"""Finding the table in a file that a spreadsheet saved: its separator, header and rows."""
 
-import csv
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
-from ktesn.formats.glycans import SPELLINGS
-from ktesn.formats.iupac import LINKAGE
-from ktesn.formats.notations import is_tree
+from ktesn.formats.notations import is_tree, meant_as_tree
+from ktesn.formats.rows import Row, rows_of
 
+WHOLE_LINE = "\n"  # as a separator, it leaves the commas of Neu5,9Ac2 and (a,b); alone
 SEPARATORS = ",\t;|"
 ROWS_PROBED = 50
-LINE = re.compile(r"[^\n]*\n|[^\n]+")
-
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]  # stripped, without the empty ones at the end
-    fault: str | None = None
 
 
 class Layout(NamedTuple):
@@ -28,36 +18,11 @@ class Layout(NamedTuple):
     width: int
     first_line: int  # of the rows below the header
     tree_columns: list[int]  # those seen to hold trees
+    n_trees: int  # in the rows probed
     doubtful_header: bool
 
-
-@contextmanager
-def long_cells() -> Iterator[None]:
-    """Lift the csv module's limit of 128 kB a cell, which is global, for a while."""
-    previous = csv.field_size_limit(2**31 - 1)
-    try:
-        yield
-    finally:
-        csv.field_size_limit(previous)
-
-
-def rows_of(text: str, separator: str) -> Iterator[Row]:
-    """The rows that are not empty."""
-    lines = (line[0].rstrip(" \n") + "\n" for line in LINE.finditer(text))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    while True:
-        line = reader.line_num + 1
-        try:
-            cells = [cell.strip() for cell in next(reader)]
-        except StopIteration:
-            return
-        except csv.Error:
-            yield Row(line, [], f"a quoted cell does not end properly, by line {reader.line_num}")
-            continue
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            yield Row(line, cells)
+    def names(self, column: str) -> bool:
+        return folded(column) in map(folded, self.header)
 
 
 def folded(name: str) -> str:
@@ -66,35 +31,47 @@ def folded(name: str) -> str:
 
 
 def find_layout(text: str, usual_separator: str, tree_name: str) -> Layout:
-    """The layout under the separator that shows the most trees, then the most columns."""
-    separators = dict.fromkeys(usual_separator + SEPARATORS)
-    with long_cells():
-        trials = [_try_separator(text, separator, tree_name) for separator in separators]
-    return max(trials, key=lambda trial: trial[0])[1]
+    """The layout under which the most cells parse as trees, and then with the widest header."""
+    separators = dict.fromkeys(WHOLE_LINE + usual_separator + SEPARATORS)
+    layouts = (_layout(text, separator, tree_name) for separator in separators)
+    return max(layouts, key=lambda it: (it.n_trees, it.names(tree_name), len(it.header)))
 
 
-def _try_separator(text: str, separator: str, tree_name: str) -> tuple[tuple[int, ...], Layout]:
+def body(text: str, layout: Layout, tree_place: int) -> list[Row]:
+    """The rows of data. Quotes are plain text if, taken as quotes, they would hide some rows."""
+
+    def below_header(quoting: bool) -> list[Row]:
+        rows = rows_of(text, layout.separator, quoting)
+        return [row for row in rows if row.line >= layout.first_line and row.cells != header]
+
+    def is_row(line: str) -> bool:
+        cells = line.split(layout.separator)
+        return len(cells) > max(tree_place, 1) and meant_as_tree(cells[tree_place].strip())
+
+    def hides_rows(row: Row) -> bool:
+        first, *others = row.text.rstrip("\n").split("\n")
+        return (not row.sound or any(map(is_row, others))) and is_row(first)
+
+    header = layout.header or None
+    rows = below_header(quoting=True)
+    return below_header(quoting=False) if '"' in text and any(map(hides_rows, rows)) else rows
+
+
+def _layout(text: str, separator: str, tree_name: str) -> Layout:
     rows = list(islice(rows_of(text, separator), ROWS_PROBED))
-    trees = [(row, n) for row in rows for n, cell in enumerate(row.cells) if is_tree(cell)]
-    tree_columns = sorted({column for _, column in trees})
+    trees = [place for row in rows for place, cell in enumerate(row.cells) if is_tree(cell)]
+    columns = sorted(set(trees))
 
     # The header is above the data, and is wider than a title.
-    data = [row for row in rows if any(_is_data(row.cells, n) for n in tree_columns)]
-    above = [row for row in rows if not data or row.line < data[0].line]
+    above = list(takewhile(lambda row: not _is_data(row, columns), rows))
     named = [row for row in above if folded(tree_name) in map(folded, row.cells)]
-    candidates = named or [row for row in above if len(row.cells) > min(tree_columns, default=0)]
-    if not candidates:
-        width = max((len(row.cells) for row in rows), default=0)
-        return (len(trees), False, width), Layout(separator, [], width, 1, tree_columns, False)
-    header = max(candidates, key=lambda row: len(row.cells))
-    width = len(header.cells)
-    doubtful = not named and sum(len(row.cells) == width for row in candidates) > 1
-    layout = Layout(separator, header.cells, width, header.line + 1, tree_columns, doubtful)
-    return (len(trees), bool(named), width), layout
+    candidates = named or [row for row in above if len(row.cells) > min(columns, default=0)]
+    width = max((len(row.cells) for row in candidates or rows), default=0)
+    headers = [row for row in candidates if len(row.cells) == width]
+    header, first_line = (headers[0].cells, headers[0].line + 1) if headers else ([], 1)
+    doubtful = not named and len(headers) > 1
+    return Layout(separator, header, width, first_line, columns, len(trees), doubtful)
 
 
-def _is_data(cells: list[str], tree_column: int) -> bool:
-    """Whether the cell was meant as a tree, even a broken one or a lone sugar."""
-    cell = cells[tree_column] if tree_column < len(cells) else ""
-    meant = cell.startswith(("(", "{")) or "$)" in cell or cell.lower() in SPELLINGS
-    return meant or bool(LINKAGE.search(cell)) or is_tree(cell)
+def _is_data(row: Row, tree_columns: list[int]) -> bool:
+    return any(meant_as_tree(row.cells[place]) for place in tree_columns if place < len(row.cells))

@@ -11,18 +11,17 @@ from ktesn.formats.errors import FormatError, excerpt, listing
 
 NOTATIONS = ("bracket", "curly", "inex", "iupac", "newick")
 
-# Newick never puts a label right before a bracket, nor two labels side by side.
-NOT_NEWICK = re.compile(r"[^\s,(\]]\s*+\(|[^\s,(:\]]\s++[^\s,):\[]")
-INEX = re.compile(r"[^\s():]+\(.*\$\)")
+NEWICK_END = re.compile(r";\s*+(?:\[[^][]*+\])?\Z")
+INEX = re.compile(r"[^\s():,;|]+\(.*\$\)")
 
 
 def notation_of(text: str) -> str | None:
     """The notation that a line seems to be in. Raises FormatError if it could be two."""
     text = text.strip()
-    if text.endswith(";"):
+    if NEWICK_END.search(text):
         return "newick"
     if text.startswith("("):
-        if "," in text and text.endswith(")") and not NOT_NEWICK.search(text):
+        if "," in text and text.endswith(")") and newick.starts_with_fork(text):
             raise FormatError(
                 f"{excerpt(text)} could be 'bracket', or 'newick' without its ';'; "
                 "name the format, or a column's notation"
@@ -65,6 +64,8 @@ class OneLiners:
 
 def is_tree(text: str) -> bool:
     """Whether the text reads as a tree of several nodes, which prose hardly ever does."""
+    if "(" not in text and "{" not in text:
+        return False
     try:
         notation = notation_of(text)
     except FormatError:
@@ -77,3 +78,9 @@ def is_tree(text: str) -> bool:
     except FormatError:
         return False
     return nodes.size > 1
+
+
+def meant_as_tree(text: str) -> bool:
+    """Whether it is a tree, if only a broken one or a lone sugar, and so no column's name."""
+    broken = text.startswith(("(", "{")) or "$)" in text or iupac.LINKAGE.search(text)
+    return bool(broken) or iupac.is_one_sugar(text) or is_tree(text)

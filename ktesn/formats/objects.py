@@ -1,6 +1,7 @@
 """Python objects as trees."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from ktesn.formats._builder import Builder
 from ktesn.formats.adapters import adapter_of, describe_plain, is_pair, is_scalar
 from ktesn.formats.errors import FormatError
-from ktesn.formats.notations import OneLiners
+from ktesn.formats.notations import NOTATIONS, OneLiners
+from ktesn.formats.reading import checked, options_of, parse
 from ktesn.trees import Forest, Tree
 
 
@@ -17,6 +19,8 @@ def as_forest(
     *,
     label: Callable[[Any], Any] | None = None,
     children: Callable[[Any], Iterable[Any] | None] | None = None,
+    format: str | None = None,
+    **options: Any,
 ) -> Forest:
     """Make a Forest of trees held in Python objects.
 
@@ -30,6 +34,11 @@ def as_forest(
         Gives a node's label, which is turned into a string.
     children : callable, optional
         Gives a node's children. With `label`, it makes any object a tree.
+    format : str, optional
+        The format of the strings, each of which holds one tree. It may be any that `parse` reads.
+        By default it is the one-line notation that they show.
+    **options
+        That format's own, as for `parse`, such as `words=False` or `linkage="node"`.
 
     Returns
     -------
@@ -41,13 +50,16 @@ def as_forest(
     >>> as_forest(["(a (b))", ("a", [("b", []), "c"])]).sizes
     array([2, 3])
     """
-    if isinstance(X, Forest) and label is None and children is None:
+    options = checked({"format": format, **options})
+    if isinstance(X, Forest) and label is None and children is None and not options:
         return X
     if children is not None and label is None:
         raise ValueError("children= needs label= too")
     trees = _own_trees(X) if children else _known_trees(X)
-    strings = OneLiners(None)
-    strings.preview(tree for tree in trees[:50] if isinstance(tree, str))
+    texts = [tree for tree in trees if isinstance(tree, str)] if label is None else []
+    if options and trees and not texts:
+        raise ValueError(f"the option {min(options)} applies only to trees in strings")
+    add_string = _string_reader(texts, **options)
 
     nodes = Builder()
     for index, tree in enumerate(trees):
@@ -57,7 +69,7 @@ def as_forest(
             elif isinstance(tree, Tree):
                 nodes.add_preorder(tree.labels, tree.degrees.tolist())
             elif isinstance(tree, str):
-                strings.add(tree, nodes)
+                add_string(tree, nodes)
             else:
                 nodes.walk(*_rooted(tree))
         except FormatError as error:
@@ -107,6 +119,28 @@ def from_parents(parents: Any, labels: Any) -> Forest:
         except FormatError as error:
             raise FormatError(f"parent array {index}: {error}") from None
     return Forest(*nodes.arrays())
+
+
+def _string_reader(
+    texts: list[str], format: str | None = None, **options: Any
+) -> Callable[[str, Builder], None]:
+    if format is None or format in NOTATIONS:
+        shaping = {name: options[name] for name in options.keys() & {"words", "linkage"}}
+        strings = OneLiners(format or options.pop("notation", None), **shaping)
+        strings.preview(texts[:50])
+        add, format = strings.add, strings.notation
+    else:
+        add = partial(_add_document, format, options)
+    if idle := options.keys() - (options_of(format) if format else {"words", "linkage"}):
+        raise ValueError(f"the option {min(idle)} does not apply to {format or 'these'} strings")
+    return add
+
+
+def _add_document(format: str, options: dict[str, Any], text: str, nodes: Builder) -> None:
+    forest = parse(text, format, vectors=False, **options)
+    if len(forest) != 1:
+        raise FormatError(f"the string holds {len(forest)} trees, not one")
+    nodes.add_preorder(forest[0].labels, forest.degrees.tolist())
 
 
 def _known_trees(X: Any) -> list[Any]:

@@ -1,6 +1,7 @@
 """Python source, as the syntax trees of the running interpreter."""
 
 import ast
+import threading
 import warnings
 from collections.abc import Iterator
 from functools import partial
@@ -11,18 +12,20 @@ from ktesn.formats.errors import FormatError
 from ktesn.formats.source import Source
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+# The warning filters belong to the process, and two threads could put them back out of turn.
+FILTERS_LOCK = threading.Lock()
 
 
 def read(source: Source, out: Collector, *, unit: str = "module", values: bool = False) -> None:
     describe_node = partial(describe, values=values)
     module = _parse(source, out)
     if unit == "module":
-        out.nodes.walk(module, describe_node)
+        out.nodes.unfold(module, describe_node)
         out.keep()
         return
     for function in _functions(module):
         with out.record(function.lineno):
-            out.nodes.walk(function, describe_node)
+            out.nodes.unfold(function, describe_node)
             out.keep(name=f"{source.name}:{function.lineno}:{function.name}")
 
 
@@ -52,7 +55,7 @@ def _literal(value: Any) -> str:
 def _parse(source: Source, out: Collector) -> ast.Module:
     document = source.document
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with FILTERS_LOCK, warnings.catch_warnings(action="ignore"):
             return ast.parse(document)
     except SyntaxError as error:
         out.record(error.lineno or None)

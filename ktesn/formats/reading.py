@@ -17,6 +17,7 @@ from ktesn.formats import (
     kcf,
     kelp,
     newick,
+    nexus,
     python,
     svmlight_tk,
     table,
@@ -24,7 +25,7 @@ from ktesn.formats import (
 )
 from ktesn.formats.collector import Collector
 from ktesn.formats.detection import detect
-from ktesn.formats.errors import FormatError, listing
+from ktesn.formats.errors import FormatError, SkippedRecords, listing
 from ktesn.formats.files import File, Text, files_of
 from ktesn.formats.glycans import LINKAGES
 from ktesn.formats.notations import NOTATIONS
@@ -45,6 +46,7 @@ READERS: dict[str, Callable[..., None]] = {
     "kcf": kcf.read,
     "kelp": kelp.read,
     "newick": newick.read,
+    "nexus": nexus.read,
     "python": python.read,
     "svmlight-tk": svmlight_tk.read,
     "tsv": partial(table.read, "\t"),
@@ -53,7 +55,7 @@ READERS: dict[str, Callable[..., None]] = {
 CHOICES: dict[str, tuple[str, ...]] = {
     "format": tuple(READERS),
     "errors": ("raise", "skip"),
-    "targets": ("folder",),
+    "targets": ("folder", "root"),
     "linkage": LINKAGES,
     "notation": NOTATIONS,
     "unit": ("module", "function"),
@@ -80,14 +82,15 @@ def read(
         input. All make one forest.
     format : str, optional
         One of "bracket", "conllu", "csv", "curly", "html", "inex", "iupac", "json", "jsonl",
-        "kcf", "kelp", "newick", "python", "svmlight-tk", "tsv" and "xml". By default each file's
-        format is found from its extension or its first lines.
+        "kcf", "kelp", "newick", "nexus", "python", "svmlight-tk", "tsv" and "xml". By default each
+        file's format is found from its extension or its first lines.
     encoding : str, optional
         By default UTF-8, or what an XML or Python file declares.
     errors : {"raise", "skip"}
-        "skip" drops bad records, and lists them in one warning.
-    targets : {"folder"}, optional
-        Take each tree's class from the name of its subfolder.
+        "skip" drops bad records. One warning sums them up, and its `records` lists them all.
+    targets : {"folder", "root"}, optional
+        Take each tree's target from the name of its subfolder, or from the label of its root,
+        which then becomes "ROOT".
     vectors : bool
         Whether to keep the feature vectors of KeLP and SVM-light-TK files.
     **options
@@ -115,8 +118,8 @@ def read_with(
     paths: Any, encoding: str | None, given: dict[str, Any], defaults: dict[str, Any] | None = None
 ) -> Forest:
     """As `read`. Unlike a given option, a default need not apply to any of the files."""
-    given, defaults = _checked(given), _checked(defaults or {})
-    files = files_of(paths, given.get("format"), by_folder="targets" in given)
+    given, defaults = checked(given), checked(defaults or {})
+    files = files_of(paths, given.get("format"), by_folder=given.get("targets") == "folder")
     return _collect(files, encoding, given, defaults)
 
 
@@ -135,7 +138,7 @@ def parse(
     text : str
         The trees, in any format.
     format, errors, vectors, **options
-        As for `read`.
+        As for `read`. The options include `targets="root"`.
 
     Returns
     -------
@@ -161,7 +164,7 @@ def options_of(format: str) -> frozenset[str]:
     return frozenset(p.name for p in parameters if p.kind is p.KEYWORD_ONLY)
 
 
-def _checked(settings: dict[str, Any]) -> dict[str, Any]:
+def checked(settings: dict[str, Any]) -> dict[str, Any]:
     """The settings that are not None, with choices in lower case."""
     given = {name: value for name, value in settings.items() if value is not None}
     for name, value in given.items():
@@ -191,14 +194,14 @@ def _collect(
         for file in files:
             with out.file(file.name, file.folder):
                 source = Source(file.name, file.load(), encoding)
-                format = settings.get("format") or detect(source)
+                format = settings.get("format") or detect(source, READERS)
                 formats.add(format)
                 options = {name: settings[name] for name in options_of(format) & settings.keys()}
                 READERS[format](source, out, **options)
     except FormatError as error:
-        raise FormatError(out.describe(error)) from None
+        raise FormatError(f"{out.where()}{error}") from None
 
-    forest = out.forest()
+    forest = out.forest(targets_at_roots=settings.get("targets") == "root")
     idle = given.keys() - {"format", "errors", "targets", "vectors"}
     idle = idle.difference(*map(options_of, formats))
     if idle and len(forest):
@@ -206,6 +209,5 @@ def _collect(
     for doubt, name in out.doubts.items():
         warnings.warn(f"{name}: {doubt}", stacklevel=4)
     if out.skipped:
-        heading = f"skipped {len(out.skipped):,} bad record{'s' * (len(out.skipped) > 1)}:"
-        warnings.warn("\n  ".join([heading, *out.skipped]), stacklevel=4)
+        warnings.warn(SkippedRecords.of(out.skipped), stacklevel=4)
     return forest

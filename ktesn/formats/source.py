@@ -14,6 +14,25 @@ from ktesn.formats.errors import FormatError
 MAX_BYTES = 2**30
 GZIP_MAGIC = b"\x1f\x8b"
 
+# Extensions such as .txt and .tree serve several formats, and so say nothing.
+SUFFIXES = {
+    "bracket": (".mrg", ".ptb"),
+    "conllu": (".conllu", ".conllx", ".conll"),
+    "csv": (".csv",),
+    "curly": (".curly",),
+    "html": (".html", ".htm", ".xhtml"),
+    "iupac": (".iupac",),
+    "json": (".json",),
+    "jsonl": (".jsonl", ".ndjson"),
+    "kcf": (".kcf",),
+    "kelp": (".klp",),
+    "newick": (".nwk", ".newick", ".nw", ".nhx"),
+    "python": (".py", ".pyi"),
+    "tsv": (".tsv",),
+    "xml": (".xml", ".svg"),
+}
+FORMAT_OF_SUFFIX = {suffix: format for format, suffixes in SUFFIXES.items() for suffix in suffixes}
+
 
 def suffix_of(path: str) -> str:
     """The extension that names a file's format."""

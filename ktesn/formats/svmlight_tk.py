@@ -14,7 +14,7 @@ VECTOR_AFTER_TREES = re.compile(r"\|ET\|[ \t]*[^|#\s]")
 def read(
     source: Source, out: Collector, *, view: str | int | None = None, words: bool = True
 ) -> None:
-    lines = list(source.lines())
+    lines = [(number, line) for number, line in source.lines() if line[0] != "#"]
     place = _choose_view(source, view, max((line.count("|BT|") for _, line in lines), default=1))
     out.expects_targets = any(line.find("|BT|") > 0 for _, line in lines)
     # Some files put |BV| before their first vector, and not only between vectors.
@@ -29,7 +29,8 @@ def read(
             head, *trees = before.split("|BT|")
             if place >= len(trees):
                 raise FormatError(f"there is no tree {place} on this line")
-            bracket.add_tree(trees[place].rstrip().removesuffix("|ET|"), out.nodes, words=words)
+            tree = trees[place].rstrip().removesuffix("|ET|")
+            bracket.add_foreign_tree(tree, out.nodes, words=words)
             vector = _vector(after, vector_place) if out.wants_vectors else None
             out.keep(target=_target(head), vector=vector)
 

@@ -4,17 +4,14 @@ import re
 
 from ktesn.formats.collector import Collector
 from ktesn.formats.errors import FormatError, excerpt, listing
-from ktesn.formats.layout import ROWS_PROBED, Layout, Row, find_layout, folded, long_cells, rows_of
+from ktesn.formats.layout import ROWS_PROBED, Layout, body, find_layout, folded
 from ktesn.formats.notations import OneLiners
+from ktesn.formats.rows import Row
 from ktesn.formats.source import Source
-from ktesn.formats.targets import NUMBER
+from ktesn.formats.targets import MISSING, plain_numbers
 
 # A spreadsheet would run such a cell as a formula, so the writer puts an apostrophe before it.
-FORMULA = re.compile(r"'*[-+=@]")
-MISSING = {"", "?", "-", "na", "n/a", "nan", "inf", "-inf", "null", "none"}
-MISSING |= {"#n/a", "#div/0!", "#num!", "#ref!", "#value!"}
-# 1,234.5 or (0.25) or 7%, but not a code such as 1.2.3
-MARKED_NUMBER = re.compile(r"(?![0-9.]+$)[-+−(]?[$€£]?\d[\d.,．\s']*[%)$€£-]?")
+FORMULA = re.compile(r"'*\s*[-+=@]")
 
 
 def read(
@@ -31,38 +28,47 @@ def read(
 ) -> None:
     tree_name = "tree" if tree_column is None else str(tree_column)
     layout = find_layout(source.text, usual_separator, tree_name)
-    with long_cells():
-        rows = [
-            row
-            for row in rows_of(source.text, layout.separator)
-            if row.line >= layout.first_line and (row.fault or row.cells != layout.header)
-        ]
-    if not (rows or layout.header):
+    if not source.text.strip(' \t\n,;|"'):
         return
     tree_place = _tree_place(source, layout, tree_column)
     target_place = _place(source, layout, "target_column", target_column, ["target"])
     name_place = _place(source, layout, "name_column", name_column, ["name", "id"])
-    targets = _clean_targets([_cell(row, target_place) for row in rows], layout.separator)
-    out.expects_targets = target_column is not None or any(targets)
+    if target_place == tree_place:
+        if target_column is not None:
+            raise _choice(source, layout, f"has its trees in {target_column!r}", "target_column")
+        target_place = None
 
+    rows = body(source.text, layout, tree_place)
+    cells = [_cell(row, target_place) for row in rows]
+    targets = plain_numbers(cells, decimal_comma=layout.separator == ";")
+    out.expects_targets = target_column is not None or any(cells)
     trees = OneLiners(notation, words=words, linkage=linkage)
     trees.preview(_cell(row, tree_place) for row in rows[:ROWS_PROBED])
-    for row, target in zip(rows, targets, strict=True):
+    for row, cell, target in zip(rows, cells, targets, strict=True):
         with out.record(row.line, _cell(row, name_place)):
-            if row.fault:
-                raise FormatError(row.fault)
-            if layout.header and len(row.cells) > layout.width:
-                raise FormatError(
-                    f"the row has {len(row.cells)} cells but the header has {layout.width}; "
-                    f"a cell that holds {layout.separator!r} needs double quotes"
-                )
+            _check_cells(row, layout, tree_place)
             if target is None:
-                cell = excerpt(_cell(row, target_place))
-                raise FormatError(f"the target {cell} is not a plain number, such as -1234.5")
-            if (tree := _cell(row, tree_place)).lower() in MISSING:
+                raise FormatError(
+                    f"the target {excerpt(cell)} is not a plain number, such as -1234.5"
+                )
+            if (tree := _cell(row, tree_place).strip()).lower() in MISSING:
                 raise FormatError("the tree is missing")
             trees.add(tree, out.nodes)
             out.keep(target=target)
+
+
+def _check_cells(row: Row, layout: Layout, tree_place: int) -> None:
+    if not row.sound:
+        raise FormatError("a quoted cell does not end properly")
+    if layout.header:
+        if len(row.cells) <= layout.width:
+            return
+        problem = f"the row has {len(row.cells)} cells but the header has {layout.width}"
+    elif any(c[:1] == "(" and c.count("(") > c.count(")") for c in row.cells[:tree_place]):
+        problem = "a tree is cut into several cells"
+    else:
+        return
+    raise FormatError(f"{problem}; a cell that holds {layout.separator!r} needs double quotes")
 
 
 def _cell(row: Row, place: int | None) -> str:
@@ -110,24 +116,3 @@ def _choice(source: Source, layout: Layout, problem: str, option: str) -> ValueE
     choices = listing(layout.header) or f"the numbers 0 to {max(layout.width - 1, 0)}"
     flag = "--" + option.replace("_", "-")
     return ValueError(f"{source.name} {problem}; choose with {option}= ({flag}) among {choices}")
-
-
-def _clean_targets(cells: list[str], separator: str) -> list[str | None]:
-    """In a column of numbers, NA is missing, and 0,5 is 0.5 if semicolons separate.
-
-    None stands for a number with marks whose meaning depends on the country.
-    """
-    filled = [cell for cell in cells if cell.lower() not in MISSING]
-    numeric = all(NUMBER.fullmatch(cell) or MARKED_NUMBER.fullmatch(cell) for cell in filled)
-    point = "," if separator == ";" and any("," in cell for cell in filled) else "."
-    has_fractions = any(point in cell for cell in filled)
-    if not (filled and numeric and (has_fractions or all(map(NUMBER.fullmatch, filled)))):
-        return list(cells)
-
-    def plain(cell: str) -> str | None:
-        if cell.lower() in MISSING:
-            return ""
-        number = cell.replace("−", "-").replace(point, ".")
-        return number if NUMBER.fullmatch(number) and (point == "." or "." not in cell) else None
-
-    return [plain(cell) for cell in cells]

@@ -1,20 +1,22 @@
 """Writing a forest in a format that reads back equal, or refusing to."""
 
-import csv
-import io
 import json
 import re
+import warnings
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any
 
 from ktesn.formats.errors import excerpt
 from ktesn.formats.table import FORMULA
 from ktesn.formats.targets import NUMBER
 from ktesn.trees import Forest, Tree
+from ktesn.trees.brackets import escape, write_tree
 
 LINE_BREAK_OR_NOT_TEXT = re.compile("[\n\r\0\ud800-\udfff]")
 PLAIN_NEWICK = re.compile(r"[A-Za-z0-9.+-]*")  # other programs read a bare _ as a space
-PLAIN_TARGET = re.compile(r"(?!qid:|cost:)[^\s|#({<\[%;*/][^\s|({]*")
+# svm_learn knows no escapes, so it would take the bracket of \( for one of the tree's own.
+SVM_SYNTAX = re.compile(r"\\[()\\]|\|")
 
 
 def _nested(
@@ -89,30 +91,57 @@ def _json(forest: Forest) -> Iterator[str]:
 
 def _svmlight_tk(forest: Forest) -> Iterator[str]:
     vectors = forest.vectors
-    for index, (tree, target) in enumerate(zip(forest, _targets(forest), strict=True)):
-        if target is not None and not PLAIN_TARGET.fullmatch(str(target)):
-            raise ValueError(f"svmlight-tk cannot hold the target {excerpt(target)}; csv can")
-        fields = [] if target is None else [str(target)]
-        fields += ["|BT|", str(tree).replace("|", r"\u{7c}"), "|ET|"]
+    shift = int(vectors is not None and 0 in vectors.indices)  # svm_learn counts features from 1
+    for index, (tree, target) in enumerate(zip(forest, _svm_targets(forest), strict=True)):
+        tokens = (SVM_SYNTAX.sub(_code_point, escape(label)) for label in tree.labels)
+        fields = [str(target), "|BT|", write_tree(tokens, tree.degrees.tolist()), "|ET|"]
         if vectors is not None:
             row = slice(*vectors.indptr[index : index + 2])
             features = zip(vectors.indices[row].tolist(), vectors.data[row].tolist(), strict=True)
-            fields += [*(f"{column}:{value}" for column, value in sorted(features)), "|EV|"]
+            fields += [*(f"{column + shift}:{value}" for column, value in sorted(features)), "|EV|"]
         yield " ".join(fields) + "\n"
+
+
+def _code_point(match: re.Match[str]) -> str:
+    return f"\\u{{{ord(match[0][-1]):x}}}"
+
+
+def _svm_targets(forest: Forest) -> list[Any]:
+    """svm_learn takes numbers, tells two classes by their sign, and reads 0 as no target."""
+    if forest.targets is None:
+        return [0] * len(forest)
+    targets = forest.targets.tolist()
+    classes = sorted(set(targets))
+    numeric = forest.targets.dtype.kind in "iuf"
+    if len(classes) == 2 and not (numeric and _suit_svm_learn(*classes)):
+        numbers = dict(zip(classes, (-1, 1), strict=True))
+    elif numeric:
+        return targets
+    else:
+        numbers = {name: number for number, name in enumerate(classes, 1)}
+    key = ", ".join(f"{name!r} is {number}" for name, number in numbers.items())
+    warnings.warn(f"svmlight-tk numbers the classes: {key}", stacklevel=1)
+    return [numbers[target] for target in targets]
+
+
+def _suit_svm_learn(low: float, high: float) -> bool:
+    """Whether two numbers differ in sign, or are values to regress on."""
+    return low < 0 < high or bool(low % 1 or high % 1)
 
 
 def _table(forest: Forest, separator: str) -> Iterator[str]:
     def as_text(value: Any) -> str:
-        cell = str(value).strip()
-        return "'" + cell if FORMULA.match(cell) and not NUMBER.fullmatch(cell) else cell
+        cell = str(value)
+        if FORMULA.match(cell) and not NUMBER.fullmatch(cell):
+            cell = "'" + cell
+        # Spaces at the ends are kept only inside quotes, which the csv module would not add.
+        needs_quotes = cell != cell.strip() or any(mark in cell for mark in separator + '"\n\r')
+        return '"' + cell.replace('"', '""') + '"' if needs_quotes else cell
 
     columns = {"name": forest.names, "target": forest.targets, "tree": forest}
     given = {name: column for name, column in columns.items() if column is not None}
-    table = io.StringIO()
-    writer = csv.writer(table, delimiter=separator)
-    writer.writerow(given)
-    writer.writerows(map(as_text, row) for row in zip(*given.values(), strict=True))
-    yield table.getvalue()
+    for row in chain([given], zip(*given.values(), strict=True)):
+        yield separator.join(map(as_text, row)) + "\r\n"
 
 
 # Each gives the pieces of a file's text.

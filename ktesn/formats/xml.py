@@ -5,23 +5,38 @@ from typing import Any
 from xml.parsers import expat
 
 from ktesn.formats.collector import Collector
-from ktesn.formats.errors import FormatError, excerpt
+from ktesn.formats.errors import FormatError, excerpt, too_long
 from ktesn.formats.source import Source
 
 # XML allows nothing before its declaration, but editors and templates leave blank lines there.
 LEADING_SPACE = re.compile(rb"(?:\xef\xbb\xbf)?\s+(?=<)")
+DECLARED_ENCODING = re.compile(
+    rb"""(?:\xef\xbb\xbf)?\s*<\?xml\s[^>]*?encoding\s*=\s*["']([\w.:-]+)"""
+)
 BAD_BYTES = expat.errors.codes[expat.errors.XML_ERROR_INVALID_TOKEN]
+MAX_NAMESPACE_LENGTH = 500  # it is repeated in the name of each of its elements
 
 
 def read(source: Source, out: Collector, *, namespaces: bool = True) -> None:
-    document, encoding = source.document, None
-    if isinstance(document, str):
-        document, encoding = document.encode("utf-8", "surrogatepass"), "utf-8"
+    _read(source, out, namespaces, has_html_entities=False)
+
+
+def read_xhtml(source: Source, out: Collector) -> None:
+    """With the labels that the same page has as HTML."""
+    _read(source, out, namespaces=False, has_html_entities=True)
+
+
+def _read(source: Source, out: Collector, namespaces: bool, has_html_entities: bool) -> None:
+    document, encoding = _document(source)
     space = match[0] if (match := LEADING_SPACE.match(document)) else b""
 
     def open_element(name: str, attributes: Any) -> None:
         uri, _, local = name.rpartition("}")
         out.nodes.open(f"{{{name}" if uri and namespaces else local)
+
+    def declare_namespace(prefix: str | None, uri: str | None) -> None:
+        if uri and len(uri) > MAX_NAMESPACE_LENGTH:
+            raise too_long("namespace", uri, MAX_NAMESPACE_LENGTH)
 
     def declare_entity(name: str, is_parameter: bool, value: str | None, *_: Any) -> None:
         # With a default handler set, Expat hands references to it and expands none.
@@ -37,7 +52,10 @@ def read(source: Source, out: Collector, *, namespaces: bool = True) -> None:
             raise FormatError(f"the entity {excerpt(text)} may hold elements, and is not expanded")
 
     hiding: set[str] = set()
-    parser = expat.ParserCreate(encoding, "}")
+    parser = expat.ParserCreate(encoding, "}", intern=None)
+    parser.UseForeignDTD(has_html_entities)  # which is not read, so &nbsp; is passed over
+    parser.specified_attributes = True
+    parser.StartNamespaceDeclHandler = declare_namespace
     parser.StartElementHandler = open_element
     parser.EndElementHandler = lambda name: out.nodes.close()
     parser.EntityDeclHandler = declare_entity
@@ -47,6 +65,22 @@ def read(source: Source, out: Collector, *, namespaces: bool = True) -> None:
         out.record(parser.CurrentLineNumber + space.count(b"\n"))
         raise FormatError(_cause(error)) from None
     out.keep()
+
+
+def _document(source: Source) -> tuple[bytes, str | None]:
+    """The bytes for Expat and their encoding. Python knows many more encodings than Expat."""
+    document = source.document
+    if isinstance(document, bytes):
+        if not (declared := DECLARED_ENCODING.match(document)):
+            return document, None
+        try:
+            document = document.decode(name := declared[1].decode())
+        except (LookupError, UnicodeError):
+            raise FormatError(
+                f"cannot use the declared encoding {excerpt(name)}; "
+                "name one with encoding= (--encoding)"
+            ) from None
+    return document.encode("utf-8", "surrogatepass"), "utf-8"
 
 
 def _cause(error: Exception) -> str:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 MAX_NODES = 2**31 - 1
+MAX_FIXED_WIDTH = 64
 
 
 def frozen(values: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[Any]:
@@ -37,16 +38,25 @@ def node_features(values: ArrayLike, n_nodes: int) -> NDArray[np.float64]:
         raise ValueError(
             f"features need one row for each of the {n_nodes} nodes, not the shape {array.shape}"
         )
-    features = frozen(array, np.float64)
+    # Subtrees are compared by their bits, and adding zero turns -0.0 into 0.0.
+    features = frozen(np.add(array, 0.0, dtype=np.float64))
     if not np.isfinite(features).all():
         row, column = np.argwhere(~np.isfinite(features))[0]
         raise ValueError(f"features hold NaN or infinity, first in row {row}, column {column}")
     return features
 
 
+def compact(values: Any) -> NDArray[Any]:
+    """A copy as an array. NumPy pads all strings to the longest, so long ones stay objects."""
+    has_long_text = isinstance(values, list | tuple) and any(
+        isinstance(value, str) and len(value) > MAX_FIXED_WIDTH for value in values
+    )
+    return np.array(values, object if has_long_text else None)
+
+
 def per_tree(name: str, values: Any, n_trees: int, dtype: DTypeLike | None = None) -> NDArray[Any]:
     """One value a tree."""
-    array = np.array(values, dtype)
+    array = compact(values) if dtype is None else np.array(values, dtype)
     if array.shape != (n_trees,):
         raise ValueError(f"{name} need one value for each of {n_trees} trees, not {array.shape}")
     array.flags.writeable = False

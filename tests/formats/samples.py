@@ -17,6 +17,10 @@ SAMPLES = {
     "kcf": ("a.kcf", "ENTRY é Glycan\nNODE 2\n 1 Glc 0 0\n 2 Gal 1 0\nEDGE 1\n 1 2:b1 1:4\n///\n"),
     "kelp": ("a.klp", "A |BT:t| (café(b)) |ET| |BV:v| w:1 |EV|\nB |BT:t| (X) |ET|\n"),
     "newick": ("a.nwk", "[&R] (café:1,\n'b c':2)r;\n(z)X;\n"),
+    "nexus": (
+        "a.nex",
+        "#NEXUS\n[a;]\nbegin trees;\ntranslate 1 café,\n 2 'b c';\ntree t = [&R] (1:1,2)r;\nend;\n",
+    ),
     "python": ("a.py", "def f(x):\n    return 'café' + x\n"),
     "svmlight-tk": ("a.txt", "+1 |BT| (café b) |ET| 1:0.5 |EV|\n-1 |BT| (X z) |ET|\n"),
     "tsv": ("a.tsv", "tree\ttarget\n(café b)\t1\n(X z)\t2\n"),

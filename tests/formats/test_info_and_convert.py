@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import json
 import sys
 from pathlib import Path
 
@@ -93,3 +94,44 @@ def test_remembered_options_apply_only_where_they_can():
     remembered = {"tree_column": "parse", "words": False}
     assert read_trees(["new.txt"], parser.parse_args([]), remembered) == parse("(S (NP))")
     assert read_trees(["new.txt"], parser.parse_args(["--words"]), remembered).sizes[0] == 3
+
+
+class Terminal(io.BytesIO):
+    def isatty(self):
+        return True
+
+
+@pytest.mark.parametrize("format", ["bracket", "csv", "curly", "newick", "svmlight-tk"])
+def test_convert_cannot_steer_the_terminal(monkeypatch, format):
+    Path("in.jsonl").write_text('{"label": "\\u001b[2J\\u009b", "name": "\\u001b"}')
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(terminal := Terminal()))
+    assert main(["convert", "in.jsonl", "--to", format]) == 0
+    shown = terminal.getvalue().decode()
+    assert "[2J" in shown
+    assert shown.replace("\n", "").isprintable()
+
+
+def test_info_in_an_ascii_locale(monkeypatch):
+    Path("a.nwk").write_text("(é,b);", "utf-8")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(shown := io.BytesIO(), "ascii"))
+    assert main(["info", "a.nwk"]) == 0
+    assert b"(\\xe9)" in shown.getvalue()
+
+
+def test_names_and_classes_are_written_unchanged(capsys):
+    names, classes = ["a\u00a0b", "\u3000c", "d\u200ce"], ["c", "c ", "c"]
+    records = [{"label": y, "name": n, "target": y} for n, y in zip(names, classes, strict=True)]
+    Path("in.json").write_text(json.dumps(records))
+    assert main(["convert", "in.json", "-o", "out.csv"]) == 0
+    assert (list(read("out.csv").names), list(read("out.csv").targets)) == (names, classes)
+    assert main(["train", "in.json", "-o", "model"]) == main(["predict", "model", "in.json"]) == 0
+    rows = [line.split(",")[:2] for line in capsys.readouterr().out.splitlines()[1:]]
+    assert rows == [list(pair) for pair in zip(names, classes, strict=True)]
+
+
+def test_every_bad_record_can_be_listed(capsys):
+    Path("bad.txt").write_text("(a)\n" + "(b))\n" * 30)
+    assert main(["info", "bad.txt", "--skip-bad"]) == 0
+    assert capsys.readouterr().err.count("bad.txt:") == 5
+    assert main(["info", "bad.txt", "--list-bad"]) == 0
+    assert capsys.readouterr().err.count("bad.txt:") == 30

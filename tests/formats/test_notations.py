@@ -141,7 +141,7 @@ def test_meaning(text, options, expected):
         ("iupac", "Gal(b1-4)[]Glc", "1: a branch in [ ] is empty"),
         ("iupac", "(b1-4)Glc", "1: a residue is missing"),
         ("iupac", "Galb1-4Glc", "1: write the linkages"),
-        ("iupac", "{Fuc(a1-3)}Glc", "1: a part in { }"),
+        ("iupac", "{Fuc(a1-3)Glc", "1: the '{' at character 1 is never closed"),
         ("iupac", "33,Gal(b1-4)Glc", "1: the ',' at character 3"),
         ("kcf", kcf("A B C", ["2:a1 1:3"]), "1: in 'G1', the edges leave a part unjoined"),
         ("kcf", kcf("A B C", ["2:a1 3:3", "3:a1 2:3"]), "1: in 'G1', the edges leave"),

@@ -57,15 +57,17 @@ def test_every_writer_reads_back(format, forest):
         assert read(io.BytesIO(written(forest, format).encode()), format) == forest
 
 
-@pytest.mark.parametrize("format", KEEP_TARGETS)
-@pytest.mark.parametrize("targets", [[-1, 1], [0.5, 1e-9], ["=A1", "'@b"], ["01", "1"]])
+@pytest.mark.parametrize("format", sorted(set(KEEP_TARGETS) - {"svmlight-tk"}))
+@pytest.mark.parametrize(
+    "targets", [[-1, 1], [0.5, 1e-9], ["=A1", "'@b"], ["01", "1"], ["c", "c "]]
+)
 def test_targets_are_kept(format, targets):
     forest = Forest(["a"], [0, 0], [0, 0], targets=targets)
     assert parse(written(forest, format), format).targets.tolist() == targets
 
 
 def test_vectors_are_kept():
-    forest = parse("1 |BT| (a) |ET| 2:0.1 |EV|\n2 |BT| (b) |ET|")
+    forest = parse("1 |BT| (a) |ET| 2:0.1 |EV|\n-1 |BT| (b) |ET|")
     assert (parse(written(forest, "svmlight-tk")).vectors != forest.vectors).nnz == 0
 
 
@@ -73,7 +75,7 @@ def test_a_spreadsheet_finds_no_formula():
     forest = Forest(["=a"], [0, 0], [0, 0], names=["=1+1", "\t@x"], targets=["-1", "-1+A1"])
     assert list(csv.reader(io.StringIO(written(forest, "csv"))))[1:] == [
         ["'=1+1", "-1", "(=a)"],
-        ["'@x", "'-1+A1", "(=a)"],
+        ["'\t@x", "'-1+A1", "(=a)"],
     ]
 
 

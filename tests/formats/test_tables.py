@@ -1,10 +1,14 @@
 """CSV and TSV, as spreadsheets save them."""
 
 import csv
+import io
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from ktesn.formats import FormatError, parse
+from ktesn.formats.rows import rows_of
 
 TREES = parse("(a (b) (,))\n(c (d))")
 
@@ -101,7 +105,28 @@ def test_notation_settles_a_column():
     assert parse('tree\n"(a,b)"', "csv", notation="newick").sizes.tolist() == [3]
 
 
-def test_the_csv_modules_limit_is_put_back():
-    before = csv.field_size_limit()
-    assert parse("tree\n(a" + " b" * before + ")", "csv").sizes[0] == before + 1
-    assert csv.field_size_limit() == before
+@pytest.mark.parametrize("separator", "\t,")
+@pytest.mark.parametrize("plain_rows", [0, 60])
+@pytest.mark.parametrize(
+    "texts", [['" Hi', "ok", 'bye "'], ['"Hi" she said', "ok", "bye"], ["Hi", "ok", '"bye']]
+)
+def test_quotes_that_would_hide_rows_are_text(texts, plain_rows, separator):
+    rows = [("text", "tree", "target"), *[("x", "(a b)", "0")] * plain_rows]
+    rows += zip(texts, ["(a b)", "(a c)", "(a d)"], "102", strict=True)
+    forest = parse("\n".join(map(separator.join, rows)))[plain_rows:]
+    assert (forest, forest.targets.tolist()) == (parse("(a b)\n(a c)\n(a d)"), [1, 0, 2])
+
+
+def test_quotes_around_several_lines_are_quotes():
+    text = 'id\ttree\tnote\n1\t(a b)\t"two\nlines"\n2\t"(S\n\t(NP we)\n\t(VP go)\n)"\tx'
+    assert parse(text, "tsv") == parse("(a b)\n(S (NP we) (VP go))")
+
+
+cells = st.text('a ,"\n\u00a0', max_size=4).map("<{}>".format)
+
+
+@given(st.lists(st.lists(cells, min_size=1, max_size=3), max_size=3), st.sampled_from([0, 1]))
+def test_rows_agree_with_the_csv_module(rows, quoting):
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n", quoting=quoting).writerows(rows)
+    assert [row.cells for row in rows_of(text.getvalue(), ",")] == rows
