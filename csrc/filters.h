@@ -1,7 +1,13 @@
-/* Listing the column points that may be within epsilon of a row panel. Part of tile.h.
+/* Listing the column points that may be within epsilon of a row panel. Include a lanes header
+ * first.
  *
  * Every filter may keep too much and none drops a near point, so the choice among them affects
  * only the time. All but the cell list run in single precision, with a widened radius. */
+#ifndef KTESN_FILTERS_H
+#define KTESN_FILTERS_H
+
+#include "loops.h"
+#include "workspace.h"
 
 #define ROUGH_VECTORS (PANEL / ROUGH_WIDTH)
 #define ROUGH_BATCH (ROUGH_VECTORS > 8 ? 1 : 8 / ROUGH_VECTORS)
@@ -234,3 +240,5 @@ TARGET static int64_t list_candidates(workspace *w, int64_t panel, int64_t first
     }
     return loose ? sieve(w, panel, count) : count;
 }
+
+#endif

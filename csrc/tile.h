@@ -8,34 +8,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "block.h"
-
-#define VECTORS (PANEL / WIDTH)
-#define FEW_POINTS 64
-
-/* EACH is a loop of fixed length, unrolled so that its arrays of vectors live in registers. */
-#ifdef __GNUC__
-#define EACH(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
-#define PREFETCH(address) __builtin_prefetch(address, 1)
-#else
-#define EACH(i, count) for (int i = 0; i < (count); i++)
-#define PREFETCH(address) (void)(address)
-#endif
-
-typedef struct {
-    const ktesn_tile *tile;
-    float radius_squared; /* of the filters: epsilon, widened by all that rounding can do */
-    int32_t *panels;      /* candidate panels */
-    int32_t *listed;      /* candidate points, with room for a panel of padding */
-    double *buffer;       /* [column set][lane], all zero between panels */
-    uint8_t *touched;     /* for each run of WIDTH column sets, whether the buffer holds any */
-    int32_t *runs;        /* the first set of each touched run */
-    double *transposed;   /* [lane][touched run][WIDTH] */
-    int64_t group;        /* the first of the PANEL row panels that near_group speaks of */
-    unsigned near_group[FEW_POINTS]; /* for each column point, the near ones; a bit each */
-} workspace;
-
 #include "filters.h"
+#include "loops.h"
+#include "workspace.h"
 
 /* Turns the weights of exponent 1 into those of the tile's exponent. */
 TARGET static inline lanes raise_weights(lanes weights, double epsilon, double exponent) {
