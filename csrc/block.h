@@ -6,6 +6,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#include "codes.h"
 #include "ktesn.h"
 
 #define PANEL KTESN_PANEL
@@ -23,12 +24,15 @@ typedef struct {
 
 struct ktesn_block {
     double epsilon;
+    ktesn_path path;
     int64_t dims, n_sets, n_points, n_panels;
     double *points; /* in panel layout; the last point repeats to fill its panel */
     /* The box tests run in single precision, on the points and on the corners of each panel's
-     * bounding box, all in panel layout. No rough point is further than `blur` from its own. */
+     * bounding box, all in panel layout. No rough point is further than `blur` from its own.
+     * A block for KTESN_CODES has codes instead. */
     float *rough, *low, *high;
     double blur;
+    coded_points coded;
     /* Point p is in set owners[i] with weights[i], for starts[p] <= i < starts[p + 1]. */
     int32_t *starts, *owners;
     double *weights;
@@ -57,19 +61,21 @@ static const uint64_t CELL_STEPS[AXES] = {0x9E3779B97F4A7C15u, 0xC2B2AE3D27D4EB4
 int ktesn_build_cells(ktesn_block *block, const double *axes, const double *low,
                       const double *high);
 
-/* Reorders `order`, a list of rows of `points`, so that each run of PANEL lies close together. */
-int ktesn_order_points(const double *points, int64_t dims, int32_t *order, int64_t count);
+/* Reorders `order`, a list of rows of `points`, so that each run of PANEL lies close together:
+ * within a small box if `boxed`, and else within a small ball. */
+int ktesn_order_points(const double *points, int64_t dims, int32_t *order, int64_t count,
+                       int boxed);
 
-/* Doubles that start on a cache line. C11's aligned_alloc is missing on Windows. */
-static inline double *new_lines(int64_t count) {
+/* Room for `count` doubles, starting on a cache line. C11's aligned_alloc is missing on Windows. */
+static inline void *new_lines(int64_t count) {
     char *raw = malloc((size_t)count * sizeof(double) + 64);
     if (!raw) return NULL;
     char *line = raw + (64 - (uintptr_t)raw % 64);
     line[-1] = (char)(line - raw);
-    return (double *)line;
+    return line;
 }
 
-static inline void free_lines(double *lines) {
+static inline void free_lines(void *lines) {
     if (lines) free((char *)lines - ((char *)lines)[-1]);
 }
 

@@ -63,6 +63,40 @@ static int agrees(ktesn_kernel kernel, ktesn_tile tile) {
     return 1;
 }
 
+/* Sums a block of each plan with one of every plan. The second grid clamps most points. */
+static int all_plans_agree(const ktesn_sets *sets, double epsilon, double exponent) {
+    const int64_t n_axes = sets->dims < KTESN_AXES ? sets->dims : KTESN_AXES;
+    const ktesn_grid grids[] = {{points, 1 / 64., n_axes, axes, 1 / 50.},
+                                {points, epsilon / 200, 0, NULL, epsilon}};
+    const ktesn_plan plans[] = {
+        {epsilon, KTESN_AUTO, axes, NULL},       {epsilon, KTESN_CELLS, axes, NULL},
+        {epsilon, KTESN_BOXES, NULL, NULL},      {epsilon, KTESN_DENSE, NULL, NULL},
+        {epsilon, KTESN_CODES, NULL, &grids[0]}, {epsilon, KTESN_CODES, NULL, &grids[1]}};
+    enum { PLANS = sizeof plans / sizeof *plans };
+    ktesn_instruction_set found[KTESN_MAX_INSTRUCTION_SETS];
+    const int n_found = ktesn_instruction_sets(found);
+    const int32_t stop = 0;
+    int all_agree = 1;
+
+    for (int i = 0; i < PLANS * PLANS; i++) {
+        ktesn_block *rows = ktesn_pack(sets, &plans[i / PLANS]);
+        ktesn_block *columns = ktesn_pack(sets, &plans[i % PLANS]);
+        ktesn_tile tile = {rows, columns, exponent, 0, 3, (double *)sums, STRIDE, &stop};
+        ktesn_tile own = {rows, rows, exponent, 0, 3, (double *)sums, STRIDE, &stop};
+        for (int k = 0; k < n_found; k++) {
+            const ktesn_kernel kernel = found[k].kernel;
+            if (rows && columns && agrees(kernel, tile) && (i % PLANS || agrees(kernel, own)))
+                continue;
+            printf("wrong: %s, %d dimensions, plans %d and %d\n", found[k].name, (int)sets->dims,
+                   i / PLANS, i % PLANS);
+            all_agree = 0;
+        }
+        ktesn_free(rows);
+        ktesn_free(columns);
+    }
+    return all_agree;
+}
+
 /* The bits of tanh must be the same on every machine, and right. */
 static int tanh_is_right(void) {
     uint64_t digest = 0, bits;
@@ -83,32 +117,13 @@ int main(void) {
     } cases[] = {{1, 0.01, 1}, {3, 1e-9, 2.5}, {10, 0.1, 1}, {MOST_DIMS, 0.2, 6}, {4, 1e6, 1}};
     ktesn_instruction_set found[KTESN_MAX_INSTRUCTION_SETS];
     const int n_found = ktesn_instruction_sets(found);
-    const int32_t stop = 0;
     int failed = !tanh_is_right();
     failed |= !svms_are_right();
 
     for (size_t c = 0; c < sizeof cases / sizeof *cases; c++) {
         const ktesn_sets sets = make_sets(cases[c].dims, cases[c].epsilon);
         sum_literally(cases[c].dims, cases[c].epsilon, cases[c].exponent);
-        ktesn_block *blocks[2];
-        for (int b = 0; b < 2; b++)
-            if (!(blocks[b] =
-                      ktesn_pack(&sets, cases[c].epsilon, b ? KTESN_DENSE : KTESN_AUTO, axes)))
-                return 1;
-        for (int k = 0; k < n_found; k++) {
-            for (ktesn_path path = KTESN_AUTO; path <= KTESN_DENSE; path++) {
-                for (int b = 0; b < 2; b++) {
-                    ktesn_tile tile = {blocks[0],      blocks[b], cases[c].exponent,
-                                       path,           0,         3,
-                                       (double *)sums, STRIDE,    &stop};
-                    if (agrees(found[k].kernel, tile)) continue;
-                    printf("wrong: %s, case %d, path %d\n", found[k].name, (int)c, (int)path);
-                    failed = 1;
-                }
-            }
-        }
-        ktesn_free(blocks[0]);
-        ktesn_free(blocks[1]);
+        failed |= !all_plans_agree(&sets, cases[c].epsilon, cases[c].exponent);
     }
     for (int k = 0; k < n_found; k++) printf("%s ", found[k].name);
     puts(failed ? "FAILED" : "agree with the literal sum");

@@ -2,9 +2,13 @@
  * first.
  *
  * Every filter may keep too much and none drops a near point, so the choice among them affects
- * only the time. All but the cell list run in single precision, with a widened radius. */
+ * only the time. The box tests run in single precision and the codes in bytes, each with a
+ * radius that is widened by all that their rounding can do. */
 #ifndef KTESN_FILTERS_H
 #define KTESN_FILTERS_H
+
+#include <float.h>
+#include <math.h>
 
 #include "loops.h"
 #include "workspace.h"
@@ -206,6 +210,26 @@ TARGET static int64_t list_by_cells(const workspace *w, int64_t panel, int64_t f
     return count;
 }
 
+static inline int64_t sift_candidates(const workspace *w, const codes *rows, int64_t panel,
+                                      const codes *columns, int64_t count) {
+    if (!rows->n_words) return count;
+    const int32_t limit = code_limit(rows, columns, w->tile->rows->epsilon);
+    return w->sift(rows, panel, columns, limit, w->candidates, count);
+}
+
+/* Code against code: the short sketches first, and then the full codes of the panels that pass. */
+static inline int64_t list_by_codes(const workspace *w, int64_t panel, int64_t first) {
+    const ktesn_block *columns = w->tile->columns;
+    int64_t n_left = 0, count = 0;
+    for (int64_t i = first; i < columns->n_panels; i++)
+        w->candidates[n_left++] = (candidate){(int32_t)i, ~0u};
+    n_left = sift_candidates(w, &w->row_codes->sketch, panel, &w->column_codes->sketch, n_left);
+    n_left = sift_candidates(w, &w->row_codes->full, panel, &w->column_codes->full, n_left);
+    for (const candidate *c = w->candidates; c < w->candidates + n_left; c++)
+        count = append_bits(w->listed, count, (int64_t)c->panel * PANEL, c->lanes);
+    return count_below(w->listed, count, columns->n_points);
+}
+
 /* Whether the panel is wider than a ball, so that its box says little about its points. */
 static inline int is_loose(const workspace *w, int64_t panel) {
     const ktesn_block *rows = w->tile->rows;
@@ -216,13 +240,44 @@ static inline int is_loose(const workspace *w, int64_t panel) {
     return diagonal > 4 * w->radius_squared;
 }
 
+/* Codes compare only on one grid. Where the blocks were packed apart, the larger one that has a
+ * grid lends it, and the other is coded anew into `recoded`. Returns 0, or -1 when out of memory.
+ */
+static inline int share_grid(workspace *w, coded_points *recoded) {
+    const ktesn_block *rows = w->tile->rows, *columns = w->tile->columns;
+    w->row_codes = &rows->coded;
+    w->column_codes = &columns->coded;
+    if (rows->coded.grid == columns->coded.grid) return 0;
+    const int rows_lend =
+        !columns->coded.grid || (rows->coded.grid && rows->n_points >= columns->n_points);
+    const ktesn_block *lender = rows_lend ? rows : columns, *other = rows_lend ? columns : rows;
+    *(rows_lend ? &w->column_codes : &w->row_codes) = recoded;
+    return ktesn_code_points(recoded, lender->coded.grid, other->points, other->dims,
+                             other->n_panels);
+}
+
+/* Sets the workspace up for the path that suits both blocks. Returns as share_grid does. */
+static inline int choose_filter(workspace *w, coded_points *recoded) {
+    const ktesn_block *rows = w->tile->rows, *columns = w->tile->columns;
+    if (rows->path == KTESN_CODES || columns->path == KTESN_CODES) {
+        w->path = KTESN_CODES;
+        return share_grid(w, recoded);
+    }
+    w->path = rows->path == columns->path ? rows->path : KTESN_AUTO;
+    const double radius = columns->epsilon + columns->blur + rows->blur;
+    const double squared = radius * radius * (1 + (double)(columns->dims + 8) * FLT_EPSILON);
+    w->radius_squared = (float)fmin(squared, FLT_MAX);
+    return 0;
+}
+
 /* Lists in w->listed the candidates in the column panels from `first` on. */
 TARGET static int64_t list_candidates(workspace *w, int64_t panel, int64_t first) {
     const ktesn_block *columns = w->tile->columns;
-    const ktesn_path path = w->tile->path;
+    const ktesn_path path = w->path;
     const int64_t dims = columns->dims, n_later = columns->n_panels - first;
     if (n_later <= 0) return 0;
     if (path == KTESN_DENSE) return list_all(w, first * PANEL, columns->n_points);
+    if (path == KTESN_CODES) return list_by_codes(w, panel, first);
     if (path != KTESN_CELLS && columns->n_points <= FEW_POINTS && w->tile->rows->n_panels > PANEL)
         return list_of_few(w, panel);
 

@@ -1,7 +1,12 @@
-/* Grouping points into panels with small bounding boxes, by cutting as a k-d tree does. */
+/* Grouping near points into panels, by cutting the cloud in two again and again. For small boxes
+ * a cut crosses one dimension, as in a k-d tree. For small balls it runs between two clusters. */
+#include <string.h>
+
 #include "block.h"
 
 #define SAMPLE 8
+#define CLUSTER_SAMPLE 32
+#define CLUSTER_ROUNDS 3
 
 typedef struct {
     double key;
@@ -11,6 +16,7 @@ typedef struct {
 typedef struct {
     const double *points;
     int64_t dims;
+    double *direction; /* room for a point; NULL to cut across dimensions */
 } cloud;
 
 /* The dimension in which a sample of the entries spreads most. */
@@ -29,6 +35,59 @@ static int64_t widest_dimension(const cloud *c, const entry *entries, int64_t co
         if (spread > most) most = spread, widest = d;
     }
     return widest;
+}
+
+/* The two functions below give each entry a key, and return the key at which to cut. */
+
+/* A cut at the mean tends to fall between clusters. */
+static double key_by_dimension(const cloud *c, entry *entries, int64_t count) {
+    const double *coordinate = c->points + widest_dimension(c, entries, count);
+    double total = 0;
+    for (int64_t i = 0; i < count; i++)
+        total += entries[i].key = coordinate[entries[i].point * c->dims];
+    return total / (double)count;
+}
+
+/* In several chains, which the compiler may put in vectors without changing a bit. */
+static inline double dot(const double *a, const double *b, int64_t dims) {
+    double sums[8] = {0}, total = 0;
+    int64_t d = 0;
+    for (; d + 8 <= dims; d += 8)
+        for (int i = 0; i < 8; i++) sums[i] += a[d + i] * b[d + i];
+    for (; d < dims; d++) total += a[d] * b[d];
+    for (int i = 0; i < 8; i++) total += sums[i];
+    return total;
+}
+
+/* A few rounds of 2-means on a sample, starting from a cut across its widest dimension. */
+static double key_by_clusters(const cloud *c, entry *entries, int64_t count) {
+    const int64_t dims = c->dims, n = count < CLUSTER_SAMPLE ? count : CLUSTER_SAMPLE;
+    entry sample[CLUSTER_SAMPLE];
+    for (int64_t s = 0; s < n; s++) sample[s] = entries[s * count / n];
+    double middle = key_by_dimension(c, sample, n);
+
+    double *restrict direction = c->direction;
+    for (int round = 0; round < CLUSTER_ROUNDS; round++) {
+        int64_t below = 0;
+        for (int64_t s = 0; s < n; s++) below += sample[s].key < middle;
+        if (below == 0 || below == n) return key_by_dimension(c, entries, count);
+        memset(direction, 0, (size_t)dims * sizeof(double));
+        for (int64_t s = 0; s < n; s++) {
+            const double *point = c->points + sample[s].point * dims;
+            const double share = 1.0 / (double)(sample[s].key < middle ? -below : n - below);
+            for (int64_t d = 0; d < dims; d++) direction[d] += share * point[d];
+        }
+        double next = 0;
+        for (int64_t s = 0; s < n; s++) {
+            const double size = (double)(sample[s].key < middle ? below : n - below);
+            sample[s].key = dot(c->points + sample[s].point * dims, direction, dims);
+            next += sample[s].key / (2 * size);
+        }
+        middle = next;
+    }
+    for (int64_t i = 0; i < count; i++)
+        entries[i].key = dot(c->points + entries[i].point * dims, direction, dims);
+    return middle;
 }
 
 /* Moves the keys under `pivot` to the front, without branching on them, and counts them. */
@@ -53,15 +112,12 @@ static void select_smallest(entry *entries, int64_t count, int64_t wanted) {
     }
 }
 
-/* A cut at the mean tends to fall between clusters. It moves to a panel's edge, and far enough
- * from both ends to keep the recursion logarithmic. */
+/* A cut moves to a panel's edge, and far enough from both ends to keep the recursion logarithmic.
+ */
 static void cut(const cloud *c, entry *entries, int64_t count) {
     if (count <= PANEL) return;
-    const double *coordinate = c->points + widest_dimension(c, entries, count);
-    double total = 0;
-    for (int64_t i = 0; i < count; i++)
-        total += entries[i].key = coordinate[entries[i].point * c->dims];
-    int64_t below = partition(entries, count, total / (double)count);
+    const double middle = (c->direction ? key_by_clusters : key_by_dimension)(c, entries, count);
+    int64_t below = partition(entries, count, middle);
 
     int64_t n_panels = whole_panels(count) / PANEL, least = 1 + n_panels / 16;
     int64_t left = (below + PANEL / 2) / PANEL;
@@ -72,11 +128,12 @@ static void cut(const cloud *c, entry *entries, int64_t count) {
     cut(c, entries + left, count - left);
 }
 
-int ktesn_order_points(const double *points, int64_t dims, int32_t *order, int64_t count) {
-    entry *entries = malloc((size_t)(count + 1) * sizeof(entry));
+int ktesn_order_points(const double *points, int64_t dims, int32_t *order, int64_t count,
+                       int boxed) {
+    entry *entries = malloc((size_t)count * sizeof(entry) + (size_t)dims * sizeof(double));
     if (!entries) return -1;
     for (int64_t i = 0; i < count; i++) entries[i].point = order[i];
-    cut(&(cloud){points, dims}, entries, count);
+    cut(&(cloud){points, dims, boxed ? NULL : (double *)(entries + count)}, entries, count);
     for (int64_t i = 0; i < count; i++) order[i] = entries[i].point;
     free(entries);
     return 0;

@@ -95,38 +95,37 @@ static inline float roughly(double value) {
     return (float)(value < -ROUGH_LIMIT ? -ROUGH_LIMIT : value > ROUGH_LIMIT ? ROUGH_LIMIT : value);
 }
 
-static void fill_panel(ktesn_block *block, const ktesn_sets *sets, const int32_t *order,
-                       int64_t panel, double *low, double *high) {
-    const int64_t dims = block->dims;
-    double *restrict points = block->points + panel * PANEL * dims;
-    float *restrict rough = block->rough + panel * PANEL * dims;
-    for (int lane = 0; lane < PANEL; lane++) {
-        const double *point = sets->points + order[lane] * dims;
-        for (int64_t d = 0; d < dims; d++) points[d * PANEL + lane] = point[d];
+static int fill_panels(ktesn_block *block, const ktesn_sets *sets, const int32_t *order) {
+    const int64_t dims = block->dims, n_places = block->n_panels * PANEL;
+    if (!(block->points = new_lines(n_places * dims))) return -1;
+    for (int64_t place = 0; place < n_places; place++) {
+        const double *restrict from = sets->points + order[place] * dims;
+        double *restrict to = block->points + in_panels(place, dims);
+        for (int64_t d = 0; d < dims; d++) to[d * PANEL] = from[d];
     }
-    for (int64_t at = 0; at < dims * PANEL; at++) rough[at] = roughly(points[at]);
-    bound(sets, order, PANEL, low, high);
-    for (int64_t d = 0; d < dims; d++) {
-        block->low[in_panels(panel, dims) + d * PANEL] = roughly(low[d]);
-        block->high[in_panels(panel, dims) + d * PANEL] = roughly(high[d]);
-    }
+    return 0;
 }
 
-static int fill_panels(ktesn_block *block, const ktesn_sets *sets, const int32_t *order,
-                       const double *axes) {
+/* The rough points, their boxes and, given axes, the cell list. */
+static int fill_boxes(ktesn_block *block, const ktesn_sets *sets, const int32_t *order,
+                      const double *axes) {
     const int64_t dims = block->dims, n_places = block->n_panels * PANEL;
     const int64_t n_boxes = whole_panels(block->n_panels);
-    block->points = new_lines((n_places + n_places / 2 + n_boxes + 2) * dims);
-    if (!block->points) return -1;
-    block->rough = (float *)(block->points + n_places * dims);
+    if (!(block->rough = new_lines((n_places / 2 + n_boxes + 2) * dims))) return -1;
     block->low = block->rough + n_places * dims;
     block->high = block->low + n_boxes * dims;
     double *low = (double *)(block->high + n_boxes * dims), *high = low + dims;
     if (block->n_points == 0) return 0;
 
+    for (int64_t at = 0; at < n_places * dims; at++) block->rough[at] = roughly(block->points[at]);
     memset(block->low, 0, (size_t)(2 * n_boxes * dims) * sizeof(float));
-    for (int64_t panel = 0; panel < block->n_panels; panel++)
-        fill_panel(block, sets, order + panel * PANEL, panel, low, high);
+    for (int64_t panel = 0; panel < block->n_panels; panel++) {
+        bound(sets, order + panel * PANEL, PANEL, low, high);
+        for (int64_t d = 0; d < dims; d++) {
+            block->low[in_panels(panel, dims) + d * PANEL] = roughly(low[d]);
+            block->high[in_panels(panel, dims) + d * PANEL] = roughly(high[d]);
+        }
+    }
 
     double norm = 0;
     bound(sets, order, block->n_points, low, high);
@@ -135,21 +134,24 @@ static int fill_panels(ktesn_block *block, const ktesn_sets *sets, const int32_t
     return axes ? ktesn_build_cells(block, axes, low, high) : 0;
 }
 
-static int fill(ktesn_block *block, const ktesn_sets *sets, ktesn_path path, const double *axes,
+static int fill(ktesn_block *block, const ktesn_sets *sets, const ktesn_plan *plan,
                 const place_table *table, int32_t *order) {
     const int64_t count = block->n_points = list_distinct(sets, table, order);
+    const int boxed = plan->path != KTESN_CODES;
     block->n_panels = whole_panels(count) / PANEL;
     if (count > WORTH_ORDERING &&
-        (path == KTESN_DENSE ? sort_by_sets(table, order, count)
-                             : ktesn_order_points(sets->points, sets->dims, order, count)))
+        (plan->path == KTESN_DENSE
+             ? sort_by_sets(table, order, count)
+             : ktesn_order_points(sets->points, sets->dims, order, count, boxed)))
         return -1;
     for (int32_t place = 0; place < count; place++) find(table, order[place])->place = place;
     for (int64_t place = count; place % PANEL; place++) order[place] = order[count - 1];
-    return list_owners(block, sets, table) || fill_panels(block, sets, order, axes);
+    if (list_owners(block, sets, table) || fill_panels(block, sets, order)) return -1;
+    if (boxed) return fill_boxes(block, sets, order, plan->cell_axes);
+    return ktesn_code_points(&block->coded, plan->grid, block->points, sets->dims, block->n_panels);
 }
 
-ktesn_block *ktesn_pack(const ktesn_sets *sets, double epsilon, ktesn_path path,
-                        const double *axes) {
+ktesn_block *ktesn_pack(const ktesn_sets *sets, const ktesn_plan *plan) {
     const int64_t n_members = sets->offsets[sets->n_sets] - sets->offsets[0];
     place_table table = {.bits = 2};
     while ((int64_t)1 << table.bits < 2 * n_members) table.bits++;
@@ -158,8 +160,11 @@ ktesn_block *ktesn_pack(const ktesn_sets *sets, double epsilon, ktesn_path path,
     ktesn_block *block = malloc(sizeof(ktesn_block));
 
     if (block)
-        *block = (ktesn_block){.epsilon = epsilon, .dims = sets->dims, .n_sets = sets->n_sets};
-    if (!table.slots || !order || !block || fill(block, sets, path, axes, &table, order)) {
+        *block = (ktesn_block){.epsilon = plan->epsilon,
+                               .path = plan->path,
+                               .dims = sets->dims,
+                               .n_sets = sets->n_sets};
+    if (!table.slots || !order || !block || fill(block, sets, plan, &table, order)) {
         ktesn_free(block);
         block = NULL;
     }
@@ -171,6 +176,8 @@ ktesn_block *ktesn_pack(const ktesn_sets *sets, double epsilon, ktesn_path path,
 void ktesn_free(ktesn_block *block) {
     if (!block) return;
     free_lines(block->points);
+    free_lines(block->rough);
+    ktesn_free_codes(&block->coded);
     free(block->starts);
     free(block->owners);
     free(block->weights);

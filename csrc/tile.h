@@ -4,7 +4,6 @@
  *   1. list the column points that may be near it (filters.h);
  *   2. weigh them against all its lanes, and add the weights to a (column set x lane) buffer;
  *   3. transpose the touched part of the buffer and add it to the rows of the lanes' sets. */
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -193,27 +192,32 @@ TARGET static void sum_panel(workspace *w, int64_t panel) {
     else flush(w, panel);
 }
 
-TARGET int KERNEL(const ktesn_tile *tile) {
-    const ktesn_block *rows = tile->rows, *columns = tile->columns;
-    const int64_t n_sets = whole_panels(columns->n_sets), n_doubles = (2 * n_sets + WIDTH) * PANEL;
-    const int64_t n_listed = (columns->n_panels + 1) * PANEL;
-    double *scratch = new_lines(n_doubles + n_listed + n_sets);
+TARGET static int sum_strip(workspace *w) {
+    const ktesn_tile *tile = w->tile;
+    const int64_t n_sets = whole_panels(tile->columns->n_sets), n_panels = tile->columns->n_panels;
+    const int64_t n_doubles = (2 * n_sets + WIDTH) * PANEL, n_listed = (n_panels + 1) * PANEL;
+    double *scratch = new_lines(n_doubles + n_panels + n_listed + n_sets);
     if (!scratch) return -1;
+    w->buffer = memset(scratch, 0, (size_t)n_sets * PANEL * sizeof(double));
+    w->transposed = scratch + n_sets * PANEL;
+    w->candidates = (candidate *)(scratch + n_doubles);
+    w->listed = (int32_t *)(w->candidates + n_panels);
+    w->panels = w->listed + n_listed;
+    w->runs = w->panels + n_listed;
+    w->touched = memset(w->runs + n_sets, 0, (size_t)n_sets);
 
-    const double radius = columns->epsilon + columns->blur + rows->blur;
-    const double squared = radius * radius * (1 + (double)(columns->dims + 8) * FLT_EPSILON);
-    workspace w = {.tile = tile, .group = -1, .radius_squared = (float)fmin(squared, FLT_MAX)};
-    w.buffer = memset(scratch, 0, (size_t)n_sets * PANEL * sizeof(double));
-    w.transposed = scratch + n_sets * PANEL;
-    w.listed = (int32_t *)(scratch + n_doubles);
-    w.panels = w.listed + n_listed;
-    w.runs = w.panels + n_listed;
-    w.touched = memset(w.runs + n_sets, 0, (size_t)n_sets);
-
-    for (int64_t panel = tile->strip; panel < rows->n_panels; panel += tile->n_strips) {
+    for (int64_t panel = tile->strip; panel < tile->rows->n_panels; panel += tile->n_strips) {
         if (*tile->stop) break;
-        sum_panel(&w, panel);
+        sum_panel(w, panel);
     }
     free_lines(scratch);
     return 0;
+}
+
+TARGET int KERNEL(const ktesn_tile *tile, code_filter *sift) {
+    workspace w = {.tile = tile, .group = -1, .sift = sift};
+    coded_points recoded = {0};
+    const int failed = choose_filter(&w, &recoded) || sum_strip(&w);
+    ktesn_free_codes(&recoded);
+    return -failed;
 }

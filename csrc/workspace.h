@@ -9,7 +9,8 @@
 
 typedef struct {
     const ktesn_tile *tile;
-    float radius_squared; /* of the filters: epsilon, widened by all that rounding can do */
+    ktesn_path path;
+    float radius_squared; /* of the box tests: epsilon, widened by all that rounding can do */
     int32_t *panels;      /* candidate panels */
     int32_t *listed;      /* candidate points, with room for a panel of padding */
     double *buffer;       /* [column set][lane], all zero between panels */
@@ -18,6 +19,9 @@ typedef struct {
     double *transposed;   /* [lane][touched run][WIDTH] */
     int64_t group;        /* the first of the PANEL row panels that near_group speaks of */
     unsigned near_group[FEW_POINTS]; /* for each column point, the near ones; a bit each */
+    const coded_points *row_codes, *column_codes; /* on one grid */
+    code_filter *sift;
+    candidate *candidates;
 } workspace;
 
 #endif

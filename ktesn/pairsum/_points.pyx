@@ -1,5 +1,5 @@
-# distutils: sources = csrc/pack.c csrc/order.c csrc/cells.c csrc/dispatch.c csrc/tile_portable.c csrc/tile_avx2.c csrc/tile_avx512.c csrc/tile_neon.c
-# distutils: depends = csrc/ktesn.h csrc/block.h csrc/dispatch.h csrc/loops.h csrc/workspace.h csrc/filters.h csrc/tile.h csrc/lanes_portable.h csrc/lanes_avx2.h csrc/lanes_avx512.h csrc/lanes_neon.h
+# distutils: sources = csrc/pack.c csrc/order.c csrc/cells.c csrc/codes.c csrc/dispatch.c csrc/tile_portable.c csrc/tile_avx2.c csrc/tile_avx512.c csrc/tile_neon.c csrc/sift_portable.c csrc/sift_avx2.c csrc/sift_vnni.c csrc/sift_neon.c
+# distutils: depends = csrc/ktesn.h csrc/block.h csrc/codes.h csrc/sift.h csrc/dispatch.h csrc/loops.h csrc/workspace.h csrc/filters.h csrc/tile.h csrc/lanes_portable.h csrc/lanes_avx2.h csrc/lanes_avx512.h csrc/lanes_neon.h
 """The C tile kernel, without the GIL. `points.py` vouches for the arguments."""
 
 from libc.stdint cimport int32_t, int64_t, uintptr_t
@@ -9,9 +9,9 @@ import numpy as np
 
 
 cdef extern from "ktesn.h" nogil:
-    enum: KTESN_AXES, KTESN_MAX_INSTRUCTION_SETS
+    enum: KTESN_AXES, KTESN_MAX_CODED_DIMS, KTESN_MAX_INSTRUCTION_SETS
     ctypedef enum ktesn_path:
-        KTESN_AUTO, KTESN_CELLS, KTESN_BOXES, KTESN_DENSE
+        pass
     ctypedef struct ktesn_block
     ctypedef struct ktesn_sets:
         int64_t dims
@@ -20,11 +20,21 @@ cdef extern from "ktesn.h" nogil:
         const int64_t *offsets
         const int32_t *members
         const double *weights
+    ctypedef struct ktesn_grid:
+        const double *centre
+        double step
+        int64_t n_axes
+        const double *axes
+        double sketch_step
+    ctypedef struct ktesn_plan:
+        double epsilon
+        ktesn_path path
+        const double *cell_axes
+        const ktesn_grid *grid
     ctypedef struct ktesn_tile:
         const ktesn_block *rows
         const ktesn_block *columns
         double exponent
-        ktesn_path path
         int64_t strip, n_strips
         double *sums
         int64_t stride
@@ -34,7 +44,7 @@ cdef extern from "ktesn.h" nogil:
         const char *name
         ktesn_kernel kernel
 
-    ktesn_block *ktesn_pack(const ktesn_sets *sets, double epsilon, ktesn_path path, const double *axes)
+    ktesn_block *ktesn_pack(const ktesn_sets *sets, const ktesn_plan *plan)
     void ktesn_free(ktesn_block *block)
     int64_t ktesn_count_points(const ktesn_block *block)
     int ktesn_instruction_sets(ktesn_instruction_set *found)
@@ -44,8 +54,34 @@ cdef ktesn_instruction_set instruction_sets[KTESN_MAX_INSTRUCTION_SETS]
 INSTRUCTION_SETS = tuple([
     instruction_sets[i].name.decode() for i in range(ktesn_instruction_sets(instruction_sets))
 ])
-PATHS = ("auto", "cells", "boxes", "dense")  # in the order of ktesn_path
-N_AXES = KTESN_AXES
+PATHS = ("auto", "cells", "boxes", "dense", "codes")  # in the order of ktesn_path
+N_AXES, MAX_CODED_DIMS = KTESN_AXES, KTESN_MAX_CODED_DIMS
+
+
+cdef const double *first_of(const double[:, ::1] rows):
+    return &rows[0, 0] if rows is not None and rows.size else NULL
+
+
+cdef class Packing:
+    """A `planning.Plan` as C sees it, and the kernel that will sum its blocks."""
+
+    cdef ktesn_plan plan
+    cdef ktesn_grid grid
+    cdef object arrays
+    cdef double exponent
+    cdef ktesn_kernel kernel
+
+    def __cinit__(self, plan, double epsilon, double exponent, str instruction_set):
+        self.arrays = plan
+        self.plan = ktesn_plan(epsilon, PATHS.index(plan.path), first_of(plan.cell_axes), NULL)
+        if (grid := plan.grid) is not None:
+            self.grid = ktesn_grid(
+                first_of(grid.centre[np.newaxis]), grid.step, len(grid.axes), first_of(grid.axes),
+                grid.sketch_step,
+            )
+            self.plan.grid = &self.grid
+        self.exponent = exponent
+        self.kernel = instruction_sets[<int>INSTRUCTION_SETS.index(instruction_set)].kernel
 
 
 cdef class Sets:
@@ -53,28 +89,24 @@ cdef class Sets:
 
     cdef ktesn_sets sets
     cdef object arrays
-    cdef double epsilon, exponent
-    cdef ktesn_kernel kernel
-    cdef ktesn_path path
+    cdef Packing packing
 
     def __cinit__(
         self, const double[:, ::1] points, const int64_t[::1] offsets, const int32_t[::1] members,
-        const double[::1] weights, double epsilon, double exponent, str instruction_set, str path,
+        const double[::1] weights, Packing packing not None,
     ):
         self.arrays = points.base, offsets.base, members.base, weights.base
         self.sets = ktesn_sets(
             points.shape[1], &points[0, 0], offsets.shape[0] - 1, &offsets[0], &members[0],
             &weights[0],
         )
-        self.epsilon, self.exponent = epsilon, exponent
-        self.kernel = instruction_sets[<int>INSTRUCTION_SETS.index(instruction_set)].kernel
-        self.path = PATHS.index(path)
+        self.packing = packing
 
-    cdef ktesn_block *pack(self, int64_t start, int64_t end, const double *axes) noexcept nogil:
+    cdef ktesn_block *pack(self, int64_t start, int64_t end) noexcept nogil:
         cdef ktesn_sets part = self.sets
         part.offsets += start
         part.n_sets = end - start
-        return ktesn_pack(&part, self.epsilon, self.path, axes)
+        return ktesn_pack(&part, &self.packing.plan)
 
     def self_sums(self, const int64_t[::1] chosen, double[::1] out, const int32_t[::1] stop):
         """Set out[s] to the sum of set s with itself, for each chosen s."""
@@ -84,10 +116,10 @@ cdef class Sets:
         cdef Py_ssize_t i
         with nogil:
             for i in range(chosen.shape[0]):
-                block = self.pack(chosen[i], chosen[i] + 1, NULL)
+                block = self.pack(chosen[i], chosen[i] + 1)
                 half = 0
-                tile = ktesn_tile(block, block, self.exponent, self.path, 0, 1, &half, 1, &stop[0])
-                if block == NULL or self.kernel(&tile):
+                tile = ktesn_tile(block, block, self.packing.exponent, 0, 1, &half, 1, &stop[0])
+                if block == NULL or self.packing.kernel(&tile):
                     ktesn_free(block)
                     raise MemoryError("no memory to sum a point set")
                 ktesn_free(block)
@@ -113,20 +145,15 @@ cdef class PointBlock:
     """Sets start to end, packed. This is a `tiling.Block`."""
 
     cdef ktesn_block *block
-    cdef double exponent
-    cdef ktesn_kernel kernel
-    cdef ktesn_path path
+    cdef Packing packing  # the block points to its grid
     cdef readonly int64_t n_items, size, pair_cost
 
-    def __cinit__(self, Sets sets not None, int64_t start, int64_t end, const double[:, ::1] axes):
-        cdef const double *first_axis = NULL
-        if axes is not None:
-            first_axis = &axes[0, 0]
+    def __cinit__(self, Sets sets not None, int64_t start, int64_t end):
+        self.packing = sets.packing
         with nogil:
-            self.block = sets.pack(start, end, first_axis)
+            self.block = sets.pack(start, end)
         if self.block == NULL:
             raise MemoryError("no memory to pack a block of point sets")
-        self.exponent, self.kernel, self.path = sets.exponent, sets.kernel, sets.path
         self.n_items = end - start
         self.size = ktesn_count_points(self.block)
         self.pair_cost = sets.sets.dims + 8
@@ -149,13 +176,12 @@ cdef class PointBlock:
         cdef double[::1] view = memory
         cdef int64_t skipped = (-<uintptr_t>&view[0] % 64) // 8
         cdef ktesn_tile tile = ktesn_tile(
-            self.block, columns.block, self.exponent,
-            self.path if self.path == columns.path else KTESN_AUTO, strip, n_strips,
-            &view[skipped], stride, &stop[0],
+            self.block, columns.block, self.packing.exponent, strip, n_strips, &view[skipped],
+            stride, &stop[0],
         )
         with nogil:
             memset(tile.sums, 0, length * sizeof(double))
-            if self.kernel(&tile):
+            if self.packing.kernel(&tile):
                 raise MemoryError("no memory to sum a tile")
             if columns is self:
                 add_transpose(tile.sums, self.n_items, stride)

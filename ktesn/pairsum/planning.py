@@ -1,0 +1,131 @@
+"""Choosing, from a sample of the points, how the near pairs will be found.
+
+Every plan gives the same sums, so a poor guess here costs only time.
+"""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ktesn.pairsum._points import INSTRUCTION_SETS, MAX_CODED_DIMS, N_AXES, PATHS
+
+Points = NDArray[np.float64]
+
+SAMPLE = 256
+CELL_LIST_POINTS = 2048  # with fewer points, scanning their boxes is as quick as a look-up
+CROWDED = 0.8  # the share of pairs within ε above which no filter repays its time
+WIDE = 20
+LOOSE = 0.2
+SKETCH_SIZES = (16, 32, 64)
+PANEL_SURVIVAL = 3  # about this many times more pairs of panels pass a sketch than pairs of points
+
+
+class Grid(NamedTuple):
+    """How points are rounded to bytes; this is `ktesn_grid` in ktesn.h."""
+
+    centre: Points
+    step: float
+    axes: Points
+    sketch_step: float
+
+
+class Plan(NamedTuple):
+    path: str
+    cell_axes: Points | None = None
+    grid: Grid | None = None
+
+
+def _forced(variable: str, choices: Sequence[str]) -> str:
+    choice = os.environ.get(variable, "").lower() or choices[0]
+    if choice not in choices:
+        raise ValueError(f"{variable} is {choice!r}, but this machine has {', '.join(choices)}")
+    return choice
+
+
+def instruction_set() -> str:
+    """The fastest instruction set of this CPU, or the one that KTESN_SIMD names."""
+    return _forced("KTESN_SIMD", INSTRUCTION_SETS)
+
+
+def choose_path(points: Points, epsilon: float) -> str:
+    """The path that KTESN_PATH names, or else the one that looks fastest."""
+    path = _forced("KTESN_PATH", PATHS)
+    codable = len(points) > 0 and points.shape[1] <= MAX_CODED_DIMS
+    if path != "auto" or len(points) < SAMPLE:
+        return "auto" if path == "codes" and not codable else path
+    sample = points[:: len(points) // SAMPLE][:SAMPLE]
+    squares = np.square(sample[: SAMPLE // 2] - sample[SAMPLE // 2 :]).sum(axis=1)
+    if np.count_nonzero(squares < epsilon**2) > CROWDED * len(squares):
+        return "dense"
+    loose = epsilon**2 > LOOSE**2 * np.median(squares)
+    return "codes" if codable and loose and points.shape[1] >= WIDE else "auto"
+
+
+def make_plan(points: Points, epsilon: float, path: str) -> Plan:
+    sample = points[:: 1 + len(points) // SAMPLE]
+    if path == "codes":
+        return Plan(path, grid=_fit_grid(sample, epsilon))
+    if len(points) < {"auto": CELL_LIST_POINTS, "cells": 1}.get(path, np.inf):
+        return Plan(path)
+    return Plan(path, cell_axes=_principal_axes(sample, N_AXES))
+
+
+def _principal_axes(sample: Points, count: int) -> Points:
+    """Nearly the leading axes, by power iteration. They are orthonormal, or zero once none is left.
+
+    Nothing in this module calls BLAS, whose threads take up to a second over so small a task when
+    the machine is busy, and then spin on the cores that the tiles need.
+    """
+    axes = np.zeros((count, sample.shape[1]))
+    rest = sample - sample.mean(axis=0)
+    rest /= np.abs(rest).max() or 1
+    for axis in axes:
+        squares = np.einsum("id,id->i", rest, rest)
+        if squares.max() < 1e-18:
+            break
+        found = rest[squares.argmax()]
+        for _ in range(3):
+            found = np.einsum("i,id->d", np.einsum("id,d->i", rest, found), rest)
+        found -= np.einsum("a,ad->d", np.einsum("ad,d->a", axes, found), axes)
+        axis[:] = found / np.sqrt(np.square(found).sum())
+        rest -= np.outer(np.einsum("id,d->i", rest, axis), axis)
+    return axes
+
+
+def _along(points: Points, axes: Points) -> Points:
+    return np.einsum("id,ad->ia", points, axes)
+
+
+def _fit_grid(sample: Points, epsilon: float) -> Grid:
+    centre = np.median(sample, axis=0)
+    step = max(_step(sample - centre), epsilon / 1024)
+    offsets = np.clip(sample - centre, -64 * step, 63 * step)
+    axes = _sketch_axes(offsets, epsilon)
+    return Grid(centre, step, axes, max(_step(_along(offsets, axes)), step / 16))
+
+
+def _step(offsets: Points) -> float:
+    """The step that holds most points whole. Outliers are clamped, and so cannot coarsen it."""
+    return float(np.quantile(np.abs(offsets).max(axis=1, initial=0), 0.75)) / 63
+
+
+def _sketch_axes(sample: Points, epsilon: float) -> Points:
+    """The span of as many principal axes as save the most work, which may be none."""
+    n_points, n_dims = sample.shape
+    sizes = [size for size in SKETCH_SIZES if size <= n_dims / 2]
+    axes = _principal_axes(sample, max(sizes, default=0))
+    along = _along(sample, axes)
+    steps = np.concatenate([along - np.roll(along, n_points // part, axis=0) for part in (2, 3, 7)])
+    passing = (np.cumsum(np.square(steps), axis=1) < epsilon**2).mean(axis=0)
+    costs = {0: float(n_dims)} | {
+        size: size + PANEL_SURVIVAL * passing[size - 1] * n_dims for size in sizes
+    }
+    size = min(costs, key=costs.__getitem__)
+    # Mixing the axes evens out their ranges, so that one fine step serves them all.
+    mixing = np.ones((1, 1))
+    while len(mixing) < size:
+        mixing = np.block([[mixing, mixing], [mixing, -mixing]]) / np.sqrt(2)
+    return np.einsum("ab,bd->ad", mixing[:size, :size], axes[:size])
