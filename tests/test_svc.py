@@ -149,3 +149,50 @@ def test_the_search_nests_in_cross_validation():
     scores = cross_val_score(GramSearchCV(TreeSVC(), {"C": [1, 10]}, cv=2), forest, y, cv=3)
     constant_guess = max(np.mean(y == "a"), np.mean(y == "b"))
     assert scores.mean() > constant_guess + 0.1
+
+
+@pytest.mark.parametrize(("index", "epsilons"), [(0, [0.1, 1, 0.1]), (3, [0.1, 1])])
+def test_a_callable_chooses_the_refit_which_takes_the_last_gram(index, epsilons, monkeypatch):
+    calls, gram = [], ActivationEngine.gram
+    monkeypatch.setattr(
+        ActivationEngine, "gram", lambda s, *a: calls.append(s.epsilon) or gram(s, *a)
+    )
+    forest, y = classified(60, 3)
+    model, grid = TreeSVC(KTESN(n_jobs=3), tol=1e-9), {"kernel__epsilon": [0.1, 1], "C": [1, 10]}
+    search = GramSearchCV(model, grid, cv=2, n_jobs=1, refit=lambda results: index).fit(forest, y)
+    assert calls == epsilons
+    assert search.best_params_ == search.cv_results_["params"][index]
+    assert search.best_estimator_.kernel_.n_jobs == 3
+    expected = model.set_params(**search.best_params_).fit(forest, y)
+    assert np.array_equal(search.best_estimator_.support_, expected.support_)
+    assert_close(search.decision_function(TEST), expected.decision_function(TEST), 1e-6)
+
+
+@pytest.mark.parametrize("index", [-1, 2, 0.0, None])
+def test_a_refit_that_chooses_no_candidate_is_refused(index):
+    search = GramSearchCV(TreeSVC(), {"C": [1, 10]}, cv=2, refit=lambda results: index)
+    with pytest.raises(ValueError, match="the index from refit"):
+        search.fit(*classified(30))
+
+
+def test_a_plain_function_is_a_scorer():
+    forest, y = classified(60, 3)
+    plain, usual = (
+        GramSearchCV(TreeSVC(), {"C": [1, 10]}, scoring=scoring, cv=2).fit(forest, y)
+        for scoring in (lambda model, X, y: np.mean(model.predict(X) == y), "accuracy")
+    )
+    assert plain.best_score_ == usual.best_score_
+    assert plain.score(forest, y) == usual.score(forest, y)
+
+
+def test_training_shows_progress(capsys):
+    TreeSVC(KTESN(progress=True)).fit(*classified(60, 3))
+    assert "batch" in capsys.readouterr().err
+
+
+def test_real_trees_with_an_indefinite_gram_decide_as_libsvm_does(inex):
+    forest = inex[::6]
+    gram = ktesn.gram(forest, normalize=True)
+    svc = SVC(kernel="precomputed", C=10, decision_function_shape="ovo").fit(gram, forest.targets)
+    model = TreeSVC(decision_function_shape="ovo").fit(forest)
+    assert model.decision_function(forest) == pytest.approx(svc.decision_function(gram), abs=0.01)

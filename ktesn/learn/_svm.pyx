@@ -1,5 +1,5 @@
 # distutils: sources = csrc/svm.c csrc/svm_portable.c csrc/svm_avx2.c csrc/svm_avx512.c csrc/svm_neon.c
-# distutils: depends = csrc/svm.h csrc/svm_train.h csrc/svm_decide.h csrc/dispatch.h csrc/lanes_portable.h csrc/lanes_avx2.h csrc/lanes_avx512.h csrc/lanes_neon.h
+# distutils: depends = csrc/svm.h csrc/svm_train.h csrc/svm_steps.h csrc/svm_leaps.h csrc/svm_decide.h csrc/dispatch.h csrc/lanes_portable.h csrc/lanes_avx2.h csrc/lanes_avx512.h csrc/lanes_neon.h
 """The C solver, without the GIL. `solver.py` and `machines.py` vouch for the arguments."""
 
 from libc.stdint cimport int32_t, int64_t

@@ -1,5 +1,6 @@
 """Trained support vector machines, and how their values become classes."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from ktesn.learn import _svm
 from ktesn.pairsum import instruction_set
 
 STRIP = 32  # the most rows that the native code takes together
-TASK_COST = 5e7
+TASK_COST = 5e8
 GATHER_COST = 10
 
 
@@ -120,7 +121,8 @@ def judge(
         for each in sets
     ]
     row_cost = GATHER_COST * len(columns) + sum(2 * each.weights.nnz for each in sets)
-    step = STRIP * max(1, int(TASK_COST / row_cost / STRIP / 2))
+    most = min(TASK_COST / row_cost, len(rows) / workers.n_threads)
+    step = STRIP * max(1, math.ceil(most / STRIP))
     simd = instruction_set()
 
     def decide(start: int) -> list[Verdict]:

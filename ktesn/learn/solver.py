@@ -20,10 +20,11 @@ from ktesn.learn.problem import Problem
 from ktesn.pairsum import instruction_set
 
 MOST_ITERATIONS = 10**8
-CACHE_BYTES, CACHE_SHARE = 2**26, 0.3  # the threads' caches take this, and this share of the Gram
+CACHE_BYTES, CACHE_SHARE = 2**25, 0.3  # the threads' caches take this, and this share of the Gram
 BATCH_WEIGHTS = 2**22  # problems are trained together until their weights may be this many
 TASK_WEIGHTS = 2**19
 TASKS_PER_THREAD = 8
+NOT_FINITE = "the kernel's values, or their products with C, are not finite"
 
 
 class _Plan:
@@ -40,9 +41,12 @@ class _Plan:
             favoured = [1] if n_classes == 2 else range(n_classes)
             self.sides = np.array([(code, _svm.REST) for code in favoured], np.int32)
             self.sizes = np.full(len(favoured), len(problem.codes))
+        diagonal = self.gram.diagonal()[problem.groups]
+        if not np.isfinite(diagonal).all():
+            raise ValueError(NOT_FINITE)
         self.examples = (
             problem.groups.astype(np.int32),
-            self.gram.diagonal()[problem.groups],
+            diagonal,
             problem.weights,
             problem.codes.astype(np.int32),
             np.argsort(problem.codes, kind="stable").astype(np.int32),
@@ -138,7 +142,7 @@ class Solver:
             np.concatenate, zip(*parts, strict=True)
         )
         if not (np.isfinite(intercepts).all() and np.isfinite(weights).all()):
-            raise ValueError("the kernel's values times C are too large; try normalize=True")
+            raise ValueError(NOT_FINITE)
         if (unsolved := gaps >= self.tol).any():
             limited = (iterations[unsolved] >= self._most_iterations).any()
             cause = f"max_iter={self._most_iterations}" if limited else "rounding errors exceed tol"

@@ -1,0 +1,178 @@
+"""Training against LIBSVM, as scikit-learn's SVC.
+
+The rival gets the same shortcuts: equal trees of a class are merged into one weighted row, and
+its matrix is not checked for NaN.
+"""
+
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import joblib
+import numpy as np
+import pytest
+import sklearn
+from sklearn.model_selection import GridSearchCV, PredefinedSplit
+from sklearn.svm import SVC
+
+import ktesn
+from bench.data import splits
+from bench.measuring import THREADS, best_times, in_new_process, timed
+from bench.results.accuracy import PAPER_COSTS
+from bench.results.selection import FOLDS
+from ktesn._utils.workers import Workers
+from ktesn.learn.problem import merge
+from ktesn.learn.solver import Solver
+from ktesn.pairsum._points import INSTRUCTION_SETS
+
+pytestmark = pytest.mark.filterwarnings("ignore:one node has")
+
+KERNEL = {"normalize": True, "n_jobs": THREADS}
+COSTS = [1, 3, 10, 30, 100]
+LIBSVM_CAP = 100_000  # without it, LIBSVM may run for hours on the paper's grid
+# A sample of that grid: its two extreme corners, and a setting between them.
+PAPER_SAMPLE = [(0.01, 0.5, 0.2), (0.1, 2, 0.1), (1, 3, 0.05)]
+
+
+@pytest.fixture(params=dict.fromkeys([INSTRUCTION_SETS[0], "avx2"]))
+def simd(request, monkeypatch):
+    if request.param not in INSTRUCTION_SETS:
+        pytest.skip(f"this CPU lacks {request.param}")
+    monkeypatch.setenv("KTESN_SIMD", request.param)
+    return request.param
+
+
+def merged(kernel, forest):
+    """The Gram matrix of the merged rows, and the problem on it."""
+    groups = kernel.fit(forest).engine_.groups(forest)
+    problem = merge(groups, forest.targets, np.ones(len(forest)), None)
+    return kernel(forest[problem.samples]), problem._replace(groups=np.arange(len(problem.codes)))
+
+
+def libsvm(gram, problem, cost, **options):
+    with sklearn.config_context(assume_finite=True):
+        svc = SVC(kernel="precomputed", C=cost, **options)
+        return svc.fit(gram, problem.codes, problem.weights)
+
+
+def ours(gram, problem, costs, n_jobs):
+    with Workers(n_jobs) as workers:
+        return next(Solver().train(gram, [problem], costs, workers))
+
+
+@pytest.mark.parametrize("data", ["trec", "inex", "poj"])
+def test_the_solver_alone(data, simd, report):
+    """One thread each, one-vs-one, C = 10. LIBSVM shrinks or not, whichever is faster."""
+    gram, problem = merged(ktesn.KTESN(**KERNEL), splits(data)[0])
+    rivals = [partial(libsvm, gram, problem, 10, shrinking=each) for each in (True, False)]
+    seconds, *theirs = best_times(partial(ours, gram, problem, [10], 1), *rivals, rounds=2)
+    gain = min(theirs) / seconds
+    report(f"solver on {data}, {simd}", ktesn=seconds, libsvm=min(theirs), gain=gain)
+    assert gain >= 4
+
+
+def grid_search(forest, fold_of):
+    """Rows merge only within a fold, since GridSearchCV has one weight a row."""
+    kernel = ktesn.KTESN(**KERNEL).fit(forest)
+    codes = np.unique(forest.targets, return_inverse=True)[1]
+    keys = np.ravel_multi_index(
+        (kernel.engine_.groups(forest), codes, fold_of), (len(forest), codes.max() + 1, 3)
+    )
+    _, rows, counts = np.unique(keys, return_index=True, return_counts=True)
+    cv = PredefinedSplit(fold_of[rows])
+    search = GridSearchCV(SVC(kernel="precomputed"), {"C": COSTS}, cv=cv, n_jobs=THREADS)
+    with joblib.parallel_config("threading"), sklearn.config_context(assume_finite=True):
+        return search.fit(kernel(forest[rows]), codes[rows], sample_weight=counts)
+
+
+@pytest.mark.parametrize("data", ["trec", "inex"])
+def test_a_search_over_c(data, simd, report):
+    """From trees to the refitted model: five values of C on three folds."""
+    forest = splits(data)[0]
+    fold_of = np.empty(len(forest), int)
+    for fold, (_, test) in enumerate(FOLDS.split(forest, forest.targets)):
+        fold_of[test] = fold
+    model = ktesn.TreeSVC(ktesn.KTESN(**KERNEL))
+    search = ktesn.GramSearchCV(model, {"C": COSTS}, cv=FOLDS, n_jobs=THREADS)
+    ways = partial(search.fit, forest), partial(grid_search, forest, fold_of)
+    found, expected = (way().cv_results_["mean_test_score"] for way in ways)
+    assert found == pytest.approx(expected, abs=0.002)
+    seconds, theirs = best_times(*ways, rounds=2, warm=True)
+    report(f"search on {data}, {simd}", ktesn=seconds, GridSearchCV=theirs, gain=theirs / seconds)
+    assert theirs / seconds >= 5
+
+
+def test_a_fit_against_its_gram(simd, report):
+    forest = splits("trec")[0]
+    model = ktesn.TreeSVC(ktesn.KTESN(**KERNEL), multi_class="ovr")
+    fit, gram = best_times(partial(model.fit, forest), partial(ktesn.gram, forest, **KERNEL))
+    report(f"one-vs-rest fit on trec, {simd}", fit=fit, gram=gram, ratio=fit / gram)
+    assert fit / gram <= 2.5
+
+
+@pytest.mark.parametrize("multi_class", ["ovo", "ovr"])
+@pytest.mark.parametrize("what", ["fit", "search"])
+def test_memory(what, multi_class, report):
+    """The peak of the whole process, with Python and the libraries."""
+    found = in_new_process(f"""
+        from bench.data import splits
+        forest = splits("trec")[0]
+        fit = ktesn.TreeSVC(ktesn.KTESN(**{KERNEL}), multi_class={multi_class!r})
+        search = ktesn.GramSearchCV(fit, {{"C": {COSTS}}}, cv=3, n_jobs=THREADS)
+        {what}.fit(forest)
+        found["gram"] = 8 * len(np.unique(forest.groups(ordered=False))) ** 2
+    """)
+    peak, gram = found["peak"] / 1e6, found["gram"] / 1e6
+    report(f"MB of a {what} on trec, {multi_class}", peak=peak, gram=gram)
+    assert peak <= 1.5 * gram + 200
+
+
+def test_memory_of_voting(report):
+    """300 classes have 44,850 machines, whose values for 5,452 trees would take 2 GB."""
+    found = in_new_process(f"""
+        from bench.data import splits
+        forest = splits("trec")[0]
+        model = ktesn.TreeSVC(ktesn.KTESN(**{KERNEL})).fit(forest[:900], np.arange(900) % 300)
+        found["fitted"] = peak_bytes()
+        model.predict(forest)
+    """)
+    growth = (found["peak"] - found["fitted"]) / 1e6
+    report("MB to predict 5,452 trees among 300 classes", growth=growth)
+    assert growth <= 200
+
+
+def test_ctrl_c(report):
+    points, each = np.random.RandomState(0).normal(size=(4000, 1000)), np.arange(4000)
+    gram, problem = points @ points.T, merge(each, each % 2, np.ones(4000), None)
+    threading.Timer(1, signal.pthread_kill, (threading.get_ident(), signal.SIGINT)).start()
+    start = time.perf_counter()
+    with pytest.raises(KeyboardInterrupt):
+        ours(gram, problem, [1e6], THREADS)
+    delay = time.perf_counter() - start - 1
+    report("Ctrl-C in training", delay=delay)
+    assert delay < 1
+
+
+@pytest.mark.filterwarnings("ignore:Solver terminated early")
+@pytest.mark.parametrize(("input_scaling", "sigma", "epsilon"), PAPER_SAMPLE)
+def test_the_papers_grid(input_scaling, sigma, epsilon, report):
+    """One fold of INEX 2006, unnormalised, for each C from 0.001 to 1000. Only LIBSVM is capped."""
+    forest = splits("inex")[0]
+    kernel = ktesn.KTESN(input_scaling=input_scaling, sigma=sigma, epsilon=epsilon, n_units=10)
+    gram, problem = merged(kernel, forest[next(FOLDS.split(forest, forest.targets))[0]])
+    seconds, sets = timed(partial(ours, gram, problem, PAPER_COSTS, THREADS))
+    with ThreadPoolExecutor(THREADS) as pool:
+        rival = partial(libsvm, gram, problem, max_iter=LIBSVM_CAP)
+        theirs, svcs = timed(lambda: list(pool.map(rival, PAPER_COSTS[::-1])))
+    most = max(int(machines.iterations.max()) for machines in sets)
+    report(
+        f"the paper's grid at scaling {input_scaling}, σ {sigma}, ε {epsilon}",
+        ktesn=seconds,
+        capped_libsvm=theirs,
+        gain=theirs / seconds,
+        most_iterations=most,
+        capped_machines=sum(int((svc.n_iter_ >= LIBSVM_CAP).sum()) for svc in svcs),
+    )
+    assert seconds < theirs
