@@ -9,7 +9,7 @@ from ktesn.reservoir import Reservoir
 from ktesn.trees import Forest, Tree
 
 if TYPE_CHECKING:
-    from ktesn.kernels import KTESN
+    from ktesn.kernels import KTESN, VectorKernel
     from ktesn.learn import GramSearchCV, TreeESN, TreeESNClassifier, TreeESNRegressor, TreeSVC
     from ktesn.persist import load, save
     from ktesn.scale.cluster import dask_gram
@@ -30,6 +30,7 @@ __all__ = [
     "TreeESNRegressor",
     "TreeNystroem",
     "TreeSVC",
+    "VectorKernel",
     "as_forest",
     "dask_gram",
     "from_parents",
@@ -45,6 +46,7 @@ __all__ = [
 # Importing scikit-learn takes longer than most Gram matrices, so these load at first use.
 _LAZY_NAMES = {
     "KTESN": "kernels",
+    "VectorKernel": "kernels",
     "GramSearchCV": "learn",
     "TreeESN": "learn",
     "TreeESNClassifier": "learn",

@@ -12,7 +12,8 @@ from distributed import Client, LocalCluster, as_completed, futures_of
 from reference import assert_close, random_forest
 
 import ktesn
-from ktesn.engine import ActivationEngine, PackedOnce
+from ktesn.engine import PackedOnce
+from ktesn.engine.activation import ActivationEngine
 from ktesn.scale import cluster
 
 FOREST = random_forest(2300, 8)

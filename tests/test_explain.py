@@ -1,15 +1,18 @@
 import numpy as np
 import pytest
-from reference import assert_close, classified, random_forest, star
+from reference import assert_close, chain, classified, random_forest, star
 
 import ktesn
 from ktesn import KTESN, TreeSVC
-from ktesn.kernels import explain
+from ktesn.kernels import shares
 
 VARIANTS = [
     {},
     {"normalize": True, "counts": "binary"},
     {"counts": "sqrt", "exponent": 3, "ordered": True},
+    {"depth": 2, "parents": True, "idf": True, "normalize": True},
+    {"depth": 3, "epsilon": 0, "counts": "sqrt", "idf": True},
+    {"epsilon": 0, "ordered": True, "normalize": True},
 ]
 
 
@@ -22,7 +25,7 @@ def test_which_parts_matched():
 @pytest.mark.parametrize("options", VARIANTS)
 def test_weights_sum_to_the_kernel(options):
     forest = random_forest(6, 30, 3)
-    kernel = KTESN(epsilon=0.7, **options).fit(forest)
+    kernel = KTESN(**{"epsilon": 0.7} | options).fit(forest)
     found = [[sum(m.weight for m in kernel.explain(a, b)) for b in forest] for a in forest]
     assert_close(found, kernel(forest))
     weights = [match.weight for match in kernel.explain(forest[0], forest[1])]
@@ -38,17 +41,21 @@ def test_too_many_pairs_are_refused_unless_limited():
 
 
 @pytest.mark.parametrize("options", VARIANTS)
+@pytest.mark.parametrize("gamma", [None, 0.7])
 @pytest.mark.parametrize(("n_classes", "multi_class"), [(2, "ovo"), (4, "ovo"), (3, "ovr")])
 def test_node_scores_and_intercept_sum_to_the_decision(
-    options, n_classes, multi_class, monkeypatch
+    options, gamma, n_classes, multi_class, monkeypatch
 ):
-    monkeypatch.setattr(explain, "PRODUCT_ENTRIES", 200)
-    kernel = KTESN(epsilon=0.7, **options)
+    monkeypatch.setattr(shares, "PRODUCT_ENTRIES", 200)
+    kernel = KTESN(**{"epsilon": 0.7} | options, gamma=gamma)
     model = TreeSVC(kernel, multi_class=multi_class, decision_function_shape="ovo")
     model.fit(*classified(80, n_classes))
     for tree in random_forest(4, 20, 3, seed=2):
         scores = model.node_scores(tree)
         assert len(scores) == tree.size
+        parts = shares.subtree_shares(model.kernel_, ktesn.as_forest(tree), model._machines.weights)
+        of_subtrees = sum(part.values.sum(axis=0) for part in parts)
+        assert_close(of_subtrees, np.ravel(scores.sum(axis=0)), 1e-9)  # nothing is left to spread
         total = scores.sum(axis=0) + model.intercept_
         assert_close(total, np.ravel(model.decision_function([tree])), 1e-11)
 
@@ -60,11 +67,31 @@ def test_the_deciding_node_scores_highest():
     assert model.node_scores("(t (x) (good) (z))").argmax() == 2
 
 
-def test_gamma_does_not_split_by_node():
-    model = TreeSVC(KTESN(gamma=1)).fit(*classified(20))
-    for call in lambda: model.node_scores("(a)"), lambda: model.kernel_.explain("(a)", "(a)"):
-        with pytest.raises(ValueError, match="gamma does not split by node"):
-            call()
+def test_gamma_does_not_split_by_node_pair():
+    with pytest.raises(ValueError, match="gamma does not split by node"):
+        KTESN(gamma=1).explain("(a)", "(a)")
+
+
+def test_a_limit_is_enough_however_many_pairs_match():
+    tree = chain(3000)[0]
+    assert len(KTESN().explain(tree, tree, limit=10)) == 10
+
+
+def test_each_round_lists_its_own_cut_subtrees():
+    found = KTESN(depth=2, epsilon=0).explain("(a (b (c)))", "(a (b (d)))")
+    assert sorted(str(match.subtree_a) for match in found) == ["(a (b))", "(a)", "(b)"]
+    assert all(match.subtree_a == match.subtree_b and match.weight == 1 for match in found)
+
+
+def test_a_nodes_score_is_the_weight_of_its_pairs():
+    kernel = KTESN(depth=1, epsilon=0.8, normalize=True) + 0.5 * KTESN(epsilon=0, idf=True)
+    model = TreeSVC(kernel * KTESN(depth=0, epsilon=0, normalize=True)).fit(*classified(30))
+    tree, expected = random_forest(1, 9, 4, seed=3)[0], np.zeros(9)
+    weights = model._machines.weights.toarray()[:, 0]
+    for support, weight in zip(model.kernel_.trees_, weights, strict=True):
+        for match in model.kernel_.explain(tree, support):
+            expected[match.node_a] += weight * match.weight
+    assert_close(model.node_scores(tree), expected[: tree.size], 1e-10)
 
 
 def test_pictures_show_labels_as_plain_text(tmp_path):

@@ -138,6 +138,9 @@ def test_without_recurrence_the_kernel_is_a_bag_of_labels():
     forest = random_forest(20)
     bags = np.array([[tree.labels.count(label) for label in forest.symbols] for tree in forest])
     assert_close(gram(forest, sigma=1e-30, epsilon=1e-6), 1e-6 * bags @ bags.T)
+    assert np.array_equal(gram(forest, depth=0, epsilon=0), bags @ bags.T)
+    options = {"depth": 0, "epsilon": 0, "counts": "binary", "normalize": True}
+    assert gram(["(a (a) (b))"], ["(a (b))"], **options) == pytest.approx(1)
 
 
 def test_empty_sides():
@@ -152,7 +155,10 @@ def test_empty_sides():
         "n_units": [0, 2.5, True, "10", 10**6],
         "input_scaling": [0, -1, np.nan],
         "sigma": [0, np.inf, None, 10**400],
-        "epsilon": [0, -0.1, np.nan, "0.1"],
+        "depth": [-1, 1.5, 101, "2"],
+        "parents": [True, 1],
+        "idf": ["yes"],
+        "epsilon": [False, -0.1, np.nan, "0.1"],
         "connectivity": [0, 1.5],
         "max_degree": [0, 2.5, "widest"],
         "exponent": [0, "PSD", np.inf],

@@ -117,8 +117,8 @@ def edited(path, change):
 
 
 def test_a_newer_file_says_so(tmp_path):
-    with pytest.raises(ValueError, match=r"format 2, newer.*upgrade"):
-        load(edited(tmp_path / "model", lambda manifest: manifest.update(version=2)))
+    with pytest.raises(ValueError, match=r"format 3, newer.*upgrade"):
+        load(edited(tmp_path / "model", lambda manifest: manifest.update(version=3)))
 
 
 @pytest.mark.parametrize(

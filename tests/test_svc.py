@@ -7,7 +7,7 @@ from sklearn.svm import SVC
 
 import ktesn
 from ktesn import KTESN, GramSearchCV, TreeSVC
-from ktesn.engine import ActivationEngine
+from ktesn.engine.activation import ActivationEngine
 from ktesn.kernels import base
 from ktesn.learn.problem import merge
 
@@ -133,7 +133,7 @@ def test_the_search_scores_as_grid_search_does(n_classes, scoring):
 def test_the_search_computes_each_gram_once(monkeypatch, capsys):
     calls, gram = [], ActivationEngine.gram
     monkeypatch.setattr(
-        ActivationEngine, "gram", lambda s, *a: calls.append(s.epsilon) or gram(s, *a)
+        ActivationEngine, "gram", lambda s, *a: calls.append(s.radii[0]) or gram(s, *a)
     )
     grid = {"kernel__epsilon": [0.1, 1], "C": [1, 10, 100]}
     search = GramSearchCV(TreeSVC(), grid, cv=GroupKFold(4), refit=False, progress=True)
@@ -155,7 +155,7 @@ def test_the_search_nests_in_cross_validation():
 def test_a_callable_chooses_the_refit_which_takes_the_last_gram(index, epsilons, monkeypatch):
     calls, gram = [], ActivationEngine.gram
     monkeypatch.setattr(
-        ActivationEngine, "gram", lambda s, *a: calls.append(s.epsilon) or gram(s, *a)
+        ActivationEngine, "gram", lambda s, *a: calls.append(s.radii[0]) or gram(s, *a)
     )
     forest, y = classified(60, 3)
     model, grid = TreeSVC(KTESN(n_jobs=3), tol=1e-9), {"kernel__epsilon": [0.1, 1], "C": [1, 10]}

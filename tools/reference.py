@@ -16,7 +16,7 @@ have scikit-learn's `get_params`, `set_params` and, where it applies, `score`. E
 its flags with `--help`."""
 TOPICS = {
     "Trees": "read parse as_forest from_parents Forest Tree FormatError",
-    "The kernel": "gram KTESN set_gram Reservoir",
+    "The kernel": "gram KTESN VectorKernel set_gram Reservoir",
     "Learning": "TreeSVC GramSearchCV TreeESN TreeESNClassifier TreeESNRegressor save load",
     "Scale": "TreeNystroem nearest dask_gram",
 }

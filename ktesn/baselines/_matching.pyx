@@ -121,33 +121,26 @@ cdef class Tile:
 
 
 cdef class ProductTile(Tile):
-    """ST and SST: Δ = λ·Π (c + Δ of the children). Subtrees with one key have one production."""
+    """SST: Δ = λ·Π (1 + Δ of the children). Subtrees with one key have one production."""
 
-    cdef double decay, constant, leaf
+    cdef double decay, leaf
 
-    def __cinit__(self, double decay, double constant, double leaf):
-        self.decay, self.constant, self.leaf = decay, constant, leaf
+    def __cinit__(self, double decay, double leaf):
+        self.decay, self.leaf = decay, leaf
 
     cdef void fill(self, int32_t subtree, Row row) noexcept nogil:
         cdef const int32_t *offsets = &self.rows.child_offsets[0]
         cdef const int32_t *mine = &self.rows.children[offsets[subtree]]
         cdef const int32_t *theirs = &self.columns.children[self.columns.child_offsets[row.start]]
         cdef Py_ssize_t degree = offsets[subtree + 1] - offsets[subtree], i, k
-        cdef double constant = self.constant
         cdef Row child
         for k in range(row.width):
             row.values[k] = self.decay if degree else self.leaf
         for i in range(degree):
             child = self.table[mine[i]]
-            if child.values == NULL:
-                if constant == 0:
-                    memset(row.values, 0, row.width * sizeof(double))
-            elif offsets[mine[i] + 1] > offsets[mine[i]]:
+            if child.values != NULL and offsets[mine[i] + 1] > offsets[mine[i]]:
                 for k in range(row.width):
-                    row.values[k] *= constant + delta(child, theirs[k * degree + i])
-            elif constant == 0:  # a leaf's factor is 1 beside its like, and c beside an inner node
-                for k in range(row.width):
-                    row.values[k] *= <uint32_t>theirs[k * degree + i] == child.start
+                    row.values[k] *= 1 + delta(child, theirs[k * degree + i])
 
 
 cdef class PartialTile(Tile):

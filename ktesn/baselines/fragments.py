@@ -4,16 +4,21 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from zlib import crc32
+
+import numpy as np
 
 from ktesn._utils.checks import check_flag, check_number
 from ktesn._utils.parameters import documents, parameter
+from ktesn._utils.workers import Workers
 from ktesn.baselines._matching import PartialTile, ProductTile, Tile
-from ktesn.baselines.matching import KeyedTrees
+from ktesn.baselines.matching import KeyedTrees, check_finite
 from ktesn.baselines.subtrees import SharedForest, require_labels
 from ktesn.engine import Engine
 from ktesn.kernels import TreeKernel
+from ktesn.pairsum import Bags
 from ktesn.trees import Forest
+from ktesn.trees._shape import subtree_sizes
+from ktesn.trees.rounds import Rounds, View
 
 Keys = Callable[[SharedForest], Iterable[Hashable]]
 
@@ -31,13 +36,29 @@ def productions(forest: SharedForest) -> Iterable[Hashable]:
     )
 
 
-def whole_subtrees(forest: SharedForest) -> Iterable[Hashable]:
-    """Productions, narrowed by a hash of the whole subtree. A collision costs time only."""
-    hashes: list[int] = []
-    for label, children in zip(forest.labels, forest.child_lists(), strict=True):
-        own = crc32(label.encode("utf-8", "surrogatepass"))
-        hashes.append(hash((own, *[hashes[child] for child in children])))
-    return zip(productions(forest), hashes, strict=True)
+class SubtreeCountEngine(Engine):
+    """ST is a weighted product of the counts of whole subtrees."""
+
+    def __init__(self, normalize: bool, decay: float, leaf: float) -> None:
+        super().__init__(normalize)
+        self.decay, self.leaf = decay, leaf
+
+    def items(self, forest: Forest) -> Bags:
+        require_labels(forest)
+        rounds = Rounds(forest, View(depth=None, parents=False, ordered=True))
+        roots = rounds.each[0].example
+        inner_before = np.concatenate([[0], np.cumsum(forest.degrees > 0)])
+        n_inner = inner_before[roots + subtree_sizes(forest.degrees)[roots]] - inner_before[roots]
+        offsets, members, counts = rounds.counts()
+        with np.errstate(over="ignore"):
+            weights = np.where(n_inner > 0, self.decay**n_inner, self.leaf)
+            kept = np.flatnonzero(weights[members])
+            bags = Bags(
+                rounds.keys, kept.searchsorted(offsets), members[kept], counts[kept], weights
+            )
+            # No value exceeds the largest of a tree with itself.
+            check_finite(bags.self_values(Workers(1)))
+        return bags
 
 
 class FragmentEngine(Engine):
@@ -60,11 +81,10 @@ class _ProductionKernel(TreeKernel):
     decay: float = parameter(0.4, "float", "λ, the factor by which larger fragments count less.")
     leaves: bool = parameter(False, "bool", "Let each pair of equal leaves add decay.")
 
-    def _engine(self, training: Forest, keys: Keys, constant: float) -> Engine:
+    def _decay_and_leaf(self, training: Forest) -> tuple[float, float]:
         require_labels(training)
         decay = _check_weight("decay", self.decay)
-        leaf = decay * check_flag("leaves", self.leaves)
-        return FragmentEngine(self.normalize, keys, partial(ProductTile, decay, constant, leaf))
+        return decay, decay * check_flag("leaves", self.leaves)
 
 
 @documents(_ProductionKernel)
@@ -84,7 +104,7 @@ class SubtreeKernel(_ProductionKernel):
     """
 
     def _build(self, training: Forest) -> Engine:
-        return self._engine(training, whole_subtrees, constant=0)
+        return SubtreeCountEngine(self.normalize, *self._decay_and_leaf(training))
 
 
 @documents(_ProductionKernel)
@@ -104,7 +124,8 @@ class SubsetTreeKernel(_ProductionKernel):
     """
 
     def _build(self, training: Forest) -> Engine:
-        return self._engine(training, productions, constant=1)
+        new_tile = partial(ProductTile, *self._decay_and_leaf(training))
+        return FragmentEngine(self.normalize, productions, new_tile)
 
 
 @dataclass(eq=False, repr=False)

@@ -8,12 +8,12 @@ import numpy as np
 
 from ktesn._utils.checks import check_integer, check_number
 from ktesn._utils.parameters import documents, parameter
+from ktesn._utils.stored import stored_array, stored_labels
 from ktesn.baselines.markov import FLOOR, Floats, Model, Schedule, upward
 from ktesn.baselines.subtrees import SharedForest
 from ktesn.baselines.topography import grid_points, radial_basis, train
 from ktesn.engine import Engine
 from ktesn.kernels.base import TreeKernel, draw_seed
-from ktesn.kernels.stored import stored_array, stored_labels
 from ktesn.pairsum import PointSets
 from ktesn.trees import Forest
 

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from ktesn._utils.checks import check_integer, check_number
 from ktesn._utils.memory import require_floats
 from ktesn._utils.parameters import documents, parameter
+from ktesn._utils.stored import stored_array, stored_labels
 from ktesn.baselines.qgrams import Grams, count_grams, split_label
 from ktesn.baselines.similarity import bonds_alike, check_similarity, residues_alike, tabulate
 from ktesn.baselines.subtrees import SharedForest
 from ktesn.engine import Engine
 from ktesn.kernels import TreeKernel
-from ktesn.kernels.stored import stored_array, stored_labels
 from ktesn.pairsum.vectors import Vectors
 from ktesn.trees import Forest
 from ktesn.trees.arrays import MAX_NODES

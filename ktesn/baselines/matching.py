@@ -59,8 +59,8 @@ def _require_room(rows: Layout, columns: Layout, partners: NDArray[np.int32]) ->
         require_floats(peak, "matching so many distinct subtrees with equal labels")
 
 
-def _finite(sums: NDArray[np.float64]) -> NDArray[np.float64]:
-    if not np.isfinite(sums.max()):
+def check_finite(sums: NDArray[np.float64]) -> NDArray[np.float64]:
+    if not np.isfinite(sums.max(initial=0)):
         raise KernelOverflowError(
             "the kernel overflows, as these trees share too many fragments; lower decay (or mu)"
         )
@@ -90,7 +90,7 @@ class MatchBlock:
         _require_room(self.layout, columns.layout, partners)
         sums = np.zeros((self.n_items, columns.n_items))
         self.new_tile().run(self.arrays, columns.arrays, partners, sums, stop)
-        return _finite(np.maximum(sums, sums.T) if columns is self else sums)
+        return check_finite(np.maximum(sums, sums.T) if columns is self else sums)
 
 
 class KeyedTrees:
@@ -158,7 +158,7 @@ class KeyedTrees:
             _require_room(rows, columns, partners)
             sums = np.zeros((span[1] - span[0], 1))
             self.new_tile().run(Arrays(rows), Arrays(columns), partners, sums, workers.stop)
-            return _finite(sums[:, 0])
+            return check_finite(sums[:, 0])
 
         # One wide node can take long, however few the subtrees.
         size = len(self.forest.members) + len(self.forest.children)

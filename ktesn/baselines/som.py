@@ -11,12 +11,12 @@ from scipy.sparse import csr_array
 from ktesn._utils.checks import LARGEST, check_integer, check_number
 from ktesn._utils.memory import require_floats
 from ktesn._utils.parameters import documents, parameter
+from ktesn._utils.stored import stored_array, stored_labels
 from ktesn.baselines.maps import StructureMap
 from ktesn.baselines.subtrees import SharedForest
 from ktesn.engine import Engine
 from ktesn.kernels.base import TreeKernel, draw_seed
-from ktesn.kernels.stored import stored_array, stored_labels
-from ktesn.pairsum.vectors import Vectors
+from ktesn.pairsum import Bags
 from ktesn.trees import Forest
 
 MAX_SIDE = 1000
@@ -27,8 +27,8 @@ class MaskEngine(Engine):
         super().__init__(normalize)
         self.map, self.epsilon = grid, check_number("epsilon", epsilon)
 
-    def items(self, forest: Forest) -> Vectors:
-        return Vectors(self._masks(SharedForest(forest)))
+    def items(self, forest: Forest) -> Bags:
+        return Bags.of_rows(self._masks(SharedForest(forest)))
 
     def _masks(self, forest: SharedForest) -> csr_array:
         height, width = self.map.height, self.map.width

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
-from ktesn.cli.kernel_flags import add_kernel_flags, given_parameters, make_kernel
+from ktesn.cli.kernel_flags import add_kernel_flags, given_parameters, make_kernel, vector_options
 from ktesn.cli.reading import add_reading_flags, read_trees
 from ktesn.learn import GramSearchCV, TreeSVC
 from ktesn.trees import Forest
@@ -54,7 +54,7 @@ def add_classifier_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def read_classified(args: argparse.Namespace) -> Forest:
-    forest = read_trees(args.files, args)
+    forest = read_trees(args.files, args, vectors=bool(vector_options(args)))
     if forest.targets is None:
         raise ValueError(
             "the trees have no classes; use a format that has them, --target-column for a table, "

@@ -14,7 +14,7 @@ from ktesn._utils.checks import check_integer
 from ktesn.cli.predict import add_model_flags, model_and_trees
 from ktesn.cli.text import names_of, output, printable, shortened
 from ktesn.learn import TreeSVC
-from ktesn.trees import Tree
+from ktesn.trees import Forest, Tree
 
 
 class Verdict(NamedTuple):
@@ -35,8 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _verdict(model: TreeSVC, tree: Tree) -> Verdict:
-    shares = model.node_scores(tree).reshape(tree.size, -1)
+def _verdict(model: TreeSVC, tree: Forest) -> Verdict:
+    shares = model.node_scores(tree).reshape(len(tree.labels), -1)
     winner, rival, signs = model._machines.contest(shares.sum(axis=0) + model.intercept_)
     return Verdict(winner, rival, shares @ signs, float(model.intercept_ @ signs))
 
@@ -79,7 +79,7 @@ def run(args: argparse.Namespace) -> None:
     if args.plot and len(chosen) > 1:
         raise ValueError("--plot draws one tree; choose it with --tree")
     for index in chosen:
-        verdict = _verdict(model, forest[index])
+        verdict = _verdict(model, forest[index : index + 1])
         _report(names[index], forest[index], verdict, top)
         if args.plot:
             _draw(args, forest[index], verdict)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ktesn._utils.workers import Workers
 from ktesn.cli import matrix_files
-from ktesn.cli.kernel_flags import add_kernel_flags, all_parameters, make_engine
+from ktesn.cli.kernel_flags import add_kernel_flags, all_parameters, make_engine, vector_options
 from ktesn.cli.reading import add_reading_flags, read_trees
 from ktesn.cli.text import output
 from ktesn.engine import Engine
@@ -63,10 +63,11 @@ def run(args: argparse.Namespace) -> None:
     suffix = Path(args.output).suffix.lower()
     if suffix not in SUFFIXES:
         raise ValueError(f"the output must end in one of {', '.join(SUFFIXES)}: {args.output}")
-    rows = read_trees(args.files, args)
-    bands = Bands(rows, read_trees(args.against, args) if args.against else rows)
+    read = partial(read_trees, args=args, vectors=bool(vector_options(args)))
+    rows = read(args.files)
+    bands = Bands(rows, read(args.against) if args.against else rows)
     engine = make_engine(args, bands.columns)
-    parameters = all_parameters(args) | {"kernel": args.kernel}
+    parameters = all_parameters(args) | vector_options(args) | {"kernel": args.kernel}
 
     with Workers(parameters.pop("n_jobs"), parameters.pop("progress")) as workers:
         if suffix == ".zarr":

@@ -2,11 +2,14 @@
 
 import argparse
 import sys
+import zipfile
 from contextlib import suppress
 from dataclasses import Field, fields
 from typing import Any
 
-from ktesn.engine import ActivationEngine, Engine, KernelParameters
+import numpy as np
+
+from ktesn.engine import Engine, KernelParameters, build_engine
 from ktesn.trees import Forest
 
 KERNELS = ("ktesn", "st", "sst", "pt", "som", "gtm", "lk")
@@ -34,6 +37,31 @@ def _has_flag(field: Field[Any]) -> bool:
     return field.name != "progress" and "mapping" not in field.metadata["kind"]
 
 
+def _add_vector_flags(group: Any, kernel: str) -> None:
+    if kernel == "ktesn":
+        group.add_argument(
+            "--label-vectors",
+            metavar="NPZ",
+            help="a NumPy file with the arrays `labels` and `vectors`, so that near labels match",
+        )
+    group.add_argument(
+        "--vector-kernel",
+        choices=("linear", "rbf"),
+        type=str.lower,
+        help="also compare the vectors beside the trees of an SVM-light-TK or KeLP file",
+    )
+    group.add_argument(
+        "--vector-combine",
+        choices=("sum", "product"),
+        type=str.lower,
+        help="add that kernel to the trees' (the default), or multiply the two",
+    )
+    group.add_argument("--vector-weight", type=float, metavar="VALUE", help="its factor; default 1")
+    group.add_argument(
+        "--vector-gamma", type=float, metavar="VALUE", help="for rbf; by default from the data"
+    )
+
+
 def add_kernel_flags(parser: argparse.ArgumentParser, normalize: bool) -> None:
     """Add --kernel, and the flags of the kernel that the command line names."""
     choice = {"choices": KERNELS, "default": "ktesn", "type": str.lower}
@@ -43,6 +71,7 @@ def add_kernel_flags(parser: argparse.ArgumentParser, normalize: bool) -> None:
 
     group = parser.add_argument_group("kernel")
     group.add_argument("--kernel", help="with --help, lists that kernel's flags", **choice)  # type: ignore[arg-type]
+    _add_vector_flags(group, name)
     parser.set_defaults(normalize_by_default=normalize)
     for field in filter(_has_flag, fields(_declaration(name))):
         default = normalize if field.name == "normalize" else field.default
@@ -60,9 +89,24 @@ def add_kernel_flags(parser: argparse.ArgumentParser, normalize: bool) -> None:
         )
 
 
+def _read_label_vectors(path: str) -> dict[str, Any]:
+    try:
+        with np.load(path) as file:
+            labels, vectors = file["labels"], file["vectors"]
+        return dict(zip(labels.astype(str).tolist(), vectors, strict=True))
+    except (KeyError, TypeError, ValueError, EOFError, zipfile.BadZipFile):
+        raise ValueError(
+            f"{path} must be a NumPy .npz file with an array of strings, `labels`, and an array "
+            "`vectors` with a row for each"
+        ) from None
+
+
 def given_parameters(args: argparse.Namespace) -> dict[str, Any]:
-    """The kernel's parameters that have a flag on the command line."""
-    return {k.removeprefix(PREFIX): v for k, v in vars(args).items() if k.startswith(PREFIX)}
+    """The tree kernel's parameters that have a flag on the command line."""
+    given = {k.removeprefix(PREFIX): v for k, v in vars(args).items() if k.startswith(PREFIX)}
+    if getattr(args, "label_vectors", None):
+        given["label_vectors"] = _read_label_vectors(args.label_vectors)
+    return given
 
 
 def all_parameters(args: argparse.Namespace) -> dict[str, Any]:
@@ -71,13 +115,29 @@ def all_parameters(args: argparse.Namespace) -> dict[str, Any]:
     return defaults | ours | given_parameters(args)
 
 
-def make_kernel(args: argparse.Namespace) -> Any:
-    from ktesn.kernels import KTESN
+def vector_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The --vector flags that were given. If there are any, the files' vectors must be read."""
+    given = {k: v for k, v in vars(args).items() if k.startswith("vector_") and v is not None}
+    if given and args.vector_kernel is None:
+        raise ValueError(f"--{next(iter(given)).replace('_', '-')} needs --vector-kernel")
+    return given
 
-    return (KTESN if args.kernel == "ktesn" else _declaration(args.kernel))(**all_parameters(args))
+
+def make_kernel(args: argparse.Namespace) -> Any:
+    from ktesn.kernels import KTESN, VectorKernel
+
+    kernel = (KTESN if args.kernel == "ktesn" else _declaration(args.kernel))(
+        **all_parameters(args)
+    )
+    if not vector_options(args):
+        return kernel
+    vectors: Any = VectorKernel(args.vector_kernel, args.vector_gamma, normalize=kernel.normalize)
+    if args.vector_weight is not None:
+        vectors = args.vector_weight * vectors
+    return kernel * vectors if args.vector_combine == "product" else kernel + vectors
 
 
 def make_engine(args: argparse.Namespace, training: Forest) -> Engine:
-    if args.kernel == "ktesn":
-        return ActivationEngine.for_training(KernelParameters(**all_parameters(args)), training)
+    if args.kernel == "ktesn" and not vector_options(args):
+        return build_engine(KernelParameters(**all_parameters(args)), training)
     return make_kernel(args)._engine_for(training)

@@ -1,10 +1,11 @@
 """List each tree's most similar trees, as CSV of the query, the rank, the match and its score."""
 
 import argparse
+from functools import partial
 
 import numpy as np
 
-from ktesn.cli.kernel_flags import add_kernel_flags, make_kernel
+from ktesn.cli.kernel_flags import add_kernel_flags, make_kernel, vector_options
 from ktesn.cli.reading import add_reading_flags, read_trees
 from ktesn.cli.text import names_of, output, write_csv
 from ktesn.scale.neighbours import nearest
@@ -27,8 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    queries = read_trees(args.files, args)
-    trees = read_trees(args.against, args) if args.against else None
+    read = partial(read_trees, args=args, vectors=bool(vector_options(args)))
+    queries = read(args.files)
+    trees = read(args.against) if args.against else None
     with output(args.output, args.files + (args.against or [])) as file:
         indices, scores = nearest(queries, trees, args.k, args.min_score, make_kernel(args))
         asked, found = names_of(queries), names_of(queries if trees is None else trees)

@@ -33,7 +33,8 @@ def model_and_trees(args: argparse.Namespace, *kinds: type) -> tuple[Any, Forest
     remembered = notes.get("reading", {})
     if not isinstance(remembered, dict):
         raise ValueError(f"{args.model} is damaged: its reading options are no mapping")
-    return model, read_trees(args.files, args, remembered)
+    vectors = hasattr(model, "kernel_") and model.kernel_.engine_.reads_vectors
+    return model, read_trees(args.files, args, remembered, vectors=vectors)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

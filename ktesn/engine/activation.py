@@ -1,55 +1,60 @@
-"""The reservoir activation kernel: a tree is the weighted set of its subtrees' states."""
+"""The reservoir activation kernel: subtrees match as far as their states lie within epsilon."""
 
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn._utils.checks import check_choice
-from ktesn._utils.parameters import values_of
-from ktesn.engine.base import Engine
 from ktesn.engine.parameters import KernelParameters
-from ktesn.pairsum import PointSets
-from ktesn.reservoir import Reservoir, ReservoirParameters
-from ktesn.trees import Forest
-from ktesn.trees.sharing import count_per_tree
+from ktesn.engine.rarity import Rarity
+from ktesn.engine.subtrees import SubtreeEngine
+from ktesn.pairsum import Combined, Items, Part, PointSets
+from ktesn.reservoir import Reservoir
+from ktesn.trees.rounds import Rounds
+from ktesn.trees.sharing import Counts
 
-COUNTS: dict[str, Callable[[Any], NDArray[np.float64]]] = {
-    "all": np.asarray,
-    "sqrt": np.sqrt,
-    "binary": np.sign,
-}
 ALIKE = 1e-3  # of epsilon
 
 
-class ActivationEngine(Engine):
-    def __init__(self, given: KernelParameters, reservoir: Reservoir) -> None:
-        super().__init__(given.normalize, given.gamma)
-        self.reservoir = reservoir
-        self.ordered = reservoir.ordered
-        self.epsilon, self.exponent = given._ball(reservoir.n_units)
-        self.counts = check_choice("counts", given.counts, COUNTS)
+class ActivationEngine(SubtreeEngine):
+    def __init__(
+        self,
+        given: KernelParameters,
+        rarity: Rarity | None,
+        reservoir: Reservoir,
+        radii: list[float],
+    ) -> None:
+        super().__init__(given, rarity)
+        self.reservoir, self.radii = reservoir, radii  # epsilon, for each round
+        self.exponent = given._exponent(reservoir.n_units)
 
-    @classmethod
-    def for_training(cls, given: KernelParameters, training: Forest) -> "ActivationEngine":
-        return cls(given, Reservoir(training, **values_of(given, ReservoirParameters)))
+    def encode(self, rounds: Rounds) -> NDArray[np.float64]:
+        states = self.reservoir._states_of(rounds)
+        self._warn_if_all_alike(states[rounds.spans[-1]])
+        return states
 
-    def items(self, forest: Forest) -> PointSets:
-        subtrees, states = self.reservoir._encode(forest)
-        self._warn_if_all_alike(states)
-        offsets, members, counts = count_per_tree(subtrees.of_node, len(states), forest.offsets)
-        weights = COUNTS[self.counts](counts)
-        return PointSets(states, offsets, members, weights, self.epsilon, self.exponent)
+    def gather(self, rounds: Rounds, codes: NDArray[np.float64], sets: Counts) -> Items:
+        if len(rounds) == 1:
+            return PointSets(codes, *sets, self.radii[0], self.exponent)
+        offsets, members, weights = sets
+        parts = []
+        for span, radius in zip(rounds.spans, self.radii, strict=True):
+            own = np.flatnonzero((span.start <= members) & (members < span.stop))
+            held = own.searchsorted(offsets), members[own] - np.int32(span.start), weights[own]
+            parts.append(Part(PointSets(codes[span], *held, radius, self.exponent)))
+        return Combined(parts)
+
+    def learned(self) -> dict[str, Any]:
+        return super().learned() | self.reservoir._learned() | {"radii": np.array(self.radii)}
 
     def _warn_if_all_alike(self, states: NDArray[np.float64]) -> None:
-        limit = ALIKE * self.epsilon
-        if len(states) < 2 or abs(states[0, 0] - states[-1, 0]) > limit:
+        epsilon = self.radii[-1]
+        if len(states) < 2 or abs(states[0, 0] - states[-1, 0]) > ALIKE * epsilon:
             return
-        if np.linalg.norm(np.ptp(states, axis=0)) < limit:
+        if np.linalg.norm(np.ptp(states, axis=0)) < ALIKE * epsilon:
             warnings.warn(
-                f"all states lie far closer together than epsilon = {self.epsilon:g}, so only the "
+                f"all states lie far closer together than epsilon = {epsilon:g}, so only the "
                 "trees' sizes count; raise input_scaling or lower epsilon",
                 stacklevel=2,
             )

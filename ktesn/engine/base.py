@@ -11,7 +11,7 @@ from ktesn._utils.checks import check_flag, check_number
 from ktesn._utils.workers import Workers
 from ktesn.engine.bands import fill_zarr, is_zarr
 from ktesn.pairsum import Items, PointSets, Side, clear_pages, fill_matrix, new_matrix
-from ktesn.pairsum.tiling import first_places, unit_scales
+from ktesn.pairsum.tiling import first_places, self_values_of, unit_scales
 from ktesn.trees import Forest
 
 
@@ -32,6 +32,7 @@ class Engine(ABC):
     """
 
     ordered = True  # whether trees that differ only in the order of siblings may differ
+    reads_vectors = False  # whether it needs `forest.vectors`
 
     def __init__(self, normalize: bool, gamma: float | None = None) -> None:
         self.gamma = None if gamma is None else check_number("gamma", gamma)
@@ -74,8 +75,7 @@ class Engine(ABC):
 
     def diagonal(self, forest: Forest, workers: Workers) -> NDArray[np.float64]:
         items, groups = self._distinct_items(forest)
-        values = items.self_values(workers)[groups]
-        return (values > 0).astype(np.float64) if self.normalize else values
+        return self_values_of(items, workers, self.normalize, self.gamma)[groups]
 
     def gram(
         self, rows: Forest, columns: Forest, workers: Workers, out: Any = None
@@ -96,17 +96,17 @@ class Engine(ABC):
 
 
 class PackedOnce:
-    """Trees that one engine packs at the first need, and again only in another process."""
+    """Trees that an engine packs at the first need, and again only in another process."""
 
     def __init__(self, trees: Forest) -> None:
         self.trees = trees
-        self._side: Side | None = None
+        self._sides: dict[Engine, Side] = {}
 
     def side(self, engine: Engine, workers: Workers) -> Side:
         # Two threads may both pack; their results are equal, so either may stay.
-        if self._side is None:
-            self._side = engine.pack(self.trees, workers)
-        return self._side
+        if engine not in self._sides:
+            self._sides[engine] = engine.pack(self.trees, workers)
+        return self._sides[engine]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PackedOnce, (self.trees,)

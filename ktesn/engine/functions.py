@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ktesn._utils.checks import LARGEST, check_flag
+from ktesn._utils.checks import LARGEST, check_flag, check_number
 from ktesn._utils.parameters import documents
 from ktesn._utils.workers import Workers
-from ktesn.engine.activation import ActivationEngine
+from ktesn.engine.family import build_engine
 from ktesn.engine.parameters import BallParameters, KernelParameters
 from ktesn.formats import as_forest
 from ktesn.pairsum import PointSets, fill_matrix, new_matrix
@@ -33,8 +33,8 @@ def gram(X: Any, Y: Any = None, *, out: Any = None, **parameters: Any) -> NDArra
     X : Forest or sequence of trees
         The rows.
     Y : Forest or sequence of trees, optional
-        The columns, and the training side from which D is taken; by default X. So
-        ``gram(test, train)`` belongs with ``gram(train)``.
+        The columns; by default X. They are the training trees, from which D, an automatic epsilon
+        and the IDF are taken, so ``gram(test, train)`` is the same kernel as ``gram(train)``.
     out : array, optional
         Where to write: a C-ordered float64 array or `numpy.memmap`, or a Zarr array.
     {parameters}
@@ -47,7 +47,7 @@ def gram(X: Any, Y: Any = None, *, out: Any = None, **parameters: Any) -> NDArra
     given = KernelParameters(**parameters)
     rows, columns = as_sides(X, Y)
     with Workers(given.n_jobs, given.progress) as workers:
-        return ActivationEngine.for_training(given, columns).gram(rows, columns, workers, out)
+        return build_engine(given, columns).gram(rows, columns, workers, out)
 
 
 def _checked_sets(point_sets: Iterable[ArrayLike]) -> list[NDArray[Any]]:
@@ -107,7 +107,7 @@ def set_gram(
     widths = {points.shape[1] for arrays in sides for points in arrays}
     if len(widths) > 1:
         raise ValueError(f"all points must have one dimension, not {sorted(widths)}")
-    ball = given._ball(max(widths, default=1))
+    ball = check_number("epsilon", given.epsilon), given._exponent(max(widths, default=1))
     normalize = check_flag("normalize", given.normalize)
     out = new_matrix(len(sides[0]), len(sides[-1]), out)
     with Workers(given.n_jobs, given.progress) as workers:

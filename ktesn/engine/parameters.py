@@ -1,6 +1,7 @@
 """The kernel's parameters, with their defaults and meanings."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from ktesn._utils.checks import check_number
 from ktesn._utils.parameters import parameter
@@ -37,16 +38,33 @@ class BallParameters(CommonParameters):
         '"psd" is the smallest integer that makes the kernel positive definite.',
     )
 
-    def _ball(self, n_dimensions: int) -> tuple[float, float]:
-        """ε and ν, checked."""
-        epsilon = check_number("epsilon", self.epsilon)
+    def _exponent(self, n_dimensions: int) -> float:
         if isinstance(self.exponent, str) and self.exponent == "psd":
-            return epsilon, n_dimensions // 2 + 1  # Askey: ν ≥ (N + 1) / 2
-        return epsilon, check_number('exponent, unless "psd",', self.exponent, most=MAX_EXPONENT)
+            return n_dimensions // 2 + 1  # Askey: ν ≥ (N + 1) / 2
+        return check_number('exponent, unless "psd",', self.exponent, most=MAX_EXPONENT)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class KernelParameters(BallParameters, ReservoirParameters):
+    epsilon: Any = parameter(
+        0.1,
+        'float or "auto"',
+        "States closer than this match. With 0 only equal subtrees match, each pair with the "
+        'weight 1. "auto" takes the radius, and the scale of any label vectors or features, from '
+        "the training trees.",
+    )
+    depth: int | None = parameter(
+        None,
+        "int or None",
+        "Compare subtrees cut 0, 1, ..., depth levels below their roots, and add up these rounds; "
+        "at most 100. None compares whole subtrees, as the paper does.",
+    )
+    parents: bool = parameter(
+        False, "bool", "Let each round also see the node's parent. It needs a depth."
+    )
+    idf: bool = parameter(
+        False, "bool", "Let a subtree count for more, the fewer training trees hold it."
+    )
     counts: str = parameter(
         "all",
         '"all", "sqrt" or "binary"',

@@ -2,5 +2,6 @@
 
 from ktesn.kernels.base import TreeKernel
 from ktesn.kernels.ktesn import KTESN
+from ktesn.kernels.vectors import VectorKernel
 
-__all__ = ["KTESN", "TreeKernel"]
+__all__ = ["KTESN", "TreeKernel", "VectorKernel"]

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from copy import copy
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from ktesn._utils.checks import is_integer
+from ktesn._utils.checks import check_number, is_integer
 from ktesn._utils.workers import Workers, count_threads
 from ktesn.engine import CommonParameters, Engine, PackedOnce
 from ktesn.engine.functions import as_sides
@@ -123,6 +124,27 @@ class TreeKernel(CommonParameters, TakesTrees, TransformerMixin, BaseEstimator, 
     def _restore(self, state: dict[str, Any]) -> None:
         trees = training_forest(state["trees"])
         self._set_fitted(self._rebuild(state["learned"], trees), trees)
+
+    __array_ufunc__ = None  # so that a NumPy number times a kernel comes to __rmul__
+
+    def __add__(self, other: Any) -> "TreeKernel":
+        from ktesn.kernels.algebra import KernelSum
+
+        if isinstance(other, TreeKernel):
+            return KernelSum.of(self, other)
+        return self if is_integer(other) and other == 0 else NotImplemented  # 0 starts `sum`
+
+    def __mul__(self, other: Any) -> "TreeKernel":
+        from ktesn.kernels.algebra import KernelProduct, ScaledKernel
+
+        if isinstance(other, TreeKernel):
+            return KernelProduct.of(self, other)
+        if not isinstance(other, Real):
+            return NotImplemented
+        weight = check_number("a kernel's weight", other, least=0)
+        return ScaledKernel(weight, self, n_jobs=self.n_jobs, progress=self.progress)
+
+    __radd__, __rmul__ = __add__, __mul__
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Take X as the training trees, the columns of every later `transform`."""

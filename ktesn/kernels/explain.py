@@ -1,6 +1,7 @@
-"""Splitting the reservoir activation kernel by node."""
+"""The pairs of nodes that make up a kernel value."""
 
 from collections.abc import Iterator
+from heapq import merge
 from itertools import islice, product
 from typing import Any, NamedTuple
 
@@ -8,19 +9,26 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from ktesn._utils.workers import Workers
-from ktesn.engine import ActivationEngine, Engine
-from ktesn.engine.activation import COUNTS
+from ktesn._utils._table import KeyTable
+from ktesn._utils.checks import check_integer
+from ktesn.engine import Engine, PackedOnce
+from ktesn.engine.activation import ActivationEngine
+from ktesn.engine.subtrees import SubtreeEngine
 from ktesn.formats import as_forest
-from ktesn.kernels.base import PRODUCT_ENTRIES, TreeKernel
-from ktesn.pairsum import PointSets, Side, fill_matrix
+from ktesn.kernels.base import TreeKernel
+from ktesn.kernels.shares import split
 from ktesn.trees import Forest, Tree
+from ktesn.trees.rounds import Rounds
+from ktesn.trees.sharing import share_rows
 
 MAX_MATCHES = 5_000_000
+BLOCK_PAIRS = 2**20
+
+Pairs = tuple[NDArray[Any], NDArray[Any], NDArray[np.float64]]  # left, right and their weight
 
 
 class Match(NamedTuple):
-    """A node of each of two trees, whose states lie within ε."""
+    """A node of each of two trees, whose subtrees match."""
 
     node_a: int  # its place in preorder
     node_b: int
@@ -37,77 +45,109 @@ def one_tree(tree: Any) -> Forest:
     return forest
 
 
-def _splittable(engine: Engine) -> ActivationEngine:
+class _Kinds:
+    """A tree's nodes in one round. Those of one kind have the same code and count equally."""
+
+    def __init__(self, codes: NDArray[Any], shares: NDArray[np.float64], of_node: Any) -> None:
+        kinds = share_rows(np.hstack([codes.view(np.uint32), shares[:, None].view(np.uint32)]))
+        self.codes, self.shares = codes[kinds.example], shares[kinds.example]
+        self.counts = np.bincount(kinds.of_node[of_node])
+        self._nodes = np.argsort(kinds.of_node[of_node], kind="stable")
+        self._ends = np.cumsum(self.counts)
+
+    def nodes(self, kind: int) -> list[int]:
+        return self._nodes[self._ends[kind] - self.counts[kind] : self._ends[kind]].tolist()
+
+
+def _kinds_by_round(engine: SubtreeEngine, tree: Forest) -> Iterator[_Kinds]:
+    rounds = Rounds(tree, engine.view)
+    codes, (_, members, amounts) = engine.encode(rounds), engine.weigh(rounds)
+    shares = np.bincount(members, amounts) / np.bincount(rounds.of_node().ravel())
+    for span, subtrees in zip(rounds.spans, rounds.each, strict=True):
+        yield _Kinds(codes[span], shares[span], subtrees.of_node)
+
+
+def _near_pairs(engine: SubtreeEngine, round_: int, left: Any, right: Any) -> Iterator[Pairs]:
+    """The codes that match, a bounded block at a time."""
     if not isinstance(engine, ActivationEngine):
-        raise ValueError("only KTESN is split by node; this kernel has no node scores")
-    if engine.gamma is not None:
-        raise ValueError("a kernel with gamma does not split by node; use gamma=None to explain")
-    return engine
+        partners = KeyTable(right).find(left)
+        yield np.flatnonzero(partners >= 0), partners[partners >= 0], np.ones(1)
+        return
+    epsilon, others = engine.radii[round_], KDTree(right)
+    loads = np.cumsum(others.query_ball_point(left, epsilon, return_length=True)) // BLOCK_PAIRS
+    for rows in np.split(np.arange(len(left)), np.flatnonzero(np.diff(loads)) + 1):
+        pairs = KDTree(left[rows]).sparse_distance_matrix(others, epsilon, output_type="ndarray")
+        pairs = pairs[pairs["v"] < epsilon]
+        yield rows[pairs["i"]], pairs["j"], epsilon * (1 - pairs["v"] / epsilon) ** engine.exponent
 
 
-class _Nodes:
-    """One tree's distinct states, and how much each node that has one counts."""
-
-    def __init__(self, engine: ActivationEngine, forest: Forest, workers: Workers) -> None:
-        subtrees, self.states = engine.reservoir._encode(forest)
-        self.state_of = subtrees.of_node
-        self.counts = np.bincount(self.state_of)
-        self.shares = COUNTS[engine.counts](self.counts) / self.counts
-        if engine.normalize:
-            self.shares /= np.sqrt(engine.items(forest).self_values(workers))
-
-    def by_state(self) -> list[NDArray[np.int64]]:
-        return np.split(np.argsort(self.state_of, kind="stable"), np.cumsum(self.counts)[:-1])
-
-
-def _refuse_too_many(count: int, advice: str) -> None:
-    if count > MAX_MATCHES:
-        raise ValueError(f"{count:,} pairs match, and at most {MAX_MATCHES:,} are listed; {advice}")
-
-
-def matches(
-    engine: Engine, a: Forest, b: Forest, limit: int | None, workers: Workers
-) -> list[Match]:
-    """The matching node pairs of two trees, heaviest first."""
-    engine = _splittable(engine)
-    engine.check(a, b)
-    left, right = _Nodes(engine, a, workers), _Nodes(engine, b, workers)
-    near, other = KDTree(left.states), KDTree(right.states)
-    _refuse_too_many(near.count_neighbors(other, engine.epsilon), "lower epsilon")
-    pairs = near.sparse_distance_matrix(other, engine.epsilon, output_type="ndarray")
-    pairs = pairs[pairs["v"] < engine.epsilon]
-    i, j = pairs["i"], pairs["j"]
-    n_matches = int(left.counts[i] @ right.counts[j])
-    _refuse_too_many(n_matches if limit is None else min(limit, n_matches), "pass limit=")
-    weights = engine.epsilon * (1 - pairs["v"] / engine.epsilon) ** engine.exponent
-    weights *= left.shares[i] * right.shares[j]
-
-    def heaviest_first() -> Iterator[Match]:
-        tree_a, tree_b, nodes_a, nodes_b = a[0], b[0], left.by_state(), right.by_state()
+def _heaviest(blocks: Iterator[Pairs], left: _Kinds, right: _Kinds, limit: int | None) -> Pairs:
+    """The pairs of kinds, heaviest first; with a limit, just enough to fill it."""
+    kept: Any = np.empty(0, int), np.empty(0, int), np.empty(0)
+    for i, j, weights in blocks:
+        found = i, j, weights * left.shares[i] * right.shares[j]
+        i, j, weights = map(np.concatenate, zip(kept, found, strict=True))
         # Among equal weights the later, and so larger, subtrees say more.
-        for pair in np.lexsort((-j, -i, -weights)):
-            for u, v in product(nodes_a[i[pair]].tolist(), nodes_b[j[pair]].tolist()):
-                yield Match(u, v, tree_a.subtree(u), tree_b.subtree(v), float(weights[pair]))
-
-    return list(islice(heaviest_first(), limit))
-
-
-def node_products(kernel: TreeKernel, tree: Forest, weights: Any) -> NDArray[np.float64]:
-    """Each node's term of ``kernel.transform(tree) @ weights``, a row a node."""
-    engine = _splittable(kernel.engine_)
-    engine.check(tree, kernel.trees_)
-    with kernel._workers() as workers:
-        nodes, columns = _Nodes(engine, tree, workers), kernel._columns.side(engine, workers)
-        step = max(1, PRODUCT_ENTRIES // len(columns))
-        products = []
-        for start in range(0, len(nodes.states), step):
-            states, shares = nodes.states[start : start + step], nodes.shares[start : start + step]
-            each = np.arange(len(states), dtype=np.int32)
-            alone = PointSets(
-                states, np.arange(len(states) + 1), each, shares, engine.epsilon, engine.exponent
+        order = np.lexsort((-j, -i, -weights))[:limit]
+        kept = i[order], j[order], weights[order]
+        count = int(left.counts[kept[0]] @ right.counts[kept[1]])
+        if min(count, count if limit is None else limit) > MAX_MATCHES:
+            raise ValueError(
+                f"over {MAX_MATCHES:,} pairs match, which is the most that are listed; pass limit="
             )
-            rows = Side(alone.pack(workers), each, np.ones(len(states)))  # shares are normalised
-            block = np.empty((len(states), len(columns)))
-            fill_matrix(block, rows, columns, workers)
-            products.append(block @ weights)
-    return np.concatenate(products)[nodes.state_of]
+    return kept
+
+
+def _listed(
+    pairs: Pairs, left: _Kinds, right: _Kinds, factor: float, depth: int | None
+) -> Iterator[tuple[float, int, int, int | None]]:
+    for i, j, weight in zip(*pairs, strict=True):
+        for u, v in product(left.nodes(i), right.nodes(j)):
+            yield float(weight * factor), u, v, depth
+
+
+def _has_gaussian(engine: Engine) -> bool:
+    return engine.gamma is not None or any(map(_has_gaussian, getattr(engine, "parts", ())))
+
+
+class ExplainedKernel(TreeKernel):
+    def explain(self, a: Any, b: Any, *, limit: int | None = None) -> list[Match]:
+        """The pairs of nodes that make up k(a, b), heaviest first.
+
+        With a `depth`, a pair is listed once for each round in which it matches, with its subtrees
+        cut as that round sees them. Of a sum of kernels, only the KTESN parts are listed.
+
+        Parameters
+        ----------
+        a, b : tree
+            An unfitted kernel is trained on b, as in ``kernel([a], [b])``.
+        limit : int, optional
+            Return only this many.
+
+        Returns
+        -------
+        list of named tuples
+            `node_a` and `node_b` are places in preorder, `subtree_a` and `subtree_b` the Trees
+            there. The `weight` values sum to k(a, b).
+        """
+        if limit is not None:
+            check_integer("limit", limit, least=0)
+        first, second = one_tree(a), one_tree(b)
+        engine = self._engine_for(second)
+        if _has_gaussian(engine):
+            raise ValueError("a kernel with gamma does not split by node pair; use gamma=None")
+        with self._workers() as workers:
+            terms = split(engine, first, PackedOnce(second), workers)
+        lists = []
+        for part, factors in terms:
+            sides = zip(_kinds_by_round(part, first), _kinds_by_round(part, second), strict=True)
+            for round_, (left, right) in enumerate(sides):
+                blocks = _near_pairs(part, round_, left.codes, right.codes)
+                depth = None if part.view.depth is None else round_
+                pairs = _heaviest(blocks, left, right, limit)
+                lists.append(_listed(pairs, left, right, factors[0, 0], depth))
+        tree_a, tree_b = first[0], second[0]
+        return [
+            Match(u, v, tree_a.subtree(u)._cut(depth), tree_b.subtree(v)._cut(depth), weight)
+            for weight, u, v, depth in islice(merge(*lists[::-1], key=lambda m: -m[0]), limit)
+        ]

@@ -3,20 +3,27 @@
 from dataclasses import replace
 from typing import Any
 
-from ktesn._utils.checks import check_integer
+import numpy as np
+from numpy.typing import NDArray
+
 from ktesn._utils.parameters import documents
-from ktesn.engine import ActivationEngine, KernelParameters
-from ktesn.kernels.base import TreeKernel, draw_seed
-from ktesn.kernels.explain import Match, matches, one_tree
+from ktesn.engine import KernelParameters, build_engine
+from ktesn.engine.activation import ActivationEngine
+from ktesn.engine.family import restore_engine
+from ktesn.engine.subtrees import SubtreeEngine
+from ktesn.kernels.base import draw_seed
+from ktesn.kernels.explain import ExplainedKernel
 from ktesn.reservoir import Reservoir
 from ktesn.trees import Forest
 
 
 @documents(KernelParameters)
-class KTESN(KernelParameters, TreeKernel):
+class KTESN(KernelParameters, ExplainedKernel):
     """The reservoir activation kernel, as a scikit-learn transformer.
 
     Put it before ``SVC(kernel="precomputed")`` in a pipeline, or pass it as ``SVC(kernel=...)``.
+    Kernels combine as ``k1 + k2``, ``k1 * k2`` and ``0.5 * k``. The result's nested parameters are
+    ``k1__...`` and ``k2__...``, or for a multiple ``weight`` and ``kernel__...``.
 
     Parameters
     ----------
@@ -28,21 +35,22 @@ class KTESN(KernelParameters, TreeKernel):
         The training trees.
     """
 
-    engine_: ActivationEngine
+    engine_: SubtreeEngine
 
-    def _build(self, training: Forest) -> ActivationEngine:
-        seeded = replace(self, random_state=draw_seed(self.random_state))
-        return ActivationEngine.for_training(seeded, training)
+    def _build(self, training: Forest) -> SubtreeEngine:
+        return build_engine(replace(self, random_state=draw_seed(self.random_state)), training)
 
     def _learned(self) -> dict[str, Any]:
-        return self.reservoir_._learned()
+        return self.engine_.learned()
 
-    def _rebuild(self, learned: dict[str, Any], trees: Forest) -> ActivationEngine:
-        return ActivationEngine(self, Reservoir._restore(self, learned))
+    def _rebuild(self, learned: dict[str, Any], trees: Forest) -> SubtreeEngine:
+        return restore_engine(self, learned)
 
     @property
     def reservoir_(self) -> Reservoir:
-        """The reservoir, drawn at fit."""
+        """The reservoir, drawn at fit. With ``epsilon=0`` there is none."""
+        if not isinstance(self.engine_, ActivationEngine):
+            raise AttributeError("with epsilon=0 the kernel needs no reservoir")
         return self.engine_.reservoir
 
     @property
@@ -50,24 +58,10 @@ class KTESN(KernelParameters, TreeKernel):
         """D, resolved at fit."""
         return self.reservoir_.max_degree
 
-    def explain(self, a: Any, b: Any, *, limit: int | None = None) -> list[Match]:
-        """The pairs of nodes that make up k(a, b), heaviest first.
-
-        Parameters
-        ----------
-        a, b : tree
-            An unfitted kernel takes D from b, as ``kernel([a], [b])`` does.
-        limit : int, optional
-            Return only this many.
-
-        Returns
-        -------
-        list of named tuples
-            `node_a` and `node_b` are places in preorder, `subtree_a` and `subtree_b` the Trees
-            there. The `weight` values sum to k(a, b).
-        """
-        if limit is not None:
-            check_integer("limit", limit, least=0)
-        first, second = one_tree(a), one_tree(b)
-        with self._workers() as workers:
-            return matches(self._engine_for(second), first, second, limit, workers)
+    @property
+    def epsilon_(self) -> float | NDArray[np.float64]:
+        """Epsilon, resolved at fit. With a `depth` it is an array, with a value for each round."""
+        engine = self.engine_
+        n_rounds = 1 + (engine.view.depth or 0)
+        radii = engine.radii if isinstance(engine, ActivationEngine) else [0.0] * n_rounds
+        return radii[0] if engine.view.depth is None else np.array(radii)

@@ -29,3 +29,10 @@ class KernelEstimator(TakesTrees, BaseEstimator):
         if nested and params.get("kernel", self.kernel) is None:
             params["kernel"] = kernel_or_default(None)
         return super().set_params(**params)
+
+
+def stored_kernel(state: dict[str, Any]) -> TreeKernel:
+    kernel = state.get("kernel")
+    if not isinstance(kernel, TreeKernel) or not hasattr(kernel, "engine_"):
+        raise ValueError("the model lacks its fitted kernel")
+    return kernel

@@ -19,10 +19,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from ktesn._utils.checks import check_choice, check_integer, check_number
 from ktesn._utils.parameters import documents, parameter, values_of
+from ktesn._utils.stored import stored_array, stored_classes
 from ktesn.engine.base import check_same_input
 from ktesn.formats import as_forest
 from ktesn.kernels.base import TakesTrees, draw_seed, training_forest
-from ktesn.kernels.stored import stored_array, stored_classes
 from ktesn.learn.targets import classes_of, targets_of, weights_of
 from ktesn.reservoir import Reservoir, ReservoirParameters
 from ktesn.trees import Forest

@@ -11,11 +11,12 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ktesn._utils.checks import check_choice, check_integer, check_number
+from ktesn._utils.stored import stored_array, stored_classes
 from ktesn.formats import as_forest
 from ktesn.kernels.base import TreeKernel, training_forest
-from ktesn.kernels.explain import node_products, one_tree
-from ktesn.kernels.stored import stored_array, stored_classes, stored_kernel
-from ktesn.kernels.wrapping import KernelEstimator
+from ktesn.kernels.explain import one_tree
+from ktesn.kernels.shares import node_products
+from ktesn.kernels.wrapping import KernelEstimator, stored_kernel
 from ktesn.learn.machines import Machines, Verdict, judge
 from ktesn.learn.problem import Problem, merge
 from ktesn.learn.solver import Solver

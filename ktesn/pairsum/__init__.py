@@ -6,17 +6,24 @@ tile at a time, one for each pair of blocks. A tile stays in cache, and is the u
 of progress and of every route that does not hold K whole. Cuts depend on the data alone and
 sums are added in a fixed order, so the number of threads changes no bit.
 
-`points` packs and sums point sets, through the C kernel in csrc/. `tiling` runs the tiles of any
-kind of block and `matrix` writes them out. Nothing here knows of trees.
+`tiling` runs the tiles of any kind of block, and `matrix` writes them out. The kinds are `points`
+(sets of points, through the C kernel in csrc/), `bags` (sparse vectors, where W is the identity),
+`vectors` (dense ones) and `combined` (sums and products of the others).
+Nothing here knows of trees.
 """
 
+from ktesn.pairsum.bags import Bags
+from ktesn.pairsum.combined import Combined, Part
 from ktesn.pairsum.matrix import clear_pages, fill_matrix, new_matrix
 from ktesn.pairsum.points import PointSets, instruction_set
 from ktesn.pairsum.tiling import Block, Items, Side
 
 __all__ = [
+    "Bags",
     "Block",
+    "Combined",
     "Items",
+    "Part",
     "PointSets",
     "Side",
     "clear_pages",

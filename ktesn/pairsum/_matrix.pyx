@@ -17,11 +17,30 @@ cdef extern from "ktesn.h" nogil:
 
 def rescale(double[:, :] tile, const double[::1] rows, const double[::1] columns):
     """Multiply by the outer product of the scales, which keeps a symmetric tile so."""
-    cdef Py_ssize_t i, j
+    if tile.strides[1] > tile.strides[0]:
+        tile, rows, columns = tile.T, columns, rows
+    cdef Py_ssize_t i, j, step = tile.strides[1] // sizeof(double)
+    cdef const double *scales = &columns[0]
+    cdef double *row
+    cdef double scale
     with nogil:
         for i in range(tile.shape[0]):
+            row, scale = &tile[i, 0], rows[i]
             for j in range(tile.shape[1]):
-                tile[i, j] *= rows[i] * columns[j]
+                row[j * step] *= scale * scales[j]
+
+
+def fold(double[:, :] total, const double[:, :] term, double weight, bint multiply):
+    """Multiply `total` by weight * term, or add that to it."""
+    cdef Py_ssize_t i, j
+    with nogil:
+        for i in range(total.shape[0]):
+            if multiply:
+                for j in range(total.shape[1]):
+                    total[i, j] *= weight * term[i, j]
+            else:
+                for j in range(total.shape[1]):
+                    total[i, j] += weight * term[i, j]
 
 
 def place(

@@ -72,6 +72,18 @@ def unit_scales(items: Items, workers: Workers) -> NDArray[np.float64]:
     return np.divide(1, np.sqrt(values), out=np.zeros(len(values)), where=values > 0)
 
 
+def self_values_of(
+    items: Items, workers: Workers, normalize: bool, gamma: float | None
+) -> NDArray[np.float64]:
+    """The diagonal of the items' matrix, once normalised and under its Gaussian."""
+    values = items.self_values(workers)
+    if normalize:
+        values = (values > 0).astype(np.float64)
+    if gamma is not None:
+        apply_gaussian(values, gamma)
+    return values
+
+
 @dataclass
 class Side:
     """The rows or the columns of a matrix: packed distinct items, and where each one stands."""

@@ -1,4 +1,4 @@
-"""Items that are explicit vectors, whose kernel is their dot product."""
+"""Dense vectors under the dot product, and a Gaussian on the distances of any dot product."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -6,23 +6,20 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 
 from ktesn._utils.workers import Workers
-from ktesn.pairsum.tiling import Block, even_cuts
+from ktesn.pairsum.tiling import Block, Items, even_cuts
 
 BLOCK_VECTORS = 512
-DENSE_SHARE = 1 / 8  # with more entries than this, a dense product is quicker
 
 
 class VectorBlock:
     """This is a `tiling.Block`."""
 
-    def __init__(self, vectors: Any) -> None:
+    def __init__(self, vectors: NDArray[np.float64]) -> None:
         self.vectors = vectors
-        self.transposed = vectors.T.tocsr() if issparse(vectors) else vectors.T
-        self.n_items = self.size = vectors.shape[0]
-        self.pair_cost = 1 + 10 * vectors.size // self.n_items
+        self.n_items = self.size = len(vectors)
+        self.pair_cost = 1 + vectors.shape[1]
 
     def n_strips(self, columns: Any) -> int:
         return 1
@@ -30,25 +27,66 @@ class VectorBlock:
     def tile(
         self, columns: "VectorBlock", strip: int, n_strips: int, stop: NDArray[np.int32]
     ) -> NDArray[np.float64]:
-        product = self.vectors @ columns.transposed
-        sums = product.toarray() if issparse(product) else product
+        sums = self.vectors @ columns.vectors.T
         return np.maximum(sums, sums.T) if columns is self else sums
 
 
 @dataclass(frozen=True)
 class Vectors:
-    """The rows of a dense or a CSR array. These are `tiling.Items`."""
+    """The rows of an array. These are `tiling.Items`."""
 
-    rows: Any
+    rows: NDArray[np.float64]
 
     def cuts(self) -> list[int]:
-        return even_cuts(self.rows.shape[0], BLOCK_VECTORS)
+        return even_cuts(len(self.rows), BLOCK_VECTORS)
 
     def pack(self, workers: Workers, cuts: list[int] | None = None) -> list[Block]:
-        rows = self.rows
-        if issparse(rows) and rows.nnz > DENSE_SHARE * rows.shape[0] * rows.shape[1]:
-            rows = rows.toarray()
-        return [VectorBlock(rows[start:end]) for start, end in pairwise(cuts or self.cuts())]
+        return [VectorBlock(self.rows[start:end]) for start, end in pairwise(cuts or self.cuts())]
 
     def self_values(self, workers: Workers) -> NDArray[np.float64]:
-        return (self.rows * self.rows).sum(axis=1)
+        return np.einsum("ij,ij->i", self.rows, self.rows)
+
+
+class GaussianBlock:
+    """This is a `tiling.Block`."""
+
+    def __init__(self, products: Block, squares: NDArray[np.float64], gamma: float) -> None:
+        self.products, self.halves, self.gamma = products, squares / 2, gamma
+        self.n_items, self.size = products.n_items, products.size
+        self.pair_cost = products.pair_cost + 20
+
+    def n_strips(self, columns: Any) -> int:
+        return 1
+
+    def tile(
+        self, columns: "GaussianBlock", strip: int, n_strips: int, stop: NDArray[np.int32]
+    ) -> NDArray[np.float64]:
+        tile = self.products.tile(columns.products, 0, 1, stop)
+        if stop[0]:
+            return tile
+        tile -= self.halves[:, np.newaxis] + columns.halves
+        if columns is self:
+            np.fill_diagonal(tile, 0)
+        np.minimum(tile, 0, out=tile)
+        tile *= 2 * self.gamma
+        return np.exp(tile, out=tile)
+
+
+@dataclass(frozen=True)
+class Gaussian:
+    """exp(−γ·‖x − y‖²), from the dot products of other items. These are `tiling.Items`."""
+
+    products: Items
+    gamma: float
+
+    def cuts(self) -> list[int]:
+        return self.products.cuts()
+
+    def pack(self, workers: Workers, cuts: list[int] | None = None) -> list[Block]:
+        cuts = cuts or self.cuts()
+        squares = np.split(self.products.self_values(workers), cuts[1:-1])
+        blocks = self.products.pack(workers, cuts)
+        return [GaussianBlock(*each, self.gamma) for each in zip(blocks, squares, strict=False)]
+
+    def self_values(self, workers: Workers) -> NDArray[np.float64]:
+        return np.ones(self.cuts()[-1])

@@ -9,7 +9,7 @@ from ktesn._utils.files import replacing
 from ktesn.learn import GramSearchCV
 from ktesn.persist.values import Decoder, Encoder, is_fitted_model
 
-FORMAT, VERSION = "ktesn model", 1
+FORMAT, VERSION = "ktesn model", 2
 MANIFEST = "model.json"
 
 # All that a file with wrong contents can set off in zipfile, json, NumPy or a model's checks.

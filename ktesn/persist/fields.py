@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from ktesn import baselines
-from ktesn.kernels import KTESN
+from ktesn.kernels import KTESN, VectorKernel
+from ktesn.kernels.algebra import KernelProduct, KernelSum, ScaledKernel
 from ktesn.learn import TreeESN, TreeESNClassifier, TreeESNRegressor, TreeSVC
 from ktesn.scale.nystroem import TreeNystroem
 
@@ -14,7 +15,7 @@ class Fields(NamedTuple):
     state: str  # the entries of its `_state()`, which its `_restore` checks
 
 
-FOREST = "symbols labels degrees features targets names vectors"
+FOREST = "symbols labels degrees features labelled targets names vectors"
 
 _COMMON = "normalize n_jobs progress"
 _RESERVOIR = (
@@ -26,7 +27,15 @@ _POOLED = "reservoir n_features"
 MODELS = {
     fields.model.__name__: fields
     for fields in (
-        Fields(KTESN, f"{_COMMON} {_RESERVOIR} epsilon exponent counts gamma", _KERNEL),
+        Fields(
+            KTESN,
+            f"{_COMMON} {_RESERVOIR} epsilon exponent counts gamma depth parents idf",
+            _KERNEL,
+        ),
+        Fields(VectorKernel, f"{_COMMON} kind gamma", _KERNEL),
+        Fields(KernelSum, f"{_COMMON} k1 k2", _KERNEL),
+        Fields(KernelProduct, f"{_COMMON} k1 k2", _KERNEL),
+        Fields(ScaledKernel, f"{_COMMON} weight kernel", _KERNEL),
         Fields(baselines.SubtreeKernel, f"{_COMMON} decay leaves", _KERNEL),
         Fields(baselines.SubsetTreeKernel, f"{_COMMON} decay leaves", _KERNEL),
         Fields(baselines.PartialTreeKernel, f"{_COMMON} decay mu terminal_factor", _KERNEL),

@@ -123,7 +123,7 @@ class Decoder:
             case "sparse":
                 return _sparse(**fields)
             case "forest":
-                return Forest(**fields)
+                return Forest._from_fields(fields)
             case "model":
                 return _model(**fields)
         raise ValueError("it holds a value of an unknown type")

@@ -1,10 +1,12 @@
 """Looking labels up in a user's mapping or function."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ktesn.trees import Forest
+from ktesn.trees.arrays import renumber
 
 
 def check_label_vectors(source: Any) -> Any:
@@ -24,7 +26,11 @@ def look_up(source: Any, label: str) -> Any:
         return None
 
 
-def vectors_of(source: Any, labels: Iterable[str]) -> tuple[list[int], NDArray[np.float64]]:
+def used_labels(forest: Forest) -> list[str]:
+    return [forest.symbols[code] for code in renumber(forest.labels, len(forest.symbols))[0]]
+
+
+def vectors_of(source: Any, labels: list[str]) -> tuple[list[int], NDArray[np.float64]]:
     """Which of the labels have a vector, and those vectors as rows."""
     covered: list[int] = []
     rows: list[NDArray[np.float64]] = []
@@ -32,12 +38,19 @@ def vectors_of(source: Any, labels: Iterable[str]) -> tuple[list[int], NDArray[n
         if (found := look_up(source, label)) is None:
             continue
         vector = np.asarray(found)
-        if vector.dtype.kind not in "biuf" or vector.ndim != 1 or not np.isfinite(vector).all():
-            raise ValueError(f"label_vectors must give {label!r} a vector of finite numbers")
+        if vector.dtype.kind not in "biuf" or vector.ndim != 1:
+            raise _not_a_vector(label)
         if rows and len(vector) != len(rows[0]):
             raise ValueError(
                 f"label_vectors gives {label!r} {len(vector)} numbers, and others {len(rows[0])}"
             )
         covered.append(index)
         rows.append(vector)
-    return covered, np.array(rows, np.float64) if rows else np.empty((0, 0))
+    vectors = np.array(rows, np.float64) if rows else np.empty((0, 0))
+    if not (finite := np.isfinite(vectors).all(axis=1)).all():
+        raise _not_a_vector(labels[covered[finite.argmin()]])
+    return covered, vectors
+
+
+def _not_a_vector(label: str) -> ValueError:
+    return ValueError(f"label_vectors must give {label!r} a vector of finite numbers")

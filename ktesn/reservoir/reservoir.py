@@ -8,15 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ktesn._utils.checks import LARGEST, check_flag, check_integer, check_number
+from ktesn._utils.memory import require_floats
 from ktesn._utils.parameters import documents
 from ktesn.formats import as_forest
 from ktesn.reservoir import weights
 from ktesn.reservoir._recursion import project, run_reservoir
 from ktesn.reservoir.degree import resolve_degree
-from ktesn.reservoir.label_vectors import check_label_vectors, look_up, vectors_of
+from ktesn.reservoir.label_vectors import check_label_vectors, look_up, used_labels, vectors_of
 from ktesn.reservoir.parameters import ReservoirParameters
-from ktesn.trees import Forest, Subtrees, share
+from ktesn.trees import Forest, Subtrees
 from ktesn.trees.arrays import frozen, renumber
+from ktesn.trees.rounds import Rounds, View
 
 MAX_UNITS = 4096
 
@@ -40,6 +42,8 @@ class Reservoir:
     max_degree : int
         D, once resolved.
     """
+
+    _balanced = False  # whether a node's children are divided by the root of their number
 
     def __init__(self, trees: Any = (), **parameters: Any) -> None:
         given = ReservoirParameters(**parameters)
@@ -101,8 +105,7 @@ class Reservoir:
         self._bias = frozen(self._bias)
 
     def _warn_if_nothing_is_covered(self, forest: Forest) -> None:
-        used, _ = renumber(forest.labels, len(forest.symbols))
-        labels = [forest.symbols[code] for code in used]
+        labels = used_labels(forest)
         if forest.features is not None:
             warnings.warn("label_vectors is not used, as features replace labels", stacklevel=3)
         elif all(look_up(self.label_vectors, label) is None for label in labels):
@@ -129,6 +132,9 @@ class Reservoir:
     def _draw(self, purpose: str, keys: Iterable[str]) -> NDArray[np.float64]:
         return weights.uniform(self.random_state, purpose, keys, self.n_units) * self.input_scaling
 
+    def _symbol_weights(self, labels: list[str]) -> NDArray[np.float64]:
+        return self._draw("label", labels)
+
     def feature_weights(self, n_features: int) -> NDArray[np.float64]:
         """The input weights of real features, of shape (n_features, N)."""
         return self._draw("feature", map(str, range(n_features)))
@@ -142,29 +148,47 @@ class Reservoir:
     def input_weights(self, labels: Iterable[str]) -> NDArray[np.float64]:
         """What each label adds to its node's input, of shape (labels, N)."""
         labels = [labels] if isinstance(labels, str) else list(labels)
-        inputs = self._draw("label", labels)
+        inputs = self._symbol_weights(labels)
         if self.label_vectors is not None:
             covered, vectors = vectors_of(self.label_vectors, labels)
-            inputs[covered] = self._project(vectors)
+            if covered:
+                inputs[covered] = self._project(vectors)
         return inputs
 
-    def _encode(self, forest: Forest) -> tuple[Subtrees, NDArray[np.float64]]:
-        """The forest's distinct subtrees, and a state for each."""
-        subtrees = share(forest, ordered=self.ordered)
+    def _inputs(self, forest: Forest, nodes: NDArray[np.int32]) -> NDArray[np.float64]:
+        """What the label or the features of each of these nodes add to its input."""
+        labelled = forest._labelled(nodes)
+        used, rows = renumber(forest.labels[nodes[labelled]], len(forest.symbols))
+        labels = [forest.symbols[code] for code in used]
         if forest.features is None:
-            used, rows = renumber(forest.labels[subtrees.example], len(forest.symbols))
-            states = self.input_weights([forest.symbols[code] for code in used]).take(rows, axis=0)
-        else:
-            states = self._project(forest.features[subtrees.example])
-        run_reservoir(
-            states,
-            subtrees.child_offsets,
-            subtrees.children,
-            *self._recurrent,
-            self._bias,
-            self._position_key if self.ordered else None,
-        )
-        return subtrees, states
+            return self.input_weights(labels).take(rows, axis=0)
+        inputs = self._project(forest.features[nodes])
+        inputs[labelled] = self._symbol_weights(labels)[rows]
+        return inputs
+
+    def _run(self, states: NDArray[np.float64], sources: Any, subtrees: Subtrees) -> None:
+        neighbours = subtrees.child_offsets, subtrees.children, subtrees.parents
+        how = self._position_key, self.ordered, self._balanced
+        run_reservoir(states, sources, *neighbours, *self._recurrent, self._bias, *how)
+
+    def _encode(self, forest: Forest) -> tuple[Subtrees, NDArray[np.float64]]:
+        """The forest's distinct whole subtrees, and a state for each."""
+        rounds = Rounds(forest, View(None, False, self.ordered))
+        return rounds.each[0], self._states_of(rounds)
+
+    def _states_of(self, rounds: Rounds) -> NDArray[np.float64]:
+        """A state for each subtree of each round."""
+        require_floats(rounds.bounds[-1] * self.n_units, f"{rounds.bounds[-1]:,} states")
+        inputs = self._inputs(rounds.forest, rounds.each[0].example)
+        if len(rounds) == 1:
+            self._run(inputs, None, rounds.each[0])
+            return inputs
+        states, last = np.empty((rounds.bounds[-1], self.n_units)), None
+        for round_, span in enumerate(rounds.spans):
+            inputs.take(rounds.rows_of_labels(round_), axis=0, out=states[span], mode="clip")
+            self._run(states[span], last, rounds.each[round_])
+            last = states[span]
+        return states
 
     def states(self, trees: Any) -> NDArray[np.float64]:
         """Each node's state, of shape (nodes, N): in preorder, tree after tree."""

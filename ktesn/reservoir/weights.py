@@ -34,3 +34,11 @@ def recurrent_weights(
     weights[ranks > np.partition(ranks, n_entries - 1)[n_entries - 1]] = 0
     matrix = weights.reshape(n_units, n_units)
     return matrix * (norm / np.linalg.svd(matrix, compute_uv=False)[0])
+
+
+def signed_permutation(seed: int, n_units: int) -> NDArray[np.float64]:
+    """An orthogonal matrix with just one entry in each row, so that it costs little to apply."""
+    ranks = words(seed, "permutation", [""], n_units)[0]
+    matrix = np.zeros((n_units, n_units))
+    matrix[np.arange(n_units), np.argsort(ranks, kind="stable")] = np.where(ranks % 2, 1, -1)
+    return matrix

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ktesn._utils.checks import check_integer
 from ktesn._utils.extras import require
 from ktesn._utils.workers import Workers, count_threads
-from ktesn.engine import ActivationEngine, Engine, KernelParameters, PackedOnce
+from ktesn.engine import Engine, KernelParameters, PackedOnce, build_engine
 from ktesn.engine.bands import BAND, Bands, Pair
 from ktesn.engine.functions import as_sides
 from ktesn.kernels.wrapping import kernel_or_default
@@ -74,7 +74,7 @@ def dask_gram(
     bands = Bands(*as_sides(X, Y), check_integer("chunks", chunks))
     if kernel is None:
         given = KernelParameters(**parameters)
-        job = _Job(ActivationEngine.for_training(given, bands.columns), bands, given.n_jobs)
+        job = _Job(build_engine(given, bands.columns), bands, given.n_jobs)
     elif parameters:
         raise ValueError(f"give {', '.join(parameters)} to the kernel, not beside it")
     else:

@@ -9,10 +9,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from ktesn._utils.checks import check_integer
 from ktesn._utils.memory import require_floats
+from ktesn._utils.stored import stored_array
 from ktesn.engine import Engine
 from ktesn.kernels.base import TreeKernel, draw_seed, training_forest
-from ktesn.kernels.stored import stored_array, stored_kernel
-from ktesn.kernels.wrapping import KernelEstimator
+from ktesn.kernels.wrapping import KernelEstimator, stored_kernel
 from ktesn.reservoir.weights import words
 from ktesn.trees import Forest
 

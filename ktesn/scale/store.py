@@ -19,17 +19,31 @@ from ktesn._utils.memory import gigabytes
 from ktesn._utils.workers import Workers
 from ktesn.engine.bands import COMPLETE, Bands, Source
 from ktesn.trees import Forest
+from ktesn.trees.vectors import as_sparse
 
 JOURNAL_VERSION = 1
+OFF = {"parents": False, "idf": False}
 
 
 def _fingerprint(forest: Forest) -> str:
     fields = forest._fields()
     digest = sha256(json.dumps([fields["symbols"], len(forest.labels)]).encode())
-    for name in "labels", "degrees", "features":
+    for name in "labels", "degrees", "features", "labelled":
         if fields[name] is not None:
             digest.update(fields[name])
+    if forest.vectors is not None:
+        rows = as_sparse(forest.vectors)
+        for array in rows.indptr.astype("<i8"), rows.indices.astype("<i8"), rows.data.astype("<f8"):
+            digest.update(array)
     return digest.hexdigest()
+
+
+def _described(parameters: dict[str, Any]) -> dict[str, Any]:
+    """The parameters as JSON. Label vectors are too many to list, so a digest stands for them."""
+    if (vectors := parameters.get("label_vectors")) is None:
+        return parameters
+    digest = sha256(json.dumps(list(vectors)).encode() + np.array(list(vectors.values())).tobytes())
+    return parameters | {"label_vectors": digest.hexdigest()}
 
 
 class _Draft:
@@ -46,7 +60,9 @@ class _Draft:
             job, done = dict(journal["job"]), int(journal["done"])
         except (ValueError, KeyError, TypeError):
             raise ValueError(f"{self._journal} is damaged; delete {self.folder}") from None
-        if changed := [name for name in self.job | job if self.job.get(name) != job.get(name)]:
+        # A journal from before a switch existed lacks it, which means that it was off.
+        changed = [n for n in self.job | job if self.job.get(n) != job.get(n, OFF.get(n))]
+        if changed:
             raise ValueError(
                 f"{self.folder} was begun with other {', '.join(changed)}; "
                 "repeat the first command to resume, or delete it to start again"
@@ -97,7 +113,8 @@ def write_store(
     if not _may_replace(path):
         raise ValueError(f"{path} exists and is not a Gram matrix that ktesn wrote")
     trees = [_fingerprint(forest) for forest in (bands.rows, bands.columns)]
-    job = {"trees": trees, "layout": [JOURNAL_VERSION, bands.width, bands.symmetric], **parameters}
+    job = {"trees": trees, "layout": [JOURNAL_VERSION, bands.width, bands.symmetric]}
+    job |= _described(parameters)
     draft = _Draft(path.with_name(path.name + ".partial"), job)
     done = draft.pieces_done()
     draft.require_space(8 * bands.shape[0] * bands.shape[1])

@@ -36,3 +36,18 @@ def subtree_sizes(const int32_t[::1] degrees):
                 child += sizes[child]
             sizes[node] = <int32_t>(child - node)
     return result
+
+
+def parent_nodes(const int32_t[::1] degrees):
+    """Each node's parent, or -1 for a root. The degrees must spell whole trees."""
+    cdef Py_ssize_t node, top = 0, _
+    result = np.full(degrees.shape[0], -1, np.int32)
+    cdef int32_t[::1] parents = result, orphans = np.empty(degrees.shape[0], np.int32)
+    with nogil:
+        for node in range(degrees.shape[0] - 1, -1, -1):
+            for _ in range(degrees[node]):
+                top -= 1
+                parents[orphans[top]] = <int32_t>node
+            orphans[top] = <int32_t>node
+            top += 1
+    return result

@@ -4,7 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 def number_subtrees(
-    keys: NDArray[np.uint32], degrees: NDArray[np.int32], offsets: NDArray[np.int64], ordered: bool
+    keys: NDArray[np.uint32],
+    degrees: NDArray[np.int32],
+    offsets: NDArray[np.int64],
+    ordered: bool,
+    last_round: NDArray[np.int32] | None = None,
 ) -> tuple[NDArray[Any], ...]: ...
 def count_subtrees(
     of_node: NDArray[np.int32],

@@ -37,9 +37,13 @@ cdef inline void sort(int32_t *values, Py_ssize_t n) noexcept nogil:
 
 def number_subtrees(
     const uint32_t[:, ::1] keys, const int32_t[::1] degrees, const int64_t[::1] offsets,
-    bint ordered,
+    bint ordered, const int32_t[::1] last_round=None,
 ):
-    """The fields of `Subtrees`. A row of `keys` is the bytes of a node's label."""
+    """The fields of `Subtrees`. A row of `keys` is the bytes of a node's label.
+
+    With `last_round`, a child counts by its number there, and not as a whole subtree.
+    """
+    cdef bint whole = last_round is None
     cdef Py_ssize_t n_nodes = degrees.shape[0], n_trees = offsets.shape[0] - 1
     cdef Py_ssize_t width = keys.shape[1], n_slots = 16
     while n_slots < n_nodes + n_nodes // 2:
@@ -95,7 +99,8 @@ def number_subtrees(
                     slots[slot] = n_subtrees
                     example[found] = <int32_t>node
                     child_offsets[n_subtrees] = child_offsets[found] + degree
-                of_node[node] = stack[top] = found
+                of_node[node] = found
+                stack[top] = found if whole else last_round[node]
                 top += 1
 
             if not group_of_root[found]:

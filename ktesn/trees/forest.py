@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any, SupportsIndex, overload
 
 import numpy as np
@@ -13,15 +14,16 @@ from ktesn.trees._shape import tree_offsets
 from ktesn.trees.arrays import (
     MAX_NODES,
     frozen,
-    node_features,
     node_integers,
     per_tree,
     renumber,
     spans,
 )
 from ktesn.trees.brackets import escape, write_tree
+from ktesn.trees.features import checked_features, spread_features
 from ktesn.trees.sharing import share
 from ktesn.trees.tree import Tree
+from ktesn.trees.vectors import as_sparse, stack_vectors, tree_vectors
 
 
 class Forest:
@@ -41,12 +43,14 @@ class Forest:
         Each node's number of children.
     features : array of shape (nodes, F), optional
         A real vector for each node, which the reservoir reads in place of its label.
+    labelled : array of bool, optional
+        With `features`, the nodes that are read by their label all the same.
     targets : array, optional
         Each tree's class or value.
     names : sequence of str, optional
         Each tree's name, such as an id or its file and line.
     vectors : sparse matrix, optional
-        A row for each tree, for use with a vector kernel.
+        A row for each tree, which `VectorKernel` reads. `with_vectors` also keeps dense ones.
 
     Attributes
     ----------
@@ -57,6 +61,7 @@ class Forest:
     __slots__ = (
         "degrees",
         "features",
+        "labelled",
         "labels",
         "names",
         "offsets",
@@ -69,6 +74,7 @@ class Forest:
     degrees: NDArray[np.int32]
     offsets: NDArray[np.int64]
     features: NDArray[np.float64] | None
+    labelled: NDArray[np.bool_] | None
     targets: NDArray[Any] | None
     names: NDArray[np.object_] | None
     vectors: Any
@@ -80,6 +86,7 @@ class Forest:
         degrees: ArrayLike,
         *,
         features: ArrayLike | None = None,
+        labelled: ArrayLike | None = None,
         targets: ArrayLike | None = None,
         names: Sequence[str] | NDArray[Any] | None = None,
         vectors: Any = None,
@@ -97,16 +104,19 @@ class Forest:
         if len(distinct) < len(symbols):
             index = {symbol: code for code, symbol in enumerate(distinct)}
             codes = frozen(np.array([index[symbol] for symbol in symbols])[codes], np.int32)
-        self._set_nodes(tuple(distinct), codes, shape, None)
-        if features is not None:
-            object.__setattr__(self, "features", node_features(features, len(codes)))
-        self._set_trees(targets, names, vectors)
+        self._set_nodes(
+            tuple(distinct), codes, shape, *checked_features(features, labelled, len(codes))
+        )
+        self._set_trees(targets, names, None if vectors is None else as_sparse(vectors))
 
-    def _set_nodes(self, symbols: Any, labels: Any, degrees: Any, features: Any) -> None:
+    def _set_nodes(
+        self, symbols: Any, labels: Any, degrees: Any, features: Any, labelled: Any
+    ) -> None:
         object.__setattr__(self, "symbols", symbols)
         object.__setattr__(self, "labels", labels)
         object.__setattr__(self, "degrees", degrees)
         object.__setattr__(self, "features", features)
+        object.__setattr__(self, "labelled", labelled)
         object.__setattr__(self, "offsets", frozen(tree_offsets(degrees), np.int64))
 
     def _set_trees(self, targets: Any = None, names: Any = None, vectors: Any = None) -> None:
@@ -115,24 +125,34 @@ class Forest:
         if names is not None:
             names = per_tree("names", names, len(self), object)
         if vectors is not None:
-            from scipy.sparse import csr_array
-
-            vectors = csr_array(vectors)
-            if vectors.ndim != 2 or vectors.shape[0] != len(self):
-                raise ValueError(f"vectors need one row for each of {len(self)} trees")
+            vectors = tree_vectors(vectors, len(self))
         object.__setattr__(self, "targets", targets)
         object.__setattr__(self, "names", names)
         object.__setattr__(self, "vectors", vectors)
 
-    def _of_nodes(self, labels: Any, degrees: Any, features: Any, **of_trees: Any) -> Forest:
-        """A forest of whole trees cut from this one, without checking its symbols again."""
+    def _of_nodes(self, nodes: Any, degrees: Any = None, **of_trees: Any) -> Forest:
+        """A forest of trees cut from this one, without checking its symbols again."""
         forest = object.__new__(Forest)
-        features = None if features is None else frozen(features, np.float64)
-        forest._set_nodes(
-            self.symbols, frozen(labels, np.int32), frozen(degrees, np.int32), features
-        )
+        arrays = [
+            _take(a, nodes) for a in (self.labels, self.degrees, self.features, self.labelled)
+        ]
+        if degrees is not None:
+            arrays[1] = degrees
+        forest._set_nodes(self.symbols, *(None if a is None else frozen(a) for a in arrays))
         forest._set_trees(**of_trees)
         return forest
+
+    def _batches(self, n_nodes: int, n_trees: int | None = None) -> list[slice]:
+        """Runs of trees with about so many nodes each, and at most about so many trees."""
+        loads = np.maximum(self.sizes, n_nodes // (n_trees or n_nodes))
+        cuts = np.flatnonzero(np.diff((np.cumsum(loads) - loads) // n_nodes, prepend=-1, append=-1))
+        return [slice(*bounds) for bounds in pairwise(cuts.tolist())]
+
+    def _labelled(self, nodes: Any) -> NDArray[np.bool_]:
+        """Which of these nodes are read by their label, and not by features."""
+        if self.labelled is None:
+            return np.full(len(self.labels[nodes]), self.features is None)
+        return self.labelled[nodes]
 
     def _fields(self) -> dict[str, Any]:
         """The constructor's arguments, with only the symbols in use."""
@@ -141,14 +161,21 @@ class Forest:
         fields["symbols"] = [self.symbols[code] for code in used]
         return fields
 
+    @classmethod
+    def _from_fields(cls, fields: dict[str, Any]) -> Forest:
+        """The inverse of `_fields`. Unlike the constructor, it leaves dense vectors dense."""
+        forest = cls(**{name: value for name, value in fields.items() if name != "vectors"})
+        forest._set_trees(forest.targets, forest.names, fields["vectors"])
+        return forest
+
     def _replace(self, **changes: Any) -> Forest:
-        return Forest(**{**self._fields(), **changes})
+        return Forest._from_fields({**self._fields(), **changes})
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("a Forest is immutable")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuild, (self._fields(),)
+        return Forest._from_fields, (self._fields(),)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -186,11 +213,10 @@ class Forest:
         starts, ends = self.offsets[:-1][key], self.offsets[1:][key]
         if starts.ndim != 1:
             raise IndexError("a Forest takes an integer, a slice, a mask or a list of indices")
-        nodes = spans(starts, ends - starts)
+        side_by_side = isinstance(key, slice) and key.step is None and len(starts)
+        nodes = slice(starts[0], ends[-1]) if side_by_side else spans(starts, ends - starts)
         return self._of_nodes(
-            self.labels[nodes],
-            self.degrees[nodes],
-            _take(self.features, nodes),
+            nodes,
             targets=_take(self.targets, key),
             names=_take(self.names, key),
             vectors=None if self.vectors is None else self.vectors[np.arange(len(self))[key]],
@@ -208,21 +234,37 @@ class Forest:
     def __repr__(self) -> str:
         return f"<Forest of {len(self):,} trees, {len(self.labels):,} nodes>"
 
-    def with_features(self, features: ArrayLike) -> Forest:
-        """The same trees with a real vector on each node, which replaces its label.
+    def with_features(self, features: Any, where: Any = None) -> Forest:
+        """The same trees with real vectors on their nodes, which replace those nodes' labels.
 
         Parameters
         ----------
-        features : array of shape (nodes, F)
+        features : array of shape (nodes, F), or a list of such arrays, one for each tree
             Rows in preorder, tree after tree.
+        where : function or array of bool, optional
+            The nodes that get a vector: a test of the label, or a mask over all nodes. The other
+            nodes keep their labels, and `features` has no rows for them.
         """
-        return self._replace(features=features)
+        if callable(where):
+            where = np.array([bool(where(symbol)) for symbol in self.symbols], bool)[self.labels]
+        features, labelled = spread_features(features, where, self.offsets)
+        return self._replace(features=features, labelled=labelled)
+
+    def with_vectors(self, vectors: Any) -> Forest:
+        """The same trees with a vector for each whole tree, which `VectorKernel` reads.
+
+        Parameters
+        ----------
+        vectors : array or sparse matrix of shape (trees, F)
+            Such as sentence embeddings, or bags of words.
+        """
+        return self._replace(vectors=vectors)
 
     def relabel(self, function: Callable[[str], str]) -> Forest:
         """The same trees with each label mapped by `function`, called once per distinct label."""
         fields = self._fields()
         fields["symbols"] = [function(symbol) for symbol in fields["symbols"]]
-        return Forest(**fields)
+        return Forest._from_fields(fields)
 
     def groups(self, *, ordered: bool = True) -> NDArray[np.int32]:
         """A number for each tree, the same for equal trees, counting up from 0 as they appear.
@@ -240,10 +282,6 @@ class Forest:
             write_tree(tokens[fields["labels"][start:end]], self.degrees[start:end].tolist()) + "\n"
             for start, end in zip(self.offsets[:-1], self.offsets[1:], strict=True)
         )
-
-
-def _rebuild(fields: dict[str, Any]) -> Forest:
-    return Forest(**fields)
 
 
 def _take(values: NDArray[Any] | None, key: Any) -> NDArray[Any] | None:
@@ -264,24 +302,16 @@ def concatenate(forests: Iterable[Forest]) -> Forest:
 
     symbols: list[str] = []
     named = any(part["names"] is not None for part in parts)
+    mixed = any(part["labelled"] is not None for part in parts)
     for part in parts:
         part["labels"] = part["labels"] + len(symbols)
         symbols += part["symbols"]
         if named and part["names"] is None:
             part["names"] = np.full(len(tree_offsets(part["degrees"])) - 1, "", object)
-    return Forest(
-        symbols,
-        joined("labels"),
-        joined("degrees"),
-        features=joined("features"),
-        targets=joined("targets"),
-        names=joined("names"),
-        vectors=joined("vectors", _stack_vectors),
+        if mixed and part["labelled"] is None:
+            part["labelled"] = np.zeros(len(part["labels"]), bool)
+    arrays = "labels", "degrees", "features", "labelled", "targets", "names"
+    fields = {name: joined(name) for name in arrays}
+    return Forest._from_fields(
+        fields | {"symbols": symbols, "vectors": joined("vectors", stack_vectors)}
     )
-
-
-def _stack_vectors(matrices: list[Any]) -> Any:
-    from scipy.sparse import csr_array, vstack
-
-    width = max(matrix.shape[1] for matrix in matrices)
-    return vstack([csr_array((m.data, m.indices, m.indptr), (m.shape[0], width)) for m in matrices])

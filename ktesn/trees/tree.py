@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -67,11 +67,7 @@ class Tree:
     @property
     def children(self) -> tuple[Tree, ...]:
         """The root's subtrees, in order."""
-        children, node = [], 1
-        while node < self.size:
-            children.append(self.subtree(node))
-            node += children[-1].size
-        return tuple(children)
+        return tuple(map(self.subtree, self._below(0)))
 
     @property
     def size(self) -> int:
@@ -103,13 +99,32 @@ class Tree:
             self._forest, self._root + node, self._sizes[node : node + self._sizes[node]]
         )
 
+    def _cut(self, depth: int | None) -> Tree:
+        """Without the nodes that lie more than `depth` levels below the root."""
+        if depth is None:
+            return self
+        levels = [np.zeros(1, np.int64)]
+        for _ in range(depth):
+            levels.append(
+                np.array([c for node in levels[-1].tolist() for c in self._below(node)], np.int64)
+            )
+        kept = np.sort(np.concatenate(levels))
+        degrees = np.where(np.isin(kept, levels[-1]), np.int32(0), self.degrees[kept])
+        return self._forest._of_nodes(self._root + kept, degrees)[0]
+
+    def _below(self, node: int) -> Iterator[int]:
+        child = node + 1
+        for _ in range(self.degrees[node]):
+            yield child
+            child += int(self._sizes[child])
+
     def _as_forest(self) -> Forest:
-        labels = self._forest.labels[self._nodes]
-        return self._forest._of_nodes(labels, self.degrees, self.features)
+        return self._forest._of_nodes(self._nodes)
 
     def _content(self) -> tuple[Any, ...]:
         features = None if self.features is None else self.features.tobytes()
-        return tuple(self.labels), self.degrees.tobytes(), features
+        labelled = self._forest._labelled(self._nodes).tobytes()
+        return tuple(self.labels), self.degrees.tobytes(), features, labelled
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Tree):

@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn.kernels.base import TreeKernel
-
 
 def stored_array(
     state: dict[str, Any],
@@ -43,10 +41,3 @@ def stored_classes(state: dict[str, Any]) -> NDArray[Any]:
     if not isinstance(classes, np.ndarray) or classes.ndim != 1 or len(classes) < 2:
         raise ValueError("the model must have two or more classes")
     return classes
-
-
-def stored_kernel(state: dict[str, Any]) -> TreeKernel:
-    kernel = state.get("kernel")
-    if not isinstance(kernel, TreeKernel) or not hasattr(kernel, "engine_"):
-        raise ValueError("the model lacks its fitted kernel")
-    return kernel

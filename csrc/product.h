@@ -1,0 +1,26 @@
+/* The dense part of a product of sparse vectors: the entries that many vectors have. */
+#ifndef KTESN_PRODUCT_H
+#define KTESN_PRODUCT_H
+
+#include <stdint.h>
+
+#define KTESN_STRETCH 32 /* columns whose sums stay in registers */
+
+/* Row r of `sums` becomes the sum of factors[i] times the row of `dense` that starts at
+ * places[i], for offsets[r] <= i < offsets[r + 1]. Both have `width` columns, a multiple of
+ * KTESN_STRETCH. The result has the same bits with every instruction set. */
+typedef struct {
+    const double *dense;
+    int64_t width, n_rows;
+    const int64_t *offsets, *places;
+    const double *factors;
+    double *sums;
+    int64_t stride; /* between the rows of sums */
+} ktesn_product;
+
+typedef void (*ktesn_multiplier)(const ktesn_product *product);
+
+/* The routine for a name from ktesn_instruction_sets. */
+ktesn_multiplier ktesn_multiplier_for(const char *instruction_set);
+
+#endif

@@ -1,0 +1,77 @@
+"""From KTESN's parameters to its engine, with all that comes from the training trees."""
+
+import warnings
+from numbers import Real
+from typing import Any
+
+from ktesn._utils.checks import LARGEST, SMALLEST, check_flag, check_number
+from ktesn._utils.parameters import values_of
+from ktesn._utils.stored import stored_array
+from ktesn.engine.activation import ActivationEngine
+from ktesn.engine.parameters import KernelParameters
+from ktesn.engine.radius import automatic_radii, warn_if_labels_never_match
+from ktesn.engine.rarity import Rarity
+from ktesn.engine.subtrees import ExactEngine, SubtreeEngine, view_of
+from ktesn.reservoir import Reservoir, ReservoirParameters
+from ktesn.reservoir.isometric import IsometricReservoir, training_vectors
+from ktesn.trees import Forest
+
+
+def given_epsilon(given: KernelParameters) -> float | None:
+    """None stands for "auto"."""
+    epsilon = given.epsilon
+    if isinstance(epsilon, str) and epsilon == "auto":
+        return None
+    if isinstance(epsilon, Real) and not isinstance(epsilon, bool) and epsilon == 0:
+        return 0
+    return check_number('epsilon, unless 0 or "auto",', epsilon)
+
+
+def _n_rounds(given: KernelParameters) -> int:
+    return 1 + (view_of(given).depth or 0)
+
+
+def _exact_engine(given: KernelParameters, rarity: Rarity | None) -> ExactEngine:
+    # It needs no reservoir, but a senseless value is refused all the same.
+    given._exponent(Reservoir(**values_of(given, ReservoirParameters)).n_units)
+    return ExactEngine(given, rarity)
+
+
+def build_engine(given: KernelParameters, training: Forest) -> SubtreeEngine:
+    epsilon, view = given_epsilon(given), view_of(given)
+    rarity = Rarity.count(training, view) if check_flag("idf", given.idf) else None
+    if epsilon == 0:
+        if given.label_vectors is not None:
+            warnings.warn(
+                "label_vectors has no effect with epsilon=0, where only equal labels match; "
+                'try epsilon="auto"',
+                stacklevel=2,
+            )
+        return _exact_engine(given, rarity)
+
+    if epsilon is None and (vectors := training_vectors(training, given.label_vectors)).size:
+        reservoir: Reservoir = IsometricReservoir(given, vectors)
+        if given.label_vectors is not None:
+            reservoir._warn_if_nothing_is_covered(training)
+    else:
+        reservoir = Reservoir(training, **values_of(given, ReservoirParameters))
+    if epsilon is None:
+        return ActivationEngine(
+            given, rarity, reservoir, automatic_radii(reservoir, training, view)
+        )
+    if given.label_vectors is not None and training.features is None:
+        warn_if_labels_never_match(reservoir, training, epsilon)
+    return ActivationEngine(given, rarity, reservoir, [epsilon] * _n_rounds(given))
+
+
+def restore_engine(given: KernelParameters, learned: dict[str, Any]) -> SubtreeEngine:
+    """The engine from its `learned()`, which may have been edited and is checked."""
+    epsilon, n_rounds = given_epsilon(given), _n_rounds(given)
+    rarity = Rarity.restore(learned["rarity"]) if check_flag("idf", given.idf) else None
+    if epsilon == 0:
+        return _exact_engine(given, rarity)
+    reservoir = (IsometricReservoir if "axes" in learned else Reservoir)._restore(given, learned)
+    if epsilon is not None:
+        return ActivationEngine(given, rarity, reservoir, [epsilon] * n_rounds)
+    radii = stored_array(learned, "radii", (n_rounds,), SMALLEST, LARGEST)
+    return ActivationEngine(given, rarity, reservoir, radii.tolist())

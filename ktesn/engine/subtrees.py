@@ -1,0 +1,76 @@
+"""KTESN sees a tree as a weighted set of subtrees. With epsilon = 0, only equal ones match."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ktesn._utils.checks import check_choice, check_flag, check_integer
+from ktesn.engine.base import Engine
+from ktesn.engine.parameters import KernelParameters
+from ktesn.engine.rarity import Rarity
+from ktesn.pairsum import Bags, Items
+from ktesn.trees import Forest
+from ktesn.trees.rounds import Rounds, View
+from ktesn.trees.sharing import Counts
+
+COUNTS: dict[str, Callable[[Any], NDArray[np.float64]]] = {
+    "all": np.asarray,
+    "sqrt": np.sqrt,
+    "binary": np.sign,
+}
+MAX_DEPTH = 100
+
+
+def view_of(given: KernelParameters) -> View:
+    depth = given.depth
+    if depth is not None:
+        depth = check_integer("depth, unless None,", depth, least=0, most=MAX_DEPTH)
+    parents = check_flag("parents", given.parents)
+    if parents and depth is None:
+        raise ValueError("parents=True needs a depth, such as depth=2")
+    return View(depth, parents, check_flag("ordered", given.ordered))
+
+
+class SubtreeEngine(Engine):
+    """A subclass says what stands for a subtree, its code, and how sets of codes are compared."""
+
+    def __init__(self, given: KernelParameters, rarity: Rarity | None) -> None:
+        super().__init__(given.normalize, given.gamma)
+        self.view, self.rarity = view_of(given), rarity
+        self.ordered = self.view.ordered
+        self.counts = check_choice("counts", given.counts, COUNTS)
+
+    @abstractmethod
+    def encode(self, rounds: Rounds) -> NDArray[Any]:
+        """A row for each subtree of each round."""
+
+    @abstractmethod
+    def gather(self, rounds: Rounds, codes: NDArray[Any], sets: Counts) -> Items:
+        """An item for each weighted set of subtrees."""
+
+    def weigh(self, rounds: Rounds) -> Counts:
+        """Each tree's subtrees, and how much each counts."""
+        offsets, members, counts = rounds.counts()
+        weights = COUNTS[self.counts](counts)
+        if self.rarity is not None:
+            weights *= self.rarity.weights(rounds.keys)[members]
+        return offsets, members, weights
+
+    def items(self, forest: Forest) -> Items:
+        rounds = Rounds(forest, self.view)
+        return self.gather(rounds, self.encode(rounds), self.weigh(rounds))
+
+    def learned(self) -> dict[str, Any]:
+        """What a model file must hold besides the parameters."""
+        return {} if self.rarity is None else {"rarity": self.rarity.learned()}
+
+
+class ExactEngine(SubtreeEngine):
+    def encode(self, rounds: Rounds) -> NDArray[np.uint64]:
+        return rounds.keys
+
+    def gather(self, rounds: Rounds, codes: NDArray[np.uint64], sets: Counts) -> Bags:
+        return Bags(codes, *sets)

@@ -1,0 +1,20 @@
+import numpy as np
+from numpy.typing import NDArray
+
+class BagBlock:
+    n_items: int
+    size: int
+    pair_cost: int
+    def __init__(
+        self,
+        keys: NDArray[np.uint64],
+        offsets: NDArray[np.int64],
+        members: NDArray[np.int32],
+        values: NDArray[np.float64],
+        factors: NDArray[np.float64],
+        instruction_set: str,
+    ) -> None: ...
+    def n_strips(self, columns: BagBlock) -> int: ...
+    def tile(
+        self, columns: BagBlock, strip: int, n_strips: int, stop: NDArray[np.int32]
+    ) -> NDArray[np.float64]: ...

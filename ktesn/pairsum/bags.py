@@ -1,0 +1,69 @@
+"""Bags: sparse vectors whose entries are named by keys, so that they need no common vocabulary."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ktesn._utils.workers import Workers
+from ktesn.pairsum._bags import BagBlock
+from ktesn.pairsum.points import instruction_set
+from ktesn.pairsum.tiling import Block, even_cuts
+
+BLOCK_BAGS = 768
+PACKING_COST = 300  # an entry
+
+
+def row_sums(values: NDArray[np.float64], offsets: NDArray[np.int64]) -> NDArray[np.float64]:
+    """The sum of each row of a CSR array; rows may be empty."""
+    filled = offsets[:-1] < offsets[1:]
+    sums = np.zeros(len(filled))
+    sums[filled] = np.add.reduceat(values, offsets[:-1][filled])
+    return sums
+
+
+@dataclass(frozen=True)
+class Bags:
+    """Bag s holds keys[members[i]] with values[i], for i from offsets[s] to offsets[s + 1].
+
+    These are `tiling.Items`. Their kernel sums the products of the values of equal keys, each
+    times its key's weight if there are `weights`. No bag may hold a key twice. The arrays must be
+    C-ordered and consistent: native code trusts them.
+    """
+
+    keys: NDArray[np.uint64]  # of the shape (keys, 2)
+    offsets: NDArray[np.int64]
+    members: NDArray[np.int32]
+    values: NDArray[np.float64]
+    weights: NDArray[np.float64] | None = None
+
+    @classmethod
+    def of_rows(cls, rows: Any) -> Self:
+        """The rows of a CSR array without duplicate entries. A column's key is its number."""
+        keys = np.zeros((rows.nnz, 2), np.uint64)
+        keys[:, 0] = rows.indices
+        return cls(
+            keys, rows.indptr.astype(np.int64), np.arange(rows.nnz, dtype=np.int32), rows.data
+        )
+
+    def _weighted(self) -> NDArray[np.float64]:
+        return self.values if self.weights is None else self.values * self.weights[self.members]
+
+    def cuts(self) -> list[int]:
+        return even_cuts(len(self.offsets) - 1, BLOCK_BAGS)
+
+    def pack(self, workers: Workers, cuts: list[int] | None = None) -> list[Block]:
+        columns, simd = (self.members, self.values, self._weighted()), instruction_set()
+
+        def block(span: tuple[int, int]) -> Block:
+            offsets = self.offsets[span[0] : span[1] + 1]
+            members, values, factors = (each[offsets[0] : offsets[-1]] for each in columns)
+            return BagBlock(self.keys, offsets - offsets[0], members, values, factors, simd)  # type: ignore[arg-type]
+
+        spans = list(pairwise(cuts or self.cuts()))
+        return workers.map(block, spans, len(self.members) * PACKING_COST)
+
+    def self_values(self, workers: Workers) -> NDArray[np.float64]:
+        return row_sums(self._weighted() * self.values, self.offsets)
