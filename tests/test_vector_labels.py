@@ -39,6 +39,7 @@ def test_some_nodes_get_vectors_and_the_others_keep_their_labels(tmp_path):
         assert_close(gram(mixed, **options), gram(SENTENCES, label_vectors=words, **options))
     assert np.array_equal(gram(mixed, epsilon=0), gram(SENTENCES, epsilon=0))
     assert mixed[:1] + mixed[1:] == mixed
+    assert ktesn.as_forest(list(mixed)) == mixed
     ktesn.save(KTESN().fit(mixed), tmp_path / "kernel")
     assert ktesn.load(tmp_path / "kernel").trees_ == mixed
     with pytest.raises(ValueError, match="where must be an array of 9 booleans"):

@@ -37,11 +37,12 @@ def _targets(targets: NDArray[Any] | None) -> str:
 def run(args: argparse.Namespace) -> None:
     forest = read_trees(args.files, args)
     shared, sizes = share(forest, ordered=False), forest.sizes
+    n_distinct = forest.groups(ordered=False).max() + 1
     uses = zip(forest.symbols, np.bincount(forest.labels).tolist(), strict=False)
     labels = Counter({symbol or '""': n for symbol, n in uses if n})
     widest = forest.degrees.max()
     facts = {
-        "trees": f"{len(forest):,} ({len(shared.firsts):,} distinct, ignoring sibling order)",
+        "trees": f"{len(forest):,} ({n_distinct:,} distinct, ignoring sibling order)",
         "nodes": f"{sizes.sum():,} ({len(shared.example):,} distinct subtrees)",
         "nodes a tree": f"{sizes.min():,} to {sizes.max():,}, median {int(np.median(sizes)):,}",
         "out-degree": f"at most {widest:,}, typical {min(typical_degree(forest), widest):,}",

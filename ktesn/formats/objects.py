@@ -74,7 +74,7 @@ def as_forest(
                 nodes.walk(*_rooted(tree))
         except FormatError as error:
             raise FormatError(f"tree {index}: {error}") from None
-    return Forest(*nodes.arrays(), features=None if children else _features(trees))
+    return Forest(*nodes.arrays(), **({} if children else _features(trees)))
 
 
 def from_parents(parents: Any, labels: Any) -> Forest:
@@ -198,8 +198,13 @@ def _add_with_functions(tree: Any, label: Any, children: Any, nodes: Builder) ->
     nodes.walk(root, describe_own)
 
 
-def _features(trees: list[Any]) -> Any:
+def _features(trees: list[Any]) -> dict[str, Any]:
+    """The forest's `features` and `labelled`, where the trees have features."""
     rows = [tree.features if isinstance(tree, Tree) else None for tree in trees]
     if len({None if part is None else part.shape[1] for part in rows}) > 1:
         raise ValueError("trees can be joined only if they have the same number of features")
-    return np.concatenate(rows) if rows and rows[0] is not None else None  # type: ignore[arg-type]
+    if not rows or rows[0] is None:
+        return {}
+    labelled = np.concatenate([tree._forest._labelled(tree._nodes) for tree in trees])
+    features = np.concatenate([tree.features for tree in trees])
+    return {"features": features, "labelled": labelled if labelled.any() else None}
