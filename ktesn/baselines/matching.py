@@ -115,7 +115,8 @@ class KeyedTrees:
         """Trees start to end, and their keys. Trees laid `apart` share no subtree and no key."""
         forest = self.forest
         entries = slice(forest.offsets[start], forest.offsets[end])
-        holders = np.repeat(np.arange(end - start), np.diff(forest.offsets[start : end + 1]))
+        sizes = np.diff(forest.offsets[start : end + 1])
+        holders = np.repeat(np.arange(end - start, dtype=np.int64), sizes)
         # In ascending order of these names, children come first: that is the schedule.
         names = holders * (len(forest) * apart) + forest.members[entries]
         names, held = np.unique(names, return_inverse=True)

@@ -69,9 +69,10 @@ def _pack_sets(
     rows = points.view(np.dtype((np.void, points.itemsize * points.shape[1]))).ravel()
     _, distinct, members = np.unique(rows, return_index=True, return_inverse=True)
     # A point that a set repeats becomes one member with a count.
-    owners = np.repeat(np.arange(len(arrays)), [len(array) for array in arrays])
-    pairs, counts = np.unique(owners * len(points) + members, return_counts=True)
-    offsets = pairs.searchsorted(np.arange(len(arrays) + 1) * len(points))
+    starts = np.arange(len(arrays) + 1, dtype=np.int64) * len(points)
+    owners = np.repeat(starts[:-1], [len(array) for array in arrays])
+    pairs, counts = np.unique(owners + members, return_counts=True)
+    offsets = pairs.searchsorted(starts)
     held = (pairs % max(1, len(points))).astype(np.int32)
     sets = PointSets(points[distinct], offsets, held, counts.astype(np.float64), epsilon, exponent)
     scales = unit_scales(sets, workers) if normalize else None

@@ -74,7 +74,8 @@ def _near_pairs(engine: SubtreeEngine, round_: int, left: Any, right: Any) -> It
         yield np.flatnonzero(partners >= 0), partners[partners >= 0], np.ones(1)
         return
     epsilon, others = engine.radii[round_], KDTree(right)
-    loads = np.cumsum(others.query_ball_point(left, epsilon, return_length=True)) // BLOCK_PAIRS
+    lengths = others.query_ball_point(left, epsilon, return_length=True)
+    loads = np.cumsum(lengths, dtype=np.int64) // BLOCK_PAIRS
     for rows in np.split(np.arange(len(left)), np.flatnonzero(np.diff(loads)) + 1):
         pairs = KDTree(left[rows]).sparse_distance_matrix(others, epsilon, output_type="ndarray")
         pairs = pairs[pairs["v"] < epsilon]

@@ -55,13 +55,14 @@ def fill_matrix(out: NDArray[np.float64], rows: Side, columns: Side, workers: Wo
     few_repeats = n_rows * n_columns > MOSTLY_REPEATS * out.size or out.size < TASK_ENTRIES
     if few_repeats or not (rows.in_order and columns.in_order):
         # A tile is written in whole runs of a row, so its columns must lie side by side.
-        places = columns.firsts if columns.in_order else np.arange(n_columns)
+        places = columns.firsts if columns.in_order else np.arange(n_columns, dtype=np.int64)
         _place_tiles(out, rows, rows.firsts, columns, places, workers)
         _copy_repeats(out, rows, columns, workers)
     else:
         # Most pages are then written just once, straight after the system has cleared them.
         distinct = out.reshape(-1)[: n_rows * n_columns].reshape(n_rows, n_columns)
-        _place_tiles(distinct, rows, np.arange(n_rows), columns, np.arange(n_columns), workers)
+        places = np.arange(max(n_rows, n_columns), dtype=np.int64)
+        _place_tiles(distinct, rows, places, columns, places, workers)
         _expand_in_place(out, distinct, rows, columns, workers)
 
 

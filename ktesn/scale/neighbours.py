@@ -50,7 +50,7 @@ class _Ranking:
     def __init__(self, queries: _Distinct, trees: _Distinct, k: int, least: float) -> None:
         self.queries, self.trees = queries, trees
         self.scores = np.full((len(queries.firsts), k), least)
-        self.indices = np.full(self.scores.shape, NOBODY)
+        self.indices: NDArray[Any] = np.full(self.scores.shape, NOBODY, np.int64)
         self._locks: dict[int, Lock] = {}
 
     def _offer(self, tile: NDArray[np.float64], row: int, column: int) -> None:
