@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 import zipfile
 from pathlib import Path
 
@@ -134,6 +135,38 @@ def test_a_damaged_file_says_so(damage, tmp_path):
     (tmp_path / "model").write_bytes(damage((STORED / "format-1.ktesn").read_bytes()))
     with pytest.raises(ValueError, match="damaged or not a ktesn model"):
         load(tmp_path / "model")
+
+
+LONG = ["x" * 10_000] + [""] * 10_000  # 400 MB, were each padded to the longest
+REUSED = {"type": "array", "member": "big", "dtype": "<f8", "shape": [2**15]}
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"type": "texts", "of": LONG},
+        {"type": "texts", "of": [[text] for text in LONG]},
+        LONG,
+        {"type": "objects", "of": [REUSED] * 200},
+        [REUSED] * 2000,
+    ],
+    ids=["texts", "nested texts", "a list", "arrays as objects", "one array many times"],
+)
+@pytest.mark.parametrize("entry", ["classes", "intercepts"])
+def test_memory_follows_the_size_of_an_edited_file(value, entry, tmp_path):
+    def change(manifest):
+        state = manifest["model"]["state"]
+        state["values"][state["keys"].index(entry)] = value
+
+    with zipfile.ZipFile(edited(tmp_path / "model", change), "a") as archive:
+        archive.writestr("big", bytes(2**18))
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match="damaged"):
+            load(tmp_path / "model")
+        assert tracemalloc.get_traced_memory()[1] < 10**7
+    finally:
+        tracemalloc.stop()
 
 
 def places(value):

@@ -15,7 +15,10 @@ from sklearn.base import BaseEstimator
 
 from ktesn.persist.fields import FOREST, MODELS
 from ktesn.trees import Forest
+from ktesn.trees.arrays import has_long_text
 
+# Equal arrays are stored once, and a model may copy each use of one.
+FREE_BYTES, MOST_REUSE = 2**26, 100
 NUMERIC = {
     np.dtype(code).newbyteorder("<").str
     for code in ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8")
@@ -48,7 +51,7 @@ class Encoder:
         return {"type": kind} | {name: self(value) for name, value in fields.items()}
 
     def _array(self, array: NDArray[Any]) -> dict[str, Any]:
-        if array.dtype.kind in "UOT":
+        if array.dtype.kind in "UOT" and array.ndim == 1:
             return self._fields(
                 "texts" if array.dtype.kind == "U" else "objects", of=array.tolist()
             )
@@ -98,26 +101,40 @@ class Encoder:
         )
 
 
+class _LongTexts(list[Any]):
+    """A list that NumPy takes as objects, where it would pad every string to the longest."""
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
+        return np.fromiter(self, object, len(self))
+
+
 class Decoder:
     def __init__(self, members: dict[str, bytes]) -> None:
         self._members = members
+        self._allowance = FREE_BYTES + MOST_REUSE * sum(map(len, members.values()))
+
+    def _array(self, member: str, dtype: str, shape: list[int]) -> NDArray[Any]:
+        self._allowance -= len(self._members[member])
+        if self._allowance < 0:
+            raise ValueError(f"its arrays, with their repeats, take {MOST_REUSE} times its size")
+        return np.frombuffer(self._members[member], dtype).reshape(shape)
 
     def __call__(self, value: Any) -> Any:
         if isinstance(value, list):
-            return [self(item) for item in value]
+            items = [self(item) for item in value]
+            return _LongTexts(items) if has_long_text(items) else items
         if not isinstance(value, dict):
             return value
         fields = {name: self(item) for name, item in value.items()}
         match fields.pop("type"):
             case "tuple":
                 return tuple(fields["of"])
-            case "texts":
-                return np.array(fields["of"], str)
+            case "texts" if all(isinstance(text, str) for text in fields["of"]):
+                return np.array(fields["of"], object if has_long_text(fields["of"]) else str)
             case "objects":
-                return np.array(fields["of"], object)
+                return np.fromiter(fields["of"], object)
             case "array" if fields["dtype"] in NUMERIC:
-                flat = np.frombuffer(self._members[fields["member"]], fields["dtype"])
-                return flat.reshape(fields["shape"])
+                return self._array(**fields)
             case "mapping":
                 return dict(zip(fields["keys"], fields["values"], strict=True))
             case "sparse":

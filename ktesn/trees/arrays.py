@@ -46,12 +46,15 @@ def node_features(values: ArrayLike, n_nodes: int) -> NDArray[np.float64]:
     return features
 
 
-def compact(values: Any) -> NDArray[Any]:
-    """A copy as an array. NumPy pads all strings to the longest, so long ones stay objects."""
-    has_long_text = isinstance(values, list | tuple) and any(
+def has_long_text(values: Any) -> bool:
+    return isinstance(values, list | tuple) and any(
         isinstance(value, str) and len(value) > MAX_FIXED_WIDTH for value in values
     )
-    return np.array(values, object if has_long_text else None)
+
+
+def compact(values: Any) -> NDArray[Any]:
+    """A copy as an array. NumPy pads all strings to the longest, so long ones stay objects."""
+    return np.array(values, object if has_long_text(values) else None)
 
 
 def per_tree(name: str, values: Any, n_trees: int, dtype: DTypeLike | None = None) -> NDArray[Any]:
