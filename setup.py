@@ -2,6 +2,7 @@
 
 import os
 import sys
+import sysconfig
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -11,14 +12,16 @@ from setuptools import Extension, setup
 # The tile kernel asks for fused multiply-adds by name.
 UNIX_FLAGS = ["-std=c11", "-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-Wall"]
 FLAGS = ["/std:c11", "/fp:precise"] if sys.platform == "win32" else UNIX_FLAGS
+# Free-threaded Python has no stable ABI, so there the build serves one version only.
+STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 extensions = [
     Extension(
         ".".join(source.with_suffix("").parts),
         [source.as_posix()],
         include_dirs=["csrc"],
-        define_macros=[("Py_LIMITED_API", "0x030B0000")],
-        py_limited_api=True,
+        define_macros=[("Py_LIMITED_API", "0x030B0000")] if STABLE_ABI else [],
+        py_limited_api=STABLE_ABI,
         extra_compile_args=FLAGS + os.environ.get("KTESN_CFLAGS", "").split(),
     )
     for source in sorted(Path("ktesn").rglob("*.pyx"))
@@ -36,5 +39,8 @@ setup(
             "cdivision": True,
         },
     ),
-    options={"bdist_wheel": {"py_limited_api": "cp311"}, "build_ext": {"parallel": 2}},
+    options={
+        "bdist_wheel": {"py_limited_api": STABLE_ABI and "cp311"},
+        "build_ext": {"parallel": 2},
+    },
 )

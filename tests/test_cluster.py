@@ -8,7 +8,8 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 import zarr
-from distributed import Client, LocalCluster, as_completed, futures_of
+from distributed import Client, Future, LocalCluster, as_completed, futures_of
+from distributed.client import FutureCancelledError
 from reference import assert_close, random_forest
 
 import ktesn
@@ -82,3 +83,16 @@ def test_the_command_uses_a_running_cluster(client, command):
     assert client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) > done_before
     assert_close(np.load("K.npy"), ktesn.gram(FOREST))
     assert np.array_equal(zarr.open_array("K.zarr")[:], np.load("K.npy"))
+
+
+@pytest.mark.parametrize("name", ["K.npy", "K.zarr"])
+def test_a_lost_scheduler_is_named_with_the_way_on(client, command, monkeypatch, name):
+    def result(future):
+        raise FutureCancelledError(future.key, "scheduler-connection-lost")
+
+    Path("trees.txt").write_text("(a)")
+    monkeypatch.setattr(Future, "result", result)
+    address = client.scheduler.address
+    status, _, errors = command("gram", "trees.txt", "-o", name, "--scheduler", address)
+    assert status == 1
+    assert all(part in errors for part in (name, f"{address} does not answer", "repeat the"))

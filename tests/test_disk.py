@@ -13,6 +13,7 @@ from reference import assert_close, random_forest, script
 
 import ktesn
 from ktesn.engine import bands
+from ktesn.scale import store
 
 FOREST = random_forest(2200, 5)  # two bands, so three pieces
 EXPECTED = ktesn.gram(FOREST)
@@ -76,6 +77,7 @@ def killed():
 
 
 def test_a_killed_run_resumes_and_gives_the_same_values(command, killed, monkeypatch):
+    Path("K.zarr.partial/array/c/0/1.5f3a.partial").write_text("Zarr's draft of a chunk")
     assert not Path("K.zarr").exists()
     assert zarr.open_array("K.zarr.partial/array").attrs["ktesn_complete"] is False
     written, write = [], bands.Bands.write
@@ -83,6 +85,7 @@ def test_a_killed_run_resumes_and_gives_the_same_values(command, killed, monkeyp
     assert command(*GRAM, "--n-jobs", 1) == (0, "", "")
     assert written == [(0, 1), (1, 1)]
     assert sorted(os.listdir()) == ["K.zarr", "trees.txt"]
+    assert {file.name for file in Path("K.zarr").rglob("*")} == {"zarr.json", "c", "0", "1"}
     resumed = zarr.open_array("K.zarr")[:]
     assert_close(resumed, EXPECTED)
     assert command(*GRAM)[0] == 0
@@ -127,3 +130,88 @@ def test_a_disk_that_fills_midway_can_be_resumed(command, monkeypatch):
         patch.setattr(bands.Bands, "write", full)
         assert "repeat the command to resume" in command(*GRAM)[2]
     assert command(*GRAM)[0] == 0
+
+
+def during_the_first_write(monkeypatch, action):
+    write, pending = bands.Bands.write, [action]
+    monkeypatch.setattr(bands.Bands, "write", lambda *a: [write(*a), pending and pending.pop()()])
+
+
+def test_a_second_writer_is_refused_and_harms_nothing(command, monkeypatch):
+    def intrude():
+        status, _, errors = command(*GRAM)
+        assert (status, "K.zarr: another run is writing it" in errors) == (1, True)
+
+    during_the_first_write(monkeypatch, intrude)
+    assert command(*GRAM) == (0, "", "")
+    assert_close(zarr.open_array("K.zarr")[:], EXPECTED)
+    assert sorted(os.listdir()) == ["K.zarr", "trees.txt"]
+
+
+def test_an_array_that_a_second_writer_creates_anew_is_never_complete(monkeypatch):
+    def run():
+        out = zarr.create_array("K.zarr", shape=(9, 9), dtype="f8", overwrite=True)
+        ktesn.gram(FOREST[:9], out=out)
+
+    def intrude():
+        with pytest.raises(OSError, match="another run is writing it"):
+            run()
+
+    during_the_first_write(monkeypatch, intrude)
+    with pytest.raises(OSError, match="deleted or replaced"):
+        run()
+    assert not zarr.open_array("K.zarr").attrs.get("ktesn_complete")
+
+
+def test_a_draft_that_is_deleted_midway_is_not_published(command, monkeypatch):
+    during_the_first_write(monkeypatch, lambda: shutil.rmtree("K.zarr.partial"))
+    assert command(*GRAM)[0] == 1
+    assert not Path("K.zarr").exists()
+
+
+def test_the_journal_is_never_ahead_of_the_disk(command, monkeypatch):
+    synced, unsynced, write = set(), {}, store._Draft._write_journal
+
+    def note(draft, done):
+        paths = [draft.array, *draft.array.rglob("*")] if done else []
+        unsynced[done] = [path for path in paths if path.stat().st_ino not in synced]
+        write(draft, done)
+
+    def fsync(descriptor):
+        if not any(Path().glob("K.zarr.partial/.*.part")):  # old journals' inodes are reused
+            synced.add(os.fstat(descriptor).st_ino)
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    monkeypatch.setattr(store._Draft, "_write_journal", note)
+    assert command(*GRAM)[0] == 0
+    assert unsynced == {0: [], 1: [], 2: [], 3: []}
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [("K.npy", "only a .zarr output resumes"), ("K.zarr", "repeat the command to resume")],
+)
+def test_a_limit_on_file_size_is_named_with_the_file(command, name, advice):
+    resource = pytest.importorskip("resource")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2**24, before[1]))
+    try:
+        status, _, errors = command(*GRAM[:-1], name)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert status == 1
+    assert all(part in errors for part in (name, os.strerror(errno.EFBIG), advice))
+    assert not any(Path().glob(".*"))
+
+
+@pytest.mark.parametrize("name", ["K.npy", "K.zarr"])
+def test_sigterm_leaves_no_hidden_file(name):
+    code = f"""
+        import os, signal
+        from ktesn.cli import main
+        os.fsync = lambda _: os.kill(os.getpid(), signal.SIGTERM)
+        main({[*GRAM[:-1], name]})
+    """
+    assert subprocess.run(script(code)).returncode == -signal.SIGTERM
+    assert not any(Path().rglob(".*"))
+    assert not Path(name).exists()

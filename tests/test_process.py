@@ -21,6 +21,7 @@ own_allocator = pytest.mark.skipif(
         "ktesn.gram(forest, n_units=200, epsilon=100, n_jobs=1)",
         "ktesn.gram(forest, n_units=200, epsilon=100, normalize=True)",
         "ktesn.gram(forest, n_units=1000, connectivity=1)",
+        "ktesn.gram(['(a)'], n_units=4096)",
     ],
 )
 def test_ctrl_c_stops_a_gram(call):
@@ -41,7 +42,7 @@ def test_ctrl_c_stops_a_gram(call):
             assert process.stdout.readline() == "started\n"
             time.sleep(1.5)
             process.send_signal(signal.SIGINT)
-            assert process.communicate(timeout=30)[0] == "stopped\n"
+            assert process.communicate(timeout=10)[0] == "stopped\n"
         finally:
             process.kill()
 

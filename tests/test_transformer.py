@@ -4,14 +4,19 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 from reference import assert_close, classified, random_forest
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+import ktesn
+import ktesn.baselines
 from ktesn import KTESN, gram
 
 TRAIN, Y = classified(90)
@@ -88,3 +93,32 @@ def test_one_fitted_kernel_serves_many_threads():
         assert all(
             np.array_equal(each, expected) for each in pool.map(kernel.transform, [TEST] * 64)
         )
+
+
+TRANSFORMERS = [
+    ktesn.KTESN(),
+    ktesn.KTESN(epsilon=0) + ktesn.KTESN(),
+    ktesn.baselines.SubtreeKernel(),
+    ktesn.TreeESN(),
+    ktesn.TreeNystroem(n_components=2),
+]
+COLUMN = pd.Series(["(a (b))", "(a (c))", "(d)"], index=["p", "q", "r"])
+
+
+@pytest.mark.parametrize("transformer", TRANSFORMERS, ids=lambda it: type(it).__name__)
+def test_pandas_output(transformer):
+    pipeline = make_pipeline(clone(transformer), StandardScaler())
+    expected = pipeline.fit_transform(COLUMN)
+    frame = pipeline.set_output(transform="pandas").fit_transform(COLUMN)
+    assert np.array_equal(frame.to_numpy(), expected)
+    assert frame.index.equals(COLUMN.index)
+    assert frame.columns[0] == type(transformer).__name__.lower() + "0"
+    assert pipeline.transform(ktesn.parse("(a)")).columns.equals(frame.columns)
+
+
+@pytest.mark.parametrize(
+    "model", [ktesn.TreeSVC(), make_pipeline(ktesn.TreeNystroem(n_components=3), SVC())]
+)
+def test_pandas_output_for_the_whole_process_changes_no_prediction(model):
+    with config_context(transform_output="pandas"):
+        assert model.fit(COLUMN, [0, 0, 1]).predict(COLUMN).tolist() == [0, 0, 1]

@@ -3,30 +3,53 @@
 import errno
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 SURELY_FITS = 2**26
-_LIMITS = {
-    "/proc/meminfo": (r"MemAvailable:\s*(\d+)", 1024),
-    "/sys/fs/cgroup/memory.max": (r"(\d+)", 1),
-    "/sys/fs/cgroup/memory/memory.limit_in_bytes": (r"(\d+)", 1),
-}
+ROOT = Path("/")
+# For each version of cgroups: how /proc names ours, its mount, its limit, its use, its file cache.
+_CGROUPS = [
+    (r"0::/(.*)", "", "memory.max", "memory.current", r"(?:in)?active_file (\d+)"),
+    (
+        r"\d+:memory:/(.*)",
+        "memory",
+        "memory.limit_in_bytes",
+        "memory.usage_in_bytes",
+        r"total_(?:in)?active_file (\d+)",
+    ),
+]
 
 
 class TooLargeError(MemoryError, ValueError):
     """The arrays that a call needs are larger than the free memory."""
 
 
+def _find(file: Path, pattern: str) -> list[str]:
+    """What the pattern captures at the starts of the file's lines, if there is such a file."""
+    with suppress(OSError):
+        return re.findall("^" + pattern, file.read_text(errors="replace"), re.MULTILINE)
+    return []
+
+
+def _cgroup_headroom() -> Iterator[int]:
+    """What is left under the limit of the process's cgroup, and of each one above it."""
+    for own, mount, limit, use, cache in _CGROUPS:
+        for group in map(Path, _find(ROOT / "proc/self/cgroup", own)):
+            for folder in (ROOT / "sys/fs/cgroup" / mount / up for up in (group, *group.parents)):
+                for most in _find(folder / limit, r"(\d+)"):
+                    used = sum(map(int, _find(folder / use, r"(\d+)")))
+                    reclaimable = sum(map(int, _find(folder / "memory.stat", cache)))
+                    yield max(0, int(most) - used + reclaimable)
+
+
 def available_bytes() -> float:
-    """The least of what the machine and the container allow; infinite where neither says."""
-    limits = [float("inf")]
+    """The least of what the machine and the container have free; infinite where neither says."""
+    limits = [float("inf"), *_cgroup_headroom()]
+    limits += [int(kb) * 1024 for kb in _find(ROOT / "proc/meminfo", r"MemAvailable:\s*(\d+)")]
     with suppress(AttributeError, ValueError, OSError):
         limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    for path, (pattern, unit) in _LIMITS.items():
-        with suppress(OSError):
-            if found := re.search(pattern, Path(path).read_text()):
-                limits.append(int(found[1]) * unit)
     return min(limits)
 
 

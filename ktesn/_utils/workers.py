@@ -4,6 +4,7 @@ import mmap
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
 from numbers import Integral
 from typing import Any, Self, TypeVar
 
@@ -15,13 +16,19 @@ Result = TypeVar("Result")
 THREAD_BYTES = 12 * 2**20  # a usual stack, and room to start running on it
 
 
-def count_threads(n_jobs: int | None) -> int:
-    """The threads that `n_jobs` asks for. As in joblib, -1 is every CPU and -2 all but one."""
+def check_jobs(n_jobs: int | None) -> int | None:
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(f"n_jobs must be None or an integer other than 0, not {n_jobs!r}")
+    return n_jobs
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """The threads that `n_jobs` asks for. As in joblib, -1 is every CPU and -2 all but one."""
     if n_jobs is not None and n_jobs > 0:
         return int(n_jobs)
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    from joblib import cpu_count
+
+    cpus = cpu_count()
     if n_jobs is not None:
         return max(1, cpus + 1 + int(n_jobs))
     cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
@@ -38,12 +45,17 @@ class Workers:
     TASK_COST = 5e7  # less work than this does not repay starting a thread
 
     def __init__(self, n_jobs: int | None = None, progress: bool = False) -> None:
-        self.n_threads = count_threads(n_jobs)
+        self._n_jobs = check_jobs(n_jobs)
         self.progress = progress
         self.stop = np.zeros(1, np.int32)  # native loops give up once this is set
         self._pool: ThreadPoolExecutor | None = None
         self._chores: Future[None] | None = None
         self._chores_over = False
+
+    @cached_property
+    def n_threads(self) -> int:
+        """Counted at the first need, so that a small call never imports joblib."""
+        return count_threads(self._n_jobs)
 
     def __enter__(self) -> Self:
         return self

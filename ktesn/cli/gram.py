@@ -1,12 +1,14 @@
 """Compute the Gram matrix of the trees in the files, or between them and the training trees."""
 
 import argparse
+import logging
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ktesn._utils.files import NO_ROOM
 from ktesn._utils.workers import Workers
 from ktesn.cli import matrix_files
 from ktesn.cli.kernel_flags import add_kernel_flags, all_parameters, make_engine, vector_options
@@ -18,6 +20,7 @@ from ktesn.pairsum import new_matrix
 from ktesn.scale.store import write_store
 
 SUFFIXES = (".npy", ".csv", ".libsvm", ".zarr")
+START_AGAIN = "nothing was kept, so repeat the command; only a .zarr output resumes"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,6 +49,7 @@ def _source(args: argparse.Namespace, engine: Engine, bands: Bands, workers: Wor
         return partial(bands.compute, partial(engine.gram, workers=workers))
     from ktesn.scale.cluster import cluster_pieces
 
+    logging.getLogger("distributed.client").disabled = True  # it logs tracebacks of what we report
     return partial(cluster_pieces, args.scheduler, engine, bands, all_parameters(args)["n_jobs"])
 
 
@@ -57,6 +61,21 @@ def _in_memory(
     matrix = new_matrix(*bands.shape)
     bands.fill(matrix, _source(args, engine, bands, workers), workers)
     return matrix
+
+
+def _write_file(
+    args: argparse.Namespace, suffix: str, engine: Engine, bands: Bands, workers: Workers
+) -> None:
+    with output(args.output, args.files + (args.against or [])) as file:
+        matrix = _in_memory(args, engine, bands, workers)
+        if suffix == ".npy":
+            matrix_files.write_npy(file, matrix)
+        elif suffix == ".csv":
+            matrix_files.write_csv(file, workers.track(matrix, "row"))
+        else:
+            targets = matrix_files.libsvm_targets(bands.rows, bands.columns)
+            lines = workers.track(matrix, "row")
+            matrix_files.write_libsvm(file, lines, targets, len(bands.columns))
 
 
 def run(args: argparse.Namespace) -> None:
@@ -73,13 +92,10 @@ def run(args: argparse.Namespace) -> None:
         if suffix == ".zarr":
             source = _source(args, engine, bands, workers)
             return write_store(Path(args.output), bands, parameters, source, workers)
-        with output(args.output, args.files + (args.against or [])) as file:
-            matrix = _in_memory(args, engine, bands, workers)
-            if suffix == ".npy":
-                np.save(file, matrix)
-            elif suffix == ".csv":
-                matrix_files.write_csv(file, workers.track(matrix, "row"))
-            else:
-                targets = matrix_files.libsvm_targets(rows, bands.columns)
-                lines = workers.track(matrix, "row")
-                matrix_files.write_libsvm(file, lines, targets, len(bands.columns))
+        try:
+            _write_file(args, suffix, engine, bands, workers)
+        except OSError as error:
+            if error.errno in NO_ROOM or isinstance(error, ConnectionAbortedError):
+                error.strerror = f"{error.strerror}; {START_AGAIN}"
+                error.filename = args.output
+            raise

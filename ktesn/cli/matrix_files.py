@@ -1,4 +1,4 @@
-"""A Gram matrix as CSV or in LIBSVM's precomputed-kernel format."""
+"""A Gram matrix as NumPy's .npy, as CSV or in LIBSVM's precomputed-kernel format."""
 
 import sys
 from collections.abc import Iterable
@@ -11,6 +11,14 @@ from ktesn.cli.text import printable
 from ktesn.trees import Forest
 
 Rows = Iterable[NDArray[np.float64]]
+
+
+def write_npy(file: BinaryIO, matrix: NDArray[np.float64]) -> None:
+    """As `np.save`, which hears no Ctrl-C, and does not say why a write failed."""
+    np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(matrix))
+    step = max(1, 2**24 // matrix[0].nbytes)
+    for start in range(0, len(matrix), step):
+        file.write(matrix[start : start + step].data)
 
 
 def write_csv(file: BinaryIO, matrix: Rows) -> None:

@@ -4,14 +4,18 @@ A band is a few thousand consecutive trees; a piece is the matrix between two ba
 is an ordinary Gram matrix, made by the ordinary tiles.
 """
 
+import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ktesn._utils.files import sole_writer, sync
 from ktesn._utils.workers import Workers
 from ktesn.trees import Forest
 
@@ -63,15 +67,15 @@ class Bands:
         source: Source,
         workers: Workers,
         done: int = 0,
-        record: Callable[[int], None] | None = None,
+        record: Callable[[int, Pair], None] | None = None,
     ) -> None:
-        """Write all pieces but the first `done`, and tell `record` how many are then written."""
+        """Write all pieces but the first `done`, and give `record` the count and each pair."""
         pairs = self.pairs()[done:]
         pieces = zip(workers.track(pairs, "piece"), source(pairs), strict=True)
         for count, (pair, piece) in enumerate(pieces, done + 1):
             self.write(out, pair, piece)
             if record is not None:
-                record(count)
+                record(count, pair)
 
     def write(self, out: Any, pair: Pair, piece: NDArray[np.float64]) -> None:
         i, j = pair
@@ -92,6 +96,29 @@ def fill_zarr(out: Any, rows: Forest, columns: Forest, gram: Gram, workers: Work
         raise ValueError(
             f"out must be float64 of the shape {bands.shape}, not {out.dtype} of {out.shape}"
         )
-    out.attrs[COMPLETE] = False
-    bands.fill(out, partial(bands.compute, gram), workers)
+    folder = _folder_of(out)
+    with sole_writer(folder) if folder and os.access(folder.parent, os.W_OK) else nullcontext():
+        out.attrs[COMPLETE] = False
+        bands.fill(out, partial(bands.compute, gram), workers)
+        if folder:
+            sync(*folder.rglob("*"), folder)
+        mark_complete(out)
+
+
+def _folder_of(out: Any) -> Path | None:
+    """Where a Zarr array lies, if that is on this machine's disks."""
+    root = getattr(out.store, "root", None)
+    return (root / out.path).resolve() if isinstance(root, Path) else None
+
+
+def mark_complete(out: Any) -> None:
+    """No lock stops a program from deleting the array or creating it anew, so look first."""
+    import zarr
+
+    try:
+        stored = zarr.open_array(out.store_path, mode="r+").attrs.get(COMPLETE)
+    except (FileNotFoundError, ValueError):
+        stored = None
+    if stored is None:
+        raise OSError(f"{out.store_path} was deleted or replaced while it was being written")
     out.attrs[COMPLETE] = True

@@ -8,12 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from ktesn._utils.checks import check_number, is_integer
-from ktesn._utils.workers import Workers, count_threads
+from ktesn._utils.workers import Workers, check_jobs
 from ktesn.engine import CommonParameters, Engine, PackedOnce
 from ktesn.engine.functions import as_sides
 from ktesn.formats import as_forest
@@ -49,7 +49,14 @@ def draw_seed(random_state: Any) -> Any:
     return int(check_random_state(random_state).randint(2**31 - 1))
 
 
-class TreeKernel(CommonParameters, TakesTrees, TransformerMixin, BaseEstimator, ABC):
+class TreeKernel(
+    CommonParameters,
+    TakesTrees,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+    BaseEstimator,
+    ABC,
+):
     """A kernel between trees, as a scikit-learn transformer.
 
     A subclass is a dataclass of its parameters that builds an `Engine` from the training trees.
@@ -118,6 +125,10 @@ class TreeKernel(CommonParameters, TakesTrees, TransformerMixin, BaseEstimator, 
             product[rows] = block @ weights
         return product
 
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.trees_)
+
     def _state(self) -> dict[str, Any]:
         return {"trees": self.trees_, "learned": self._learned()}
 
@@ -148,14 +159,15 @@ class TreeKernel(CommonParameters, TakesTrees, TransformerMixin, BaseEstimator, 
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Take X as the training trees, the columns of every later `transform`."""
-        count_threads(self.n_jobs)
+        check_jobs(self.n_jobs)
         trees = training_forest(X)
         self._set_fitted(self._build(trees), trees)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> NDArray[np.float64]:
         """Fit, and return the training trees' exactly symmetric Gram matrix."""
-        return self.fit(X).transform(self.trees_)
+        with self.fit(X)._workers() as workers:
+            return self._transform(self.trees_, workers)
 
     def transform(self, X: Any) -> NDArray[np.float64]:
         """The kernel between X and the training trees, of shape (len(X), training trees)."""

@@ -121,7 +121,8 @@ def judge(
         for each in sets
     ]
     row_cost = GATHER_COST * len(columns) + sum(2 * each.weights.nnz for each in sets)
-    most = min(TASK_COST / row_cost, len(rows) / workers.n_threads)
+    n_threads = workers.n_threads if len(rows) > STRIP else 1  # counting them takes a while
+    most = min(TASK_COST / row_cost, len(rows) / n_threads)
     step = STRIP * max(1, math.ceil(most / STRIP))
     simd = instruction_set()
 

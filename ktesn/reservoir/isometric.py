@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ktesn._utils.checks import LARGEST, check_number
+from ktesn._utils.decompositions import decompose
 from ktesn._utils.stored import stored_array
 from ktesn.reservoir import weights
 from ktesn.reservoir.label_vectors import check_label_vectors, used_labels, vectors_of
@@ -48,7 +49,7 @@ class IsometricReservoir(Reservoir):
 
         self._centre = vectors.mean(axis=0)
         centred = vectors - self._centre
-        variances, axes = np.linalg.eigh(centred.T @ centred / len(vectors))
+        variances, axes = decompose(np.linalg.eigh, centred.T @ centred / len(vectors))
         variances, axes = variances[::-1][: self.n_units], axes[:, ::-1][:, : self.n_units]
         self._axes = np.zeros((vectors.shape[1], self.n_units))
         self._axes[:, : len(variances)] = (

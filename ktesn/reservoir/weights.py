@@ -9,6 +9,8 @@ from hashlib import shake_128
 import numpy as np
 from numpy.typing import NDArray
 
+from ktesn._utils.decompositions import decompose
+
 
 def words(seed: int, purpose: str, keys: Iterable[str], count: int) -> NDArray[np.uint64]:
     """A row of `count` random words for each key, which depends on no other key."""
@@ -33,7 +35,7 @@ def recurrent_weights(
     weights = uniform(seed, "recurrent", [""], n_units**2)[0]
     weights[ranks > np.partition(ranks, n_entries - 1)[n_entries - 1]] = 0
     matrix = weights.reshape(n_units, n_units)
-    return matrix * (norm / np.linalg.svd(matrix, compute_uv=False)[0])
+    return matrix * (norm / decompose(np.linalg.svd, matrix, compute_uv=False)[0])
 
 
 def signed_permutation(seed: int, n_units: int) -> NDArray[np.float64]:

@@ -1,7 +1,9 @@
 """A Gram matrix on Dask: a task for each piece, and each band of trees in the graph once."""
 
+import errno
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from itertools import islice
 from typing import Any
 from uuid import uuid4
@@ -11,7 +13,7 @@ from numpy.typing import NDArray
 
 from ktesn._utils.checks import check_integer
 from ktesn._utils.extras import require
-from ktesn._utils.workers import Workers, count_threads
+from ktesn._utils.workers import Workers, check_jobs
 from ktesn.engine import Engine, KernelParameters, PackedOnce, build_engine
 from ktesn.engine.bands import BAND, Bands, Pair
 from ktesn.engine.functions import as_sides
@@ -34,8 +36,7 @@ class _Job:
     def __init__(self, engine: Engine, bands: Bands, n_jobs: int | None) -> None:
         engine.check(bands.rows, bands.columns)
         # Dask already runs a task on each of a worker's threads.
-        self.n_jobs = 1 if n_jobs is None else n_jobs
-        count_threads(self.n_jobs)
+        self.n_jobs = check_jobs(n_jobs) or 1
         self.bands, self.token = bands, uuid4().hex
         self.engine = f"engine-{self.token}"
         self.rows = f"rows-{self.token}"
@@ -95,17 +96,31 @@ def cluster_pieces(
 ) -> Iterator[NDArray[np.float64]]:
     """`Bands.compute` on a running cluster. Only a few pieces wait for the caller at a time."""
     job = _Job(engine, bands, n_jobs)
-    with require("distributed", "dask").Client(address, set_as_default=False) as client:
-        # Unlike scattered data, inputs that the scheduler holds outlive a worker.
-        keys = list(job.inputs)
-        inputs = dict(zip(keys, client.get(job.inputs, keys, sync=False), strict=True))
+    distributed = require("distributed", "dask")
+    lost = OSError, CancelledError, distributed.client.ClosedClientError
+    try:
+        with distributed.Client(address, set_as_default=False) as client:
+            yield from _results(client, job, pairs)
+    except distributed.KilledWorker:
+        cause = "a piece ended each Dask worker that tried it, perhaps for lack of memory"
+        raise ConnectionAbortedError(errno.ECONNABORTED, cause) from None
+    except lost as error:
+        detail = f" ({error})" if isinstance(error, OSError) else ""
+        cause = f"the Dask scheduler at {address} does not answer{detail}"
+        raise ConnectionAbortedError(errno.ECONNABORTED, cause) from None
 
-        def submit(pair: Pair) -> Any:
-            sides = [inputs[key] for key in job.sides(pair)]
-            return client.submit(_piece, inputs[job.engine], job.n_jobs, *sides, pure=False)
 
-        submitted = map(submit, pairs)
-        waiting = deque(islice(submitted, 2 + 2 * sum(client.nthreads().values())))
-        while waiting:
-            waiting.extend(islice(submitted, 1))
-            yield waiting.popleft().result()
+def _results(client: Any, job: _Job, pairs: list[Pair]) -> Iterator[NDArray[np.float64]]:
+    # Unlike scattered data, inputs that the scheduler holds outlive a worker.
+    keys = list(job.inputs)
+    inputs = dict(zip(keys, client.get(job.inputs, keys, sync=False), strict=True))
+
+    def submit(pair: Pair) -> Any:
+        sides = [inputs[key] for key in job.sides(pair)]
+        return client.submit(_piece, inputs[job.engine], job.n_jobs, *sides, pure=False)
+
+    submitted = map(submit, pairs)
+    waiting = deque(islice(submitted, 2 + 2 * sum(client.nthreads().values())))
+    while waiting:
+        waiting.extend(islice(submitted, 1))
+        yield waiting.popleft().result()

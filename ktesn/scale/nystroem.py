@@ -8,6 +8,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ktesn._utils.checks import check_integer
+from ktesn._utils.decompositions import decompose
 from ktesn._utils.memory import require_floats
 from ktesn._utils.stored import stored_array
 from ktesn.engine import Engine
@@ -32,7 +33,7 @@ def _landmarks(forest: Forest, count: int, seed: int, engine: Engine) -> NDArray
 
 def _inverse_root(gram: NDArray[np.float64], width: int) -> NDArray[np.float64]:
     """U·Λ^(−1/2) on the reliable eigenvalues, largest first, padded with zeros to `width`."""
-    values, vectors = np.linalg.eigh(gram)
+    values, vectors = decompose(np.linalg.eigh, gram)
     # An indefinite kernel's negative eigenvalues measure its noise, which 1/√λ would blow up.
     kept = np.flatnonzero(values > max(NEGLIGIBLE * values[-1], -values[0]))[::-1]
     projection = np.zeros((len(gram), width))
@@ -77,7 +78,7 @@ class TreeNystroem(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEsti
         kernel = self._new_kernel().fit(forest)
         self.component_indices_ = _landmarks(forest, width, seed, kernel.engine_)
         self.kernel_ = kernel._against(forest[self.component_indices_])
-        self._projection = _inverse_root(self.kernel_.transform(self.kernel_.trees_), width)
+        self._projection = _inverse_root(self.kernel_(self.kernel_.trees_), width)
         return self
 
     def transform(self, X: Any) -> NDArray[np.float64]:

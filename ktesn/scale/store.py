@@ -1,11 +1,12 @@
 """Writing a Gram matrix to a Zarr store, in a way that survives being killed.
 
 The matrix grows in NAME.partial and takes its name only when whole. A journal there says which
-job it belongs to and how many pieces are safely written.
+job it belongs to and how many pieces are on the disk. A lock keeps a second writer out.
 """
 
 import errno
 import json
+import os
 import shutil
 from hashlib import sha256
 from pathlib import Path
@@ -14,10 +15,10 @@ from typing import Any
 import numpy as np
 
 from ktesn._utils.extras import require
-from ktesn._utils.files import replacing
+from ktesn._utils.files import replacing, sole_writer, sync
 from ktesn._utils.memory import gigabytes
 from ktesn._utils.workers import Workers
-from ktesn.engine.bands import COMPLETE, Bands, Source
+from ktesn.engine.bands import COMPLETE, Bands, Pair, Source, mark_complete
 from ktesn.trees import Forest
 from ktesn.trees.vectors import as_sparse
 
@@ -47,10 +48,11 @@ def _described(parameters: dict[str, Any]) -> dict[str, Any]:
 
 
 class _Draft:
-    def __init__(self, folder: Path, job: dict[str, Any]) -> None:
+    def __init__(self, folder: Path, job: dict[str, Any], bands: Bands) -> None:
+        self._zarr, self._bands = require("zarr", "dask"), bands
         self.folder, self.job = folder, json.loads(json.dumps(job))
         self.array = folder / "array"
-        self._journal = folder / "journal.json"
+        self._journal, self._metadata = folder / "journal.json", self.array / "zarr.json"
 
     def pieces_done(self) -> int:
         if not self._journal.exists():
@@ -67,9 +69,39 @@ class _Draft:
                 f"{self.folder} was begun with other {', '.join(changed)}; "
                 "repeat the first command to resume, or delete it to start again"
             )
-        return done if self.array.exists() else 0
+        return done if self._metadata.exists() else 0
 
-    def record(self, done: int) -> None:
+    def create(self) -> Any:
+        self.folder.mkdir(exist_ok=True)
+        self._write_journal(0)
+        sync(self.folder)  # an older journal must not come back and vouch for the new array
+        shape = self._bands.shape
+        return self._zarr.create_array(
+            self.array,
+            shape=shape,
+            chunks=tuple(max(1, min(self._bands.width, length)) for length in shape),
+            dtype="float64",
+            compressors=None,  # the low bits of sums are noise, and compressing them is slow
+            fill_value=np.nan,
+            attributes={COMPLETE: False, "ktesn_parameters": self.job},
+            overwrite=True,
+            zarr_format=3,
+        )
+
+    def reopen(self) -> Any:
+        for stray in list(self.array.rglob("*.partial")):  # Zarr's drafts of a killed run's chunks
+            stray.unlink()
+        return self._zarr.open_array(self.array, mode="r+")
+
+    def record(self, done: int, last: Pair) -> None:
+        """Count the pieces as done, once the last one's chunks are on the disk."""
+        pairs = {last, last[::-1]} if self._bands.symmetric else {last}
+        chunks = [self.array / "c" / str(i) / str(j) for i, j in pairs]
+        folders = {folder for chunk in chunks for folder in chunk.parents[:4]}
+        sync(*chunks, self._metadata, *folders)
+        self._write_journal(done)
+
+    def _write_journal(self, done: int) -> None:
         with replacing(self._journal) as file:
             file.write(json.dumps({"job": self.job, "done": done}).encode())
 
@@ -86,18 +118,22 @@ class _Draft:
             )
 
     def publish(self, path: Path) -> None:
+        sync(self._metadata, self.array)
         if path.exists():
+            _check_replaceable(path)  # hours may have passed
             shutil.rmtree(self.folder / "replaced", ignore_errors=True)
             path.rename(self.folder / "replaced")
         self.array.rename(path)
+        sync(path.parent)
         shutil.rmtree(self.folder)
 
 
-def _may_replace(path: Path) -> bool:
+def _check_replaceable(path: Path) -> None:
     """Replacing deletes a folder, so it must be an empty one or a Gram matrix of ours."""
     metadata = path / "zarr.json"
     ours = metadata.is_file() and COMPLETE.encode() in metadata.read_bytes()
-    return ours or not path.exists() or (path.is_dir() and not any(path.iterdir()))
+    if not (ours or not path.exists() or (path.is_dir() and not any(path.iterdir()))):
+        raise ValueError(f"{path} exists and is not a Gram matrix that ktesn wrote")
 
 
 def write_store(
@@ -108,37 +144,21 @@ def write_store(
     workers: Workers,
 ) -> None:
     """Write or resume the store. `parameters` holds all but the trees that decides its values."""
-    zarr = require("zarr", "dask")
     path = path.resolve()
-    if not _may_replace(path):
-        raise ValueError(f"{path} exists and is not a Gram matrix that ktesn wrote")
+    if not path.parent.is_dir():  # the lock would create it
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path.parent))
     trees = [_fingerprint(forest) for forest in (bands.rows, bands.columns)]
     job = {"trees": trees, "layout": [JOURNAL_VERSION, bands.width, bands.symmetric]}
-    job |= _described(parameters)
-    draft = _Draft(path.with_name(path.name + ".partial"), job)
-    done = draft.pieces_done()
-    draft.require_space(8 * bands.shape[0] * bands.shape[1])
-
-    draft.folder.mkdir(exist_ok=True)
-    try:
-        if done == 0:
-            draft.record(0)
-            zarr.create_array(
-                draft.array,
-                shape=bands.shape,
-                chunks=tuple(max(1, min(bands.width, length)) for length in bands.shape),
-                dtype="float64",
-                compressors=None,  # the low bits of sums are noise, and compressing them is slow
-                fill_value=np.nan,
-                attributes={COMPLETE: False, "ktesn_parameters": draft.job},
-                overwrite=True,
-            )
-        out = zarr.open_array(draft.array, mode="r+")
-        bands.fill(out, source, workers, done, draft.record)
-        out.attrs[COMPLETE] = True
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-            raise
-        advice = "the disk is full; free some space and repeat the command to resume"
-        raise OSError(error.errno, advice, str(draft.folder)) from None
-    draft.publish(path)
+    draft = _Draft(path.with_name(path.name + ".partial"), job | _described(parameters), bands)
+    with sole_writer(path):
+        _check_replaceable(path)
+        done = draft.pieces_done()
+        draft.require_space(8 * bands.shape[0] * bands.shape[1])
+        try:
+            out = draft.reopen() if done else draft.create()
+            bands.fill(out, source, workers, done, draft.record)
+        except OSError as error:
+            cause = f"{error.strerror or error}; once that is mended, repeat the command to resume"
+            raise OSError(error.errno, cause, str(draft.folder)) from None
+        mark_complete(out)
+        draft.publish(path)
