@@ -26,7 +26,8 @@ struct ktesn_block {
     double epsilon;
     ktesn_path path;
     int64_t dims, n_sets, n_points, n_panels;
-    double *points; /* in panel layout; the last point repeats to fill its panel */
+    /* In panel layout, or for KTESN_CODES a row each. The last point repeats to fill its panel. */
+    double *points;
     /* The box tests run in single precision, on the points and on the corners of each panel's
      * bounding box, all in panel layout. No rough point is further than `blur` from its own.
      * A block for KTESN_CODES has codes instead. */
@@ -43,6 +44,9 @@ struct ktesn_block {
 static inline int64_t in_panels(int64_t item, int64_t dims) {
     return (item & -PANEL) * dims + (item & (PANEL - 1));
 }
+
+/* Where each point has a row, zeros fill it up to whole cache lines. */
+static inline int64_t row_pitch(int64_t dims) { return (dims + 7) & -8; }
 
 static inline int64_t whole_panels(int64_t count) { return (count + PANEL - 1) & -PANEL; }
 

@@ -7,7 +7,7 @@
 #include "ktesn.h"
 #include "svm_check.h"
 
-enum { SETS = 21, EACH_SET = 30, POINTS = 400, MOST_DIMS = 25, STRIDE = 24 };
+enum { SETS = 21, EACH_SET = 30, POINTS = 400, MOST_DIMS = 67, STRIDE = 24 };
 
 static double points[POINTS * MOST_DIMS], weights[SETS * EACH_SET], axes[KTESN_AXES * MOST_DIMS];
 static int32_t members[SETS * EACH_SET];
@@ -114,7 +114,8 @@ int main(void) {
     static const struct {
         int dims;
         double epsilon, exponent;
-    } cases[] = {{1, 0.01, 1}, {3, 1e-9, 2.5}, {10, 0.1, 1}, {MOST_DIMS, 0.2, 6}, {4, 1e6, 1}};
+    } cases[] = {{1, 0.01, 1}, {3, 1e-9, 2.5}, {10, 0.1, 1},
+                 {25, 0.2, 6}, {4, 1e6, 1},    {MOST_DIMS, 1, 1}};
     ktesn_instruction_set found[KTESN_MAX_INSTRUCTION_SETS];
     const int n_found = ktesn_instruction_sets(found);
     int failed = !tanh_is_right();

@@ -21,12 +21,13 @@ static int allocate(codes *c, int64_t dims, int64_t n_panels, double step) {
 }
 
 /* `steps` holds f(x) for the panel's points. */
-static void round_panel(codes *c, int64_t panel, const double *restrict steps, int64_t dims) {
+CLONED static void round_panel(codes *c, int64_t panel, const double *restrict steps,
+                               int64_t dims) {
     uint32_t *restrict words = c->words + panel * c->n_words * PANEL;
     double errors[PANEL] = {0}, squares[PANEL] = {0};
     memset(words, 0, (size_t)c->n_words * PANEL * sizeof(uint32_t));
     for (int64_t d = 0; d < dims; d++) {
-        for (int lane = 0; lane < PANEL; lane++) {
+        ACROSS(lane, PANEL) {
             const double exact = steps[d * PANEL + lane] + MIDDLE;
             const int32_t code = (int32_t)(exact + 0.5);
             errors[lane] += (code - exact) * (code - exact);
@@ -40,34 +41,45 @@ static void round_panel(codes *c, int64_t panel, const double *restrict steps, i
     }
 }
 
-static void place_on_grid(const ktesn_grid *grid, const double *restrict panel, int64_t dims,
-                          double *restrict steps) {
+/* From a row a point to panel layout. */
+CLONED static void place_on_grid(const ktesn_grid *grid, const double *restrict points,
+                                 int64_t dims, double *restrict steps) {
     const double per_step = 1 / grid->step;
-    for (int64_t d = 0; d < dims; d++) {
-        const double centre = grid->centre[d];
-        for (int64_t at = d * PANEL; at < (d + 1) * PANEL; at++)
-            steps[at] = clamped((panel[at] - centre) * per_step);
-    }
+    for (int lane = 0; lane < PANEL; lane++)
+        for (int64_t d = 0; d < dims; d++)
+            steps[d * PANEL + lane] = points[lane * row_pitch(dims) + d] - grid->centre[d];
+    for (int64_t at = 0; at < dims * PANEL; at++) steps[at] = clamped(steps[at] * per_step);
 }
 
-static void project_on_axes(const ktesn_grid *grid, const double *restrict steps, int64_t dims,
-                            double *restrict sketched) {
+CLONED static void project_on_axes(const ktesn_grid *grid, const double *restrict steps,
+                                   int64_t dims, double *restrict sketched) {
     const double gain = grid->step / grid->sketch_step;
     for (int64_t axis = 0; axis < grid->n_axes; axis++) {
         double along[PANEL] = {0};
         for (int64_t d = 0; d < dims; d++) {
             const double weight = grid->axes[axis * dims + d];
-            for (int lane = 0; lane < PANEL; lane++)
-                along[lane] += steps[d * PANEL + lane] * weight;
+            ACROSS(lane, PANEL) along[lane] += steps[d * PANEL + lane] * weight;
         }
         for (int lane = 0; lane < PANEL; lane++)
             sketched[axis * PANEL + lane] = clamped(along[lane] * gain);
     }
 }
 
-int ktesn_code_points(coded_points *coded, const ktesn_grid *grid, const double *points,
-                      int64_t dims, int64_t n_panels) {
-    *coded = (coded_points){.grid = grid};
+static double *copy_as_rows(const ktesn_block *block) {
+    const int64_t dims = block->dims, pitch = row_pitch(dims), n_places = block->n_panels * PANEL;
+    double *rows = new_lines(n_places * pitch);
+    for (int64_t place = 0; rows && place < n_places; place++)
+        for (int64_t d = 0; d < pitch; d++)
+            rows[place * pitch + d] =
+                d < dims ? block->points[in_panels(place, dims) + d * PANEL] : 0;
+    return rows;
+}
+
+int ktesn_code_points(coded_points *coded, const ktesn_grid *grid, const ktesn_block *block) {
+    const int64_t dims = block->dims, n_panels = block->n_panels;
+    *coded = (coded_points){.grid = grid, .points = block->points};
+    if (block->path != KTESN_CODES && !(coded->points = coded->copy = copy_as_rows(block)))
+        return -1;
     if (allocate(&coded->full, dims, n_panels, grid->step) ||
         allocate(&coded->sketch, grid->n_axes, n_panels, grid->sketch_step))
         return -1;
@@ -76,7 +88,7 @@ int ktesn_code_points(coded_points *coded, const ktesn_grid *grid, const double 
     double *sketched = steps + dims * PANEL;
 
     for (int64_t panel = 0; panel < n_panels; panel++) {
-        place_on_grid(grid, points + panel * PANEL * dims, dims, steps);
+        place_on_grid(grid, coded->points + panel * PANEL * row_pitch(dims), dims, steps);
         round_panel(&coded->full, panel, steps, dims);
         project_on_axes(grid, steps, dims, sketched);
         round_panel(&coded->sketch, panel, sketched, grid->n_axes);
@@ -88,4 +100,5 @@ int ktesn_code_points(coded_points *coded, const ktesn_grid *grid, const double 
 void ktesn_free_codes(coded_points *coded) {
     free_lines(coded->sketch.words);
     free_lines(coded->full.words);
+    free_lines(coded->copy);
 }

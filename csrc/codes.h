@@ -38,6 +38,8 @@ typedef struct {
 typedef struct {
     const ktesn_grid *grid; /* NULL where there are no codes */
     codes sketch, full;
+    const double *points; /* a row each, as in a block for KTESN_CODES */
+    double *copy;         /* holds them, if their block is of another kind */
 } coded_points;
 
 static inline int32_t code_limit(const codes *rows, const codes *columns, double epsilon) {
@@ -45,20 +47,22 @@ static inline int32_t code_limit(const codes *rows, const codes *columns, double
     return (int32_t)fmin(radius * radius / 2 + 1, 0x1p30);
 }
 
-/* Codes points that are in panel layout. Returns 0, or -1 when out of memory; free them anyway. */
-int ktesn_code_points(coded_points *coded, const ktesn_grid *grid, const double *points,
-                      int64_t dims, int64_t n_panels);
+/* Codes a block's points. Returns 0, or -1 when out of memory; free the codes either way. */
+int ktesn_code_points(coded_points *coded, const ktesn_grid *grid, const ktesn_block *block);
 void ktesn_free_codes(coded_points *coded);
 
-/* A column panel, and those of its lanes that may still be near; a bit each. */
+/* A row panel meets the column points from `first`, which starts a panel, up to `end`. */
 typedef struct {
-    int32_t panel;
-    uint32_t lanes;
-} candidate;
+    const coded_points *rows, *columns; /* on one grid */
+    double epsilon;
+    int64_t panel, first, end;
+    /* The results, each with room for a panel of padding: the columns that may be near, and for
+     * each one the lanes that it may be near, as bits. */
+    int32_t *listed;
+    uint32_t *near_rows;
+} sifting;
 
-/* Clears the lanes that are far from every point of a row panel, and drops the candidates that
- * have none left. Returns how many remain. */
-typedef int64_t code_filter(const codes *rows, int64_t panel, const codes *columns, int32_t limit,
-                            candidate *candidates, int64_t count);
+/* Returns how many columns it has listed. */
+typedef int64_t code_filter(const sifting *job);
 
 #endif

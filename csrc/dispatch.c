@@ -3,8 +3,9 @@
 
 #ifdef KTESN_X86
 static int avx512(const ktesn_tile *tile) {
-    const int has_vnni = __builtin_cpu_supports("avx512vnni");
-    return ktesn_tile_avx512(tile, has_vnni ? ktesn_sift_vnni : ktesn_sift_avx2);
+    if (__builtin_cpu_supports("avx512vnni")) return ktesn_tile_avx512(tile, ktesn_sift_vnni);
+    if (__builtin_cpu_supports("avx512bw")) return ktesn_tile_avx512(tile, ktesn_sift_avx512);
+    return ktesn_tile_avx512(tile, ktesn_sift_avx2);
 }
 
 static int avx2(const ktesn_tile *tile) { return ktesn_tile_avx2(tile, ktesn_sift_avx2); }

@@ -18,6 +18,7 @@
 typedef int tile_kernel(const ktesn_tile *tile, code_filter *sift);
 
 tile_kernel ktesn_tile_avx512, ktesn_tile_avx2, ktesn_tile_neon, ktesn_tile_portable;
-code_filter ktesn_sift_vnni, ktesn_sift_avx2, ktesn_sift_neon, ktesn_sift_portable;
+code_filter ktesn_sift_vnni, ktesn_sift_avx512, ktesn_sift_avx2, ktesn_sift_neon,
+    ktesn_sift_portable;
 
 #endif

@@ -2,14 +2,15 @@
  * first.
  *
  * Every filter may keep too much and none drops a near point, so the choice among them affects
- * only the time. The box tests run in single precision and the codes in bytes, each with a
- * radius that is widened by all that their rounding can do. */
+ * only the time. The box tests run in single precision, with a radius that is widened by all that
+ * their rounding can do. The filter for wide points is in sift.h. */
 #ifndef KTESN_FILTERS_H
 #define KTESN_FILTERS_H
 
 #include <float.h>
 #include <math.h>
 
+#include "lists.h"
 #include "loops.h"
 #include "workspace.h"
 
@@ -18,21 +19,6 @@
 
 /* Looking a panel up in the cell list takes as long as testing boxes in this many dimensions. */
 #define LOOKUP_COST 4000
-
-static inline int64_t append_bits(int32_t *list, int64_t count, int64_t first, unsigned bits) {
-    if (!bits) return count;
-    EACH(lane, PANEL) {
-        list[count] = (int32_t)first + lane;
-        count += bits >> lane & 1;
-    }
-    return count;
-}
-
-/* Drops the padding from the end of an ascending list. */
-static inline int64_t count_below(const int32_t *list, int64_t count, int64_t end) {
-    while (count && list[count - 1] >= end) count--;
-    return count;
-}
 
 static inline int64_t list_all(const workspace *w, int64_t first, int64_t end) {
     int64_t count = 0;
@@ -210,26 +196,6 @@ TARGET static int64_t list_by_cells(const workspace *w, int64_t panel, int64_t f
     return count;
 }
 
-static inline int64_t sift_candidates(const workspace *w, const codes *rows, int64_t panel,
-                                      const codes *columns, int64_t count) {
-    if (!rows->n_words) return count;
-    const int32_t limit = code_limit(rows, columns, w->tile->rows->epsilon);
-    return w->sift(rows, panel, columns, limit, w->candidates, count);
-}
-
-/* Code against code: the short sketches first, and then the full codes of the panels that pass. */
-static inline int64_t list_by_codes(const workspace *w, int64_t panel, int64_t first) {
-    const ktesn_block *columns = w->tile->columns;
-    int64_t n_left = 0, count = 0;
-    for (int64_t i = first; i < columns->n_panels; i++)
-        w->candidates[n_left++] = (candidate){(int32_t)i, ~0u};
-    n_left = sift_candidates(w, &w->row_codes->sketch, panel, &w->column_codes->sketch, n_left);
-    n_left = sift_candidates(w, &w->row_codes->full, panel, &w->column_codes->full, n_left);
-    for (const candidate *c = w->candidates; c < w->candidates + n_left; c++)
-        count = append_bits(w->listed, count, (int64_t)c->panel * PANEL, c->lanes);
-    return count_below(w->listed, count, columns->n_points);
-}
-
 /* Whether the panel is wider than a ball, so that its box says little about its points. */
 static inline int is_loose(const workspace *w, int64_t panel) {
     const ktesn_block *rows = w->tile->rows;
@@ -252,8 +218,7 @@ static inline int share_grid(workspace *w, coded_points *recoded) {
         !columns->coded.grid || (rows->coded.grid && rows->n_points >= columns->n_points);
     const ktesn_block *lender = rows_lend ? rows : columns, *other = rows_lend ? columns : rows;
     *(rows_lend ? &w->column_codes : &w->row_codes) = recoded;
-    return ktesn_code_points(recoded, lender->coded.grid, other->points, other->dims,
-                             other->n_panels);
+    return ktesn_code_points(recoded, lender->coded.grid, other);
 }
 
 /* Sets the workspace up for the path that suits both blocks. Returns as share_grid does. */
@@ -277,7 +242,6 @@ TARGET static int64_t list_candidates(workspace *w, int64_t panel, int64_t first
     const int64_t dims = columns->dims, n_later = columns->n_panels - first;
     if (n_later <= 0) return 0;
     if (path == KTESN_DENSE) return list_all(w, first * PANEL, columns->n_points);
-    if (path == KTESN_CODES) return list_by_codes(w, panel, first);
     if (path != KTESN_CELLS && columns->n_points <= FEW_POINTS && w->tile->rows->n_panels > PANEL)
         return list_of_few(w, panel);
 

@@ -9,6 +9,7 @@ typedef __m256d lanes;
 #define load _mm256_loadu_pd
 #define store _mm256_storeu_pd
 #define splat _mm256_set1_pd
+#define add _mm256_add_pd
 #define sub _mm256_sub_pd
 #define mul _mm256_mul_pd
 #define mul_add _mm256_fmadd_pd

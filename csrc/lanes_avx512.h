@@ -9,6 +9,7 @@ typedef __m512d lanes;
 #define load _mm512_loadu_pd
 #define store _mm512_storeu_pd
 #define splat _mm512_set1_pd
+#define add _mm512_add_pd
 #define sub _mm512_sub_pd
 #define mul _mm512_mul_pd
 #define mul_add _mm512_fmadd_pd

@@ -8,6 +8,7 @@ typedef float64x2_t lanes;
 #define load vld1q_f64
 #define store vst1q_f64
 #define splat vdupq_n_f64
+#define add vaddq_f64
 #define sub vsubq_f64
 #define mul vmulq_f64
 #define mul_add(a, b, c) vfmaq_f64(c, a, b)

@@ -12,6 +12,7 @@ typedef double lanes;
 #define load(address) (*(address))
 #define store(address, a) (*(address) = (a))
 #define splat(value) (value)
+#define add(a, b) ((a) + (b))
 #define sub(a, b) ((a) - (b))
 #define mul(a, b) ((a) * (b))
 #define mul_add(a, b, c) ((a) * (b) + (c))
@@ -35,7 +36,7 @@ static inline rough_lanes rough_larger(rough_lanes a, rough_lanes b) { return a 
 
 /* For the solver. A lane that carries its index in its last bits still has it after a maximum. */
 #define rough_store store
-#define rough_add(a, b) ((a) + (b))
+#define rough_add add
 #define rough_mul mul
 #define rough_div(a, b) ((a) / (b))
 #define rough_largest(a) (a) /* of all the lanes */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "block.h"
+#include "loops.h"
 
 #define SAMPLE 8
 #define CLUSTER_SAMPLE 32
@@ -60,7 +61,7 @@ static inline double dot(const double *a, const double *b, int64_t dims) {
 }
 
 /* A few rounds of 2-means on a sample, starting from a cut across its widest dimension. */
-static double key_by_clusters(const cloud *c, entry *entries, int64_t count) {
+CLONED static double key_by_clusters(const cloud *c, entry *entries, int64_t count) {
     const int64_t dims = c->dims, n = count < CLUSTER_SAMPLE ? count : CLUSTER_SAMPLE;
     entry sample[CLUSTER_SAMPLE];
     for (int64_t s = 0; s < n; s++) sample[s] = entries[s * count / n];
@@ -116,7 +117,8 @@ static void select_smallest(entry *entries, int64_t count, int64_t wanted) {
  */
 static void cut(const cloud *c, entry *entries, int64_t count) {
     if (count <= PANEL) return;
-    const double middle = (c->direction ? key_by_clusters : key_by_dimension)(c, entries, count);
+    const double middle =
+        c->direction ? key_by_clusters(c, entries, count) : key_by_dimension(c, entries, count);
     int64_t below = partition(entries, count, middle);
 
     int64_t n_panels = whole_panels(count) / PANEL, least = 1 + n_panels / 16;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "block.h"
+#include "loops.h"
 
 /* Below this many points, ordering them costs more than the pairs it would save. */
 #define WORTH_ORDERING 64
@@ -76,8 +77,8 @@ static int list_owners(ktesn_block *block, const ktesn_sets *sets, const place_t
 }
 
 /* The bounding box of the listed points. */
-static void bound(const ktesn_sets *sets, const int32_t *order, int64_t count, double *restrict low,
-                  double *restrict high) {
+CLONED static void bound(const ktesn_sets *sets, const int32_t *order, int64_t count,
+                         double *restrict low, double *restrict high) {
     const int64_t dims = sets->dims;
     memcpy(low, sets->points + order[0] * dims, (size_t)dims * sizeof(double));
     memcpy(high, low, (size_t)dims * sizeof(double));
@@ -106,9 +107,20 @@ static int fill_panels(ktesn_block *block, const ktesn_sets *sets, const int32_t
     return 0;
 }
 
+static int fill_rows(ktesn_block *block, const ktesn_sets *sets, const int32_t *order) {
+    const int64_t dims = block->dims, pitch = row_pitch(dims), n_places = block->n_panels * PANEL;
+    if (!(block->points = new_lines(n_places * pitch))) return -1;
+    for (int64_t place = 0; place < n_places; place++) {
+        double *row = block->points + place * pitch;
+        memcpy(row, sets->points + order[place] * dims, (size_t)dims * sizeof(double));
+        for (int64_t d = dims; d < pitch; d++) row[d] = 0;
+    }
+    return 0;
+}
+
 /* The rough points, their boxes and, given axes, the cell list. */
-static int fill_boxes(ktesn_block *block, const ktesn_sets *sets, const int32_t *order,
-                      const double *axes) {
+CLONED static int fill_boxes(ktesn_block *block, const ktesn_sets *sets, const int32_t *order,
+                             const double *axes) {
     const int64_t dims = block->dims, n_places = block->n_panels * PANEL;
     const int64_t n_boxes = whole_panels(block->n_panels);
     if (!(block->rough = new_lines((n_places / 2 + n_boxes + 2) * dims))) return -1;
@@ -146,9 +158,10 @@ static int fill(ktesn_block *block, const ktesn_sets *sets, const ktesn_plan *pl
         return -1;
     for (int32_t place = 0; place < count; place++) find(table, order[place])->place = place;
     for (int64_t place = count; place % PANEL; place++) order[place] = order[count - 1];
-    if (list_owners(block, sets, table) || fill_panels(block, sets, order)) return -1;
-    if (boxed) return fill_boxes(block, sets, order, plan->cell_axes);
-    return ktesn_code_points(&block->coded, plan->grid, block->points, sets->dims, block->n_panels);
+    if (list_owners(block, sets, table)) return -1;
+    if (boxed)
+        return fill_panels(block, sets, order) || fill_boxes(block, sets, order, plan->cell_axes);
+    return fill_rows(block, sets, order) || ktesn_code_points(&block->coded, plan->grid, block);
 }
 
 ktesn_block *ktesn_pack(const ktesn_sets *sets, const ktesn_plan *plan) {

@@ -1,54 +1,89 @@
 /* The code filter: one body, compiled once for each sift_*.c. Those define SIFT, the name to give
- * it, and the operations that sift_portable.c describes. codes.h says why the test is safe. */
+ * it, and the operations that sift_portable.c describes. codes.h says why its test is safe.
+ *
+ * The first pass meets every column, so it reads the short sketches and asks only whether some row
+ * is near. The second reads the full codes of the columns that are left, and asks which rows. */
 #include "block.h"
-#include "loops.h"
+#include "lists.h"
 
-/* The lanes of a column panel that may be near some point of a row panel; a bit each. */
-TARGET static inline unsigned near_lanes(const codes *rows, int64_t row_panel, const codes *columns,
-                                         int64_t column_panel, int32_t limit) {
-    const int64_t length = rows->n_words * PANEL;
-    const uint32_t *row_words = rows->words + row_panel * length;
-    const uint32_t *column_words = columns->words + column_panel * length;
-    const int32_t *row_halves = rows->halves + row_panel * PANEL;
-    const int32_t *column_halves = columns->halves + column_panel * PANEL;
+#define VECTORS (PANEL / WIDTH)
 
+/* The products of the codes of a panel with those of BATCH single points. */
+TARGET static inline void multiply(const uint32_t *panel, const uint32_t *const points[BATCH],
+                                   int64_t n_words, sum_lanes dots[BATCH][VECTORS]) {
+    EACH(b, BATCH)
+        EACH(v, VECTORS) dots[b][v] = sums_splat(0);
+    for (int64_t at = 0; at < n_words * PANEL; at += PANEL) {
+        word_lanes words[VECTORS];
+        EACH(v, VECTORS) words[v] = words_load(panel + at + v * WIDTH);
+        EACH(b, BATCH) {
+            const word_lanes word = words_splat(points[b] + at);
+            EACH(v, VECTORS) dots[b][v] = dot_add(dots[b][v], words[v], word);
+        }
+    }
+}
+
+/* The lanes whose a.b - h(a) exceeds their own h(b) - limit; a bit each. */
+TARGET static inline unsigned passing(const sum_lanes scores[VECTORS], const int32_t *halves,
+                                      int32_t limit) {
     unsigned near = 0;
-    for (int lane = 0; lane < PANEL; lane += COLUMNS * WIDTH) {
-        sum_lanes best[COLUMNS]; /* the largest a.b - h(a) */
-        EACH(v, COLUMNS) best[v] = sums_splat(INT32_MIN);
-        for (int row = 0; row < PANEL; row += ROWS) {
-            sum_lanes dots[ROWS][COLUMNS];
-            EACH(r, ROWS)
-                EACH(v, COLUMNS) dots[r][v] = sums_splat(0);
-            for (int64_t at = 0; at < length; at += PANEL) {
-                word_lanes b[COLUMNS];
-                EACH(v, COLUMNS) b[v] = words_load(column_words + at + lane + v * WIDTH);
-                EACH(r, ROWS) {
-                    const word_lanes a = words_splat(row_words + at + row + r);
-                    EACH(v, COLUMNS) dots[r][v] = dot_add(dots[r][v], b[v], a);
-                }
-            }
-            EACH(r, ROWS) {
-                const sum_lanes half = sums_splat(row_halves[row + r]);
-                EACH(v, COLUMNS) best[v] = sums_larger(best[v], sums_sub(dots[r][v], half));
-            }
-        }
-        EACH(v, COLUMNS) {
-            const sum_lanes halves = sums_load(column_halves + lane + v * WIDTH);
-            near |= sums_less(sums_sub(halves, sums_splat(limit)), best[v]) << (lane + v * WIDTH);
-        }
+    EACH(v, VECTORS) {
+        const sum_lanes bar = sums_sub(sums_load(halves + v * WIDTH), sums_splat(limit));
+        near |= sums_less(bar, scores[v]) << v * WIDTH;
     }
     return near;
 }
 
-TARGET int64_t SIFT(const codes *rows, int64_t panel, const codes *columns, int32_t limit,
-                    candidate *candidates, int64_t count) {
+TARGET static int64_t list_columns(const sifting *job, const codes *rows, const codes *columns) {
+    const int64_t n_words = rows->n_words, first_row = job->panel * PANEL;
+    const int32_t limit = code_limit(rows, columns, job->epsilon);
+    int64_t count = 0;
+    for (int64_t column = job->first; column < job->end; column += PANEL) {
+        sum_lanes best[VECTORS];
+        EACH(v, VECTORS) best[v] = sums_splat(INT32_MIN);
+        for (int row = 0; row < PANEL; row += BATCH) {
+            const uint32_t *points[BATCH];
+            sum_lanes dots[BATCH][VECTORS];
+            EACH(b, BATCH) points[b] = rows->words + first_row * n_words + row + b;
+            multiply(columns->words + column * n_words, points, n_words, dots);
+            EACH(b, BATCH) {
+                const sum_lanes half = sums_splat(rows->halves[first_row + row + b]);
+                EACH(v, VECTORS) best[v] = sums_larger(best[v], sums_sub(dots[b][v], half));
+            }
+        }
+        const unsigned near = passing(best, columns->halves + column, limit);
+        count = append_bits(job->listed, count, column, near);
+    }
+    return count_below(job->listed, count, job->end);
+}
+
+TARGET static int64_t mark_rows(const sifting *job, const codes *rows, const codes *columns,
+                                int64_t count) {
+    const int64_t n_words = rows->n_words, first_row = job->panel * PANEL;
+    const int32_t limit = code_limit(rows, columns, job->epsilon);
+    int32_t *listed = job->listed;
     int64_t kept = 0;
-    for (int64_t i = 0; i < count; i++) {
-        candidate next = candidates[i];
-        next.lanes &= near_lanes(rows, panel, columns, next.panel, limit);
-        candidates[kept] = next;
-        kept += next.lanes != 0;
+    EACH(b, BATCH) listed[count + b] = 0;
+    for (int64_t first = 0; first < count; first += BATCH) {
+        const uint32_t *points[BATCH];
+        sum_lanes dots[BATCH][VECTORS];
+        EACH(b, BATCH) points[b] = columns->words + in_panels(listed[first + b], n_words);
+        multiply(rows->words + first_row * n_words, points, n_words, dots);
+        EACH(b, BATCH) {
+            const int32_t column = listed[first + b];
+            const sum_lanes half = sums_splat(columns->halves[column]);
+            EACH(v, VECTORS) dots[b][v] = sums_sub(dots[b][v], half);
+            const unsigned near = passing(dots[b], rows->halves + first_row, limit);
+            listed[kept] = column, job->near_rows[kept] = near;
+            kept += (near != 0) & (first + b < count);
+        }
     }
     return kept;
+}
+
+TARGET int64_t SIFT(const sifting *job) {
+    const coded_points *rows = job->rows, *columns = job->columns;
+    const int64_t count = rows->sketch.n_words ? list_columns(job, &rows->sketch, &columns->sketch)
+                                               : list_columns(job, &rows->full, &columns->full);
+    return mark_rows(job, &rows->full, &columns->full, count);
 }

@@ -5,8 +5,7 @@
 #define SIFT ktesn_sift_avx2
 #define TARGET __attribute__((target("avx2")))
 #define WIDTH 8
-#define ROWS 4
-#define COLUMNS 2
+#define BATCH 4
 
 typedef __m256i word_lanes, sum_lanes;
 

@@ -9,8 +9,7 @@
 #define TARGET __attribute__((target("arch=armv8.2-a+dotprod")))
 #endif
 #define WIDTH 4
-#define ROWS 4
-#define COLUMNS 4
+#define BATCH 4
 
 typedef int8x16_t word_lanes;
 typedef int32x4_t sum_lanes;

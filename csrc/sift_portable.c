@@ -5,9 +5,7 @@
 #define SIFT ktesn_sift_portable
 #define TARGET  /* marks a function that may use the instruction set */
 #define WIDTH 1 /* words in a vector */
-/* The sums of this many row points and column vectors fit in the registers at once. */
-#define ROWS 4
-#define COLUMNS 2
+#define BATCH 2 /* points that meet a panel together; their sums should fit in the registers */
 
 /* A word's four bytes, each in 16 bits. */
 typedef uint64_t word_lanes;

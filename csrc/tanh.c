@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ktesn.h"
+#include "loops.h"
 
 #define LOG2_E 0x1.71547652b82fep0
 #define LN2_HIGH 0x1.62e42feep-1 /* short enough that a small integer times it is exact */
@@ -24,7 +25,7 @@ static inline double expm1_near_zero(double r) {
     return r + s * (even + r * odd);
 }
 
-void ktesn_tanh(double *values, int64_t count) {
+CLONED void ktesn_tanh(double *values, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
         double x = values[i] < SATURATED ? values[i] : SATURATED;
         values[i] = x > -SATURATED ? x : -SATURATED;

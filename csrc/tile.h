@@ -2,100 +2,14 @@
  *
  * Each panel of row points goes through three steps:
  *   1. list the column points that may be near it (filters.h);
- *   2. weigh them against all its lanes, and add the weights to a (column set x lane) buffer;
+ *   2. weigh them, and add the weights to a (column set x lane) buffer (weighing.h);
  *   3. transpose the touched part of the buffer and add it to the rows of the lanes' sets. */
-#include <math.h>
 #include <string.h>
 
 #include "filters.h"
 #include "loops.h"
+#include "weighing.h"
 #include "workspace.h"
-
-/* Turns the weights of exponent 1 into those of the tile's exponent. */
-TARGET static inline lanes raise_weights(lanes weights, double epsilon, double exponent) {
-    lanes base = mul(weights, splat(1 / epsilon));
-    if (exponent != (double)(int64_t)exponent) {
-        double values[WIDTH];
-        store(values, base);
-        for (int i = 0; i < WIDTH; i++) values[i] = epsilon * pow(values[i], exponent);
-        return load(values);
-    }
-    for (int64_t left = (int64_t)exponent - 1; left; left /= 2, base = mul(base, base))
-        if (left & 1) weights = mul(weights, base);
-    return weights;
-}
-
-/* Adds dimensions `from` to `to` of the squared distances between a panel and a batch of points.
- * Differences, never |x|^2 + |y|^2 - 2xy: that loses half the digits where points are equal. */
-TARGET static inline void add_squares(const double *panel, const double *const points[BATCH],
-                                      int64_t from, int64_t to, lanes squares[BATCH][VECTORS]) {
-    for (int64_t at = from * PANEL; at < to * PANEL; at += PANEL) {
-        EACH(b, BATCH) {
-            const lanes coordinate = splat(points[b][at]);
-            EACH(v, VECTORS) {
-                lanes step = sub(load(panel + at + v * WIDTH), coordinate);
-                squares[b][v] = mul_add(step, step, squares[b][v]);
-            }
-        }
-    }
-}
-
-TARGET static void weigh_listed(const workspace *w, const double *panel, int64_t count,
-                                double share) {
-    if (!count) return;
-    const ktesn_block *columns = w->tile->columns;
-    const int64_t dims = columns->dims;
-    const double epsilon = columns->epsilon, exponent = w->tile->exponent;
-    const int linear = exponent == 1;
-    const int32_t *restrict starts = columns->starts, *restrict owners = columns->owners;
-    const double *restrict counts = columns->weights, *points[BATCH];
-    double *restrict buffer = w->buffer;
-    uint8_t *restrict touched = w->touched;
-    int32_t *restrict listed = w->listed;
-
-    lanes squares[BATCH][VECTORS], distances[BATCH][VECTORS];
-    EACH(b, 2 * BATCH) listed[count + b] = 0;
-    EACH(b, BATCH) points[b] = columns->points + in_panels(listed[b], dims);
-    EACH(b, BATCH)
-        EACH(v, VECTORS) squares[b][v] = splat(0.0);
-    add_squares(panel, points, 0, dims, squares);
-
-    for (int64_t first = 0; first < count; first += BATCH) {
-        /* Roots are slow but have a unit of their own. Spread among the dimensions of the next
-         * batch, they cost almost nothing; in one burst they would stall it. */
-        const int64_t next_dims = first + BATCH < count ? dims : 0;
-        EACH(b, BATCH) {
-            points[b] = columns->points + in_panels(listed[first + BATCH + b], dims);
-            EACH(v, VECTORS) distances[b][v] = squares[b][v], squares[b][v] = splat(0.0);
-        }
-        EACH(b, BATCH) {
-            EACH(v, VECTORS) distances[b][v] = root(distances[b][v]);
-            add_squares(panel, points, next_dims * b / BATCH, next_dims * (b + 1) / BATCH, squares);
-        }
-
-        EACH(b, BATCH) {
-            unsigned near = 0;
-            EACH(v, VECTORS) near |= less(distances[b][v], splat(epsilon));
-            if (!near || first + b >= count) continue;
-
-            lanes weights[VECTORS];
-            EACH(v, VECTORS) weights[v] = larger(sub(splat(epsilon), distances[b][v]), splat(0.0));
-            if (!linear) {
-                EACH(v, VECTORS) weights[v] = raise_weights(weights[v], epsilon, exponent);
-            }
-            const int32_t point = listed[first + b], end = starts[point + 1];
-            int32_t i = starts[point];
-            do {
-                const lanes times = splat(share * counts[i]);
-                const uint32_t owner = (uint32_t)owners[i];
-                double *sums = buffer + (int64_t)owner * PANEL;
-                EACH(v, VECTORS)
-                    store(sums + v * WIDTH, mul_add(weights[v], times, load(sums + v * WIDTH)));
-                touched[owner / WIDTH] = 1;
-            } while (++i < end);
-        }
-    }
-}
 
 static inline int64_t list_touched_runs(const workspace *w) {
     const int64_t n_sets = w->tile->columns->n_sets;
@@ -176,17 +90,29 @@ TARGET static void flush(const workspace *w, int64_t panel) {
     }
 }
 
+/* Steps 1 and 2 by the codes, for the column points from `first` up to `end`. */
+TARGET static int64_t sift_and_weigh(const workspace *w, int64_t panel, int64_t first, int64_t end,
+                                     double share) {
+    const int64_t count = w->sift(&(sifting){w->row_codes, w->column_codes, w->tile->rows->epsilon,
+                                             panel, first, end, w->listed, w->near_rows});
+    weigh_marked(w, panel, count, share);
+    return count;
+}
+
 TARGET static void sum_panel(workspace *w, int64_t panel) {
-    const ktesn_block *rows = w->tile->rows;
-    const double *points = rows->points + panel * PANEL * rows->dims;
-    const int symmetric = rows == w->tile->columns;
-    if (symmetric) {
-        /* The transpose supplies the earlier panels, and the other half of this one. */
-        const int64_t end = panel + 1 < rows->n_panels ? (panel + 1) * PANEL : rows->n_points;
-        weigh_listed(w, points, list_all(w, panel * PANEL, end), 0.5);
+    const int symmetric = w->tile->rows == w->tile->columns;
+    /* A symmetric tile's transpose supplies the earlier panels, and the other half of this one. */
+    const int64_t own = panel * PANEL, later = symmetric ? own + PANEL : 0;
+    const int64_t end = w->tile->columns->n_points, own_end = later < end ? later : end;
+    int64_t count;
+    if (w->path == KTESN_CODES) {
+        if (symmetric) sift_and_weigh(w, panel, own, own_end, 0.5);
+        count = sift_and_weigh(w, panel, later, end, 1);
+    } else {
+        if (symmetric) weigh_listed(w, panel, list_all(w, own, own_end), 0.5);
+        count = list_candidates(w, panel, later / PANEL);
+        weigh_listed(w, panel, count, 1);
     }
-    const int64_t count = list_candidates(w, panel, symmetric ? panel + 1 : 0);
-    weigh_listed(w, points, count, 1);
     if (!symmetric && !count) return;
     if (w->tile->columns->n_sets == 1) flush_one_set(w, panel);
     else flush(w, panel);
@@ -196,13 +122,13 @@ TARGET static int sum_strip(workspace *w) {
     const ktesn_tile *tile = w->tile;
     const int64_t n_sets = whole_panels(tile->columns->n_sets), n_panels = tile->columns->n_panels;
     const int64_t n_doubles = (2 * n_sets + WIDTH) * PANEL, n_listed = (n_panels + 1) * PANEL;
-    double *scratch = new_lines(n_doubles + n_panels + n_listed + n_sets);
+    double *scratch = new_lines(n_doubles + n_listed + n_sets);
     if (!scratch) return -1;
     w->buffer = memset(scratch, 0, (size_t)n_sets * PANEL * sizeof(double));
     w->transposed = scratch + n_sets * PANEL;
-    w->candidates = (candidate *)(scratch + n_doubles);
-    w->listed = (int32_t *)(w->candidates + n_panels);
+    w->listed = (int32_t *)(scratch + n_doubles);
     w->panels = w->listed + n_listed;
+    w->near_rows = (uint32_t *)w->panels; /* no path needs both */
     w->runs = w->panels + n_listed;
     w->touched = memset(w->runs + n_sets, 0, (size_t)n_sets);
 

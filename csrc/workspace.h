@@ -21,7 +21,7 @@ typedef struct {
     unsigned near_group[FEW_POINTS]; /* for each column point, the near ones; a bit each */
     const coded_points *row_codes, *column_codes; /* on one grid */
     code_filter *sift;
-    candidate *candidates;
+    uint32_t *near_rows; /* for each listed point, the lanes that may be near it; a bit each */
 } workspace;
 
 #endif

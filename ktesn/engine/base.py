@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ktesn._utils.checks import check_flag, check_number
 from ktesn._utils.workers import Workers
 from ktesn.engine.bands import fill_zarr, is_zarr
-from ktesn.pairsum import Items, PointSets, Side, clear_pages, fill_matrix, new_matrix
+from ktesn.pairsum import Combined, Items, PointSets, Side, clear_pages, fill_matrix, new_matrix
 from ktesn.pairsum.tiling import first_places, self_values_of, unit_scales
 from ktesn.trees import Forest
 
@@ -65,7 +65,7 @@ class Engine(ABC):
         items, groups = self._distinct_items(forest)
         if (
             not keep_order
-            and isinstance(items, PointSets)
+            and isinstance(items, PointSets | Combined)
             and (found := items.regrouped(len(groups)))
         ):
             items, order = found

@@ -1,5 +1,5 @@
-# distutils: sources = csrc/pack.c csrc/order.c csrc/cells.c csrc/codes.c csrc/dispatch.c csrc/tile_portable.c csrc/tile_avx2.c csrc/tile_avx512.c csrc/tile_neon.c csrc/sift_portable.c csrc/sift_avx2.c csrc/sift_vnni.c csrc/sift_neon.c
-# distutils: depends = csrc/ktesn.h csrc/block.h csrc/codes.h csrc/sift.h csrc/dispatch.h csrc/loops.h csrc/workspace.h csrc/filters.h csrc/tile.h csrc/lanes_portable.h csrc/lanes_avx2.h csrc/lanes_avx512.h csrc/lanes_neon.h
+# distutils: sources = csrc/pack.c csrc/order.c csrc/cells.c csrc/codes.c csrc/dispatch.c csrc/tile_portable.c csrc/tile_avx2.c csrc/tile_avx512.c csrc/tile_neon.c csrc/sift_portable.c csrc/sift_avx2.c csrc/sift_avx512.c csrc/sift_vnni.c csrc/sift_neon.c
+# distutils: depends = csrc/ktesn.h csrc/block.h csrc/codes.h csrc/sift.h csrc/sift_avx512.h csrc/lists.h csrc/weighing.h csrc/dispatch.h csrc/loops.h csrc/workspace.h csrc/filters.h csrc/tile.h csrc/lanes_portable.h csrc/lanes_avx2.h csrc/lanes_avx512.h csrc/lanes_neon.h
 """The C tile kernel, without the GIL. `points.py` vouches for the arguments."""
 
 from libc.stdint cimport int32_t, int64_t, uintptr_t

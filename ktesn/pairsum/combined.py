@@ -1,14 +1,15 @@
 """Sums and products of kernels. The parts are cut into the same blocks and combined tile by tile,
 so no second matrix is ever held."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ktesn._utils.workers import Workers
 from ktesn.pairsum._matrix import fold
+from ktesn.pairsum.points import PointSets
 from ktesn.pairsum.tiling import Block, Items, Side, self_values_of, unit_scales
 
 
@@ -65,6 +66,18 @@ class Combined:
 
     parts: list[Part]
     multiply: bool = False
+
+    def regrouped(self, n_rows: int) -> tuple[Self, NDArray[np.int32]] | None:
+        """As for `PointSets`, if all parts are such. The one with most points sets the order."""
+        each = [part.items for part in self.parts if isinstance(part.items, PointSets)]
+        if len(each) < len(self.parts):
+            return None
+        order = max(each, key=lambda sets: len(sets.points)).better_order(n_rows)
+        if order is None:
+            return None
+        pairs = zip(self.parts, each, strict=True)
+        parts = [part._replace(items=sets.in_order(order)) for part, sets in pairs]
+        return replace(self, parts=parts), order
 
     def cuts(self) -> list[int]:
         return max((part.items.cuts() for part in self.parts), key=len)

@@ -15,12 +15,13 @@ from ktesn.pairsum._points import INSTRUCTION_SETS, MAX_CODED_DIMS, N_AXES, PATH
 Points = NDArray[np.float64]
 
 SAMPLE = 256
-CELL_LIST_POINTS = 2048  # with fewer points, scanning their boxes is as quick as a look-up
+MANY_POINTS = 2048  # with fewer, boxes are quicker than setting up a cell list or codes
 CROWDED = 0.8  # the share of pairs within ε above which no filter repays its time
-WIDE = 20
-LOOSE = 0.2
-SKETCH_SIZES = (16, 32, 64)
-PANEL_SURVIVAL = 3  # about this many times more pairs of panels pass a sketch than pairs of points
+# Boxes prune less as the dimensions grow, and as ε nears the usual distance. Codes win from this
+# many dimensions on, if the dimensions times ε exceed this many usual distances.
+WIDE, LOOSE = 16, 6.5
+SKETCH_SIZES = {16: 32, 32: 64, 64: 256}  # each size, and the dimensions from which it may pay
+PANEL_SURVIVAL = 2  # a point passes a sketch about this much more often with a panel than a point
 
 
 class Grid(NamedTuple):
@@ -60,15 +61,17 @@ def choose_path(points: Points, epsilon: float) -> str:
     squares = np.square(sample[: SAMPLE // 2] - sample[SAMPLE // 2 :]).sum(axis=1)
     if np.count_nonzero(squares < epsilon**2) > CROWDED * len(squares):
         return "dense"
-    loose = epsilon**2 > LOOSE**2 * np.median(squares)
-    return "codes" if codable and loose and points.shape[1] >= WIDE else "auto"
+    n_points, n_dims = points.shape
+    if not codable or n_points < MANY_POINTS or n_dims < WIDE:
+        return "auto"
+    return "codes" if n_dims * epsilon > LOOSE * np.sqrt(np.median(squares)) else "auto"
 
 
 def make_plan(points: Points, epsilon: float, path: str) -> Plan:
     sample = points[:: 1 + len(points) // SAMPLE]
     if path == "codes":
         return Plan(path, grid=_fit_grid(sample, epsilon))
-    if len(points) < {"auto": CELL_LIST_POINTS, "cells": 1}.get(path, np.inf):
+    if len(points) < {"auto": MANY_POINTS, "cells": 1}.get(path, np.inf):
         return Plan(path)
     return Plan(path, cell_axes=_principal_axes(sample, N_AXES))
 
@@ -115,7 +118,7 @@ def _step(offsets: Points) -> float:
 def _sketch_axes(sample: Points, epsilon: float) -> Points:
     """The span of as many principal axes as save the most work, which may be none."""
     n_points, n_dims = sample.shape
-    sizes = [size for size in SKETCH_SIZES if size <= n_dims / 2]
+    sizes = [size for size, least in SKETCH_SIZES.items() if n_dims >= least]
     axes = _principal_axes(sample, max(sizes, default=0))
     along = _along(sample, axes)
     steps = np.concatenate([along - np.roll(along, n_points // part, axis=0) for part in (2, 3, 7)])

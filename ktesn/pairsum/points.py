@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,10 @@ from ktesn.pairsum._points import Packing, PointBlock, Sets
 from ktesn.pairsum.planning import Plan, choose_path, instruction_set, make_plan
 from ktesn.pairsum.tiling import Block, Side, even_cuts, for_each_tile
 
-# Larger blocks share more points, until their tile falls out of the cache. The dense path spends
-# so long on each pair of points that blocks twice as large still pay.
+# Larger blocks share more points, until their tile falls out of the cache. Two paths spend so long
+# on each pair of points that blocks twice as large still pay, and so does regrouping the sets.
 BLOCK_SETS = 768
+SLOW_PATHS = ("dense", "codes")
 RARE = 3  # a point that no more sets hold can be kept within one block
 POINTS_A_ROW = 3  # with fewer, sorting the matrix's columns back costs more than regrouping saves
 LARGE_SET = 4096  # from this many points on, a set's own sum is cut into tasks
@@ -48,27 +49,38 @@ class PointSets:
         packing = Packing(plan, self.epsilon, self.exponent, instruction_set())
         return Sets(self.points, self.offsets, self.members, self.weights, packing)
 
-    def regrouped(self, n_rows: int) -> tuple[Self, NDArray[np.int32]] | None:
-        """The sets in an order that brings those with a rare point in common together, and that
-        order; None if it would not pay. The dense path weighs a point once for each block it is in.
-        """
-        many = len(self.offsets) - 1 > 2 * BLOCK_SETS and len(self.points) > POINTS_A_ROW * n_rows
-        if not many or len(self.members) == len(self.points) or self._path != "dense":
-            return None
+    def _as_csr(self) -> Any:
         from scipy.sparse import csr_array
+
+        return csr_array((self.weights, self.members, self.offsets))
+
+    def better_order(self, n_rows: int) -> NDArray[np.int32] | None:
+        """An order of the sets that brings those with a rare point in common together; None if it
+        would not pay. A point is met once for each block that it is in."""
+        many = len(self.offsets) - 1 > 2 * BLOCK_SETS and len(self.points) > POINTS_A_ROW * n_rows
+        if not many or len(self.members) == len(self.points) or self._path not in SLOW_PATHS:
+            return None
         from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-        sets = csr_array((self.weights, self.members, self.offsets))
-        rare = sets[:, np.flatnonzero(np.bincount(self.members) <= RARE)]
-        order = reverse_cuthill_mckee(rare @ rare.T, symmetric_mode=True)
-        sets = sets[order]
+        rare = self._as_csr()[:, np.flatnonzero(np.bincount(self.members) <= RARE)]
+        return reverse_cuthill_mckee(rare @ rare.T, symmetric_mode=True)
+
+    def in_order(self, order: NDArray[np.int32]) -> Self:
+        sets = self._as_csr()[order]
         offsets, members = sets.indptr.astype(np.int64), sets.indices.astype(np.int32)
-        return replace(self, offsets=offsets, members=members, weights=sets.data), order
+        return replace(self, offsets=offsets, members=members, weights=sets.data)
+
+    def regrouped(self, n_rows: int) -> tuple[Self, NDArray[np.int32]] | None:
+        """The sets in a better order, and that order, if there is one."""
+        order = self.better_order(n_rows)
+        return None if order is None else (self.in_order(order), order)
 
     def cuts(self) -> list[int]:
         """The bounds of the blocks that suit these sets best."""
-        most = 2 * BLOCK_SETS if self._path == "dense" else BLOCK_SETS
-        return even_cuts(len(self.offsets) - 1, most)
+        n_sets = len(self.offsets) - 1
+        # Codes gain too little from large blocks to leave threads without tiles for it.
+        large = self._path == "dense" or (self._path == "codes" and n_sets > 4 * BLOCK_SETS)
+        return even_cuts(n_sets, 2 * BLOCK_SETS if large else BLOCK_SETS)
 
     def pack(self, workers: Workers, cuts: list[int] | None = None) -> list[Block]:
         """A block between each two `cuts`, which are by default those of `self.cuts()`."""
