@@ -4,98 +4,207 @@ All use two threads and compute one triangle. With `every` above 1, a rival does
 of its work and returns nothing useful: that tells which rivals are worth running in full.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csr_array
+from scipy.sparse._sparsetools import csc_matvecs
 from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
+from threadpoolctl import threadpool_limits
 
 import ktesn
 from bench.measuring import THREADS
+from ktesn.pairsum import Combined
+from ktesn.pairsum.tiling import first_places
 
 Matrix = NDArray[np.float64]
 
+WORTH_THREADS = 1000  # rows of a matrix
 
-@dataclass
+
+@dataclass(eq=False)
 class Given:
+    """One round of a kernel. Only a kernel with a depth has several."""
+
     states: Matrix
     counts: Any  # sparse, distinct trees by distinct states
     groups: NDArray[np.int32]
     epsilon: float
 
     @classmethod
-    def of(cls, forest: ktesn.Forest, epsilon: float, **parameters: Any) -> "Given":
-        subtrees, states = ktesn.Reservoir(forest, **parameters)._encode(forest)
-        return cls(states, csr_array(subtrees.counts(forest)[::-1]), subtrees.groups, epsilon)
+    def rounds_of(cls, forest: ktesn.Forest, **parameters: Any) -> list["Given"]:
+        engine = ktesn.KTESN(**parameters).fit(forest).engine_
+        groups = engine.groups(forest)
+        items = engine.items(forest[first_places(groups)])
+        rounds = [part.items for part in items.parts] if isinstance(items, Combined) else [items]
+        return [
+            cls(r.points, csr_array((r.weights, r.members, r.offsets)), groups, r.epsilon)
+            for r in rounds
+        ]
 
-    def expanded(self, distinct: Matrix) -> Matrix:
-        if len(distinct) == len(self.groups):
-            return distinct
-        return distinct.take(self.groups, axis=1).take(self.groups, axis=0)
+    def reordered(self, order: NDArray[np.int64]) -> "Given":
+        return replace(self, states=self.states[order], counts=self.counts[:, order])
 
 
-def _on_threads(function: Callable[[int], Any]) -> list[Any]:
+# From the first state of a block, and the counts of the states from there on, to the block's W·Cᵀ.
+Products = Callable[[Given, int, Any], Matrix]
+
+
+def _on_threads(function: Callable[[Any], Any], tasks: Iterable[Any]) -> list[Any]:
     with ThreadPoolExecutor(THREADS) as pool:
-        return list(pool.map(function, range(THREADS)))
+        return list(pool.map(function, tasks))
 
 
-def _by_blocks(
-    given: Given, step: int, every: int, products: Callable[[int, Any], Matrix]
-) -> Matrix:
-    """Sum C·W·Cᵀ over blocks of states. `products` gives C·W between a block and later states."""
-    by_state = given.counts.T.tocsr()
-    starts = range(0, len(given.states), step)
-    starts = starts[min(every, len(starts)) // 2 :: every]
+def _stripes(count: int, step: int = 128) -> list[slice]:
+    return [slice(first, first + step) for first in range(0, count, step)]
+
+
+def _on_stripes(function: Callable[[slice], Any], count: int) -> None:
+    if count > WORTH_THREADS:
+        _on_threads(function, _stripes(count))
+    else:
+        function(slice(None))
+
+
+def expanded(distinct: Matrix, groups: NDArray[np.int32]) -> Matrix:
+    """From the matrix of the distinct trees to that of all."""
+    if len(distinct) == len(groups):
+        return distinct
+    out = np.empty((len(groups), len(groups)))
+    _on_stripes(lambda s: distinct[groups[s]].take(groups, 1, out[s], "clip"), len(groups))
+    return out
+
+
+def _with_transposes(halves: list[Matrix]) -> Matrix:
+    half, out = halves[0], np.empty_like(halves[0])
+    for other in halves[1:]:
+        _on_stripes(lambda s, other=other: np.add(half[s], other[s], out=half[s]), len(half))
+    _on_stripes(lambda s: np.add(half[s], half[:, s].copy().T, out=out[s]), len(half))
+    return out
+
+
+def _by_blocks(rounds: list[Given], step: int, every: int, products: Products) -> Matrix:
+    """Sum C·W·Cᵀ over blocks of states."""
+    n_trees, by_state = rounds[0].counts.shape[0], [given.counts.T.tocsr() for given in rounds]
+    blocks = [
+        (given, counts, start)
+        for given, counts in zip(rounds, by_state, strict=True)
+        for start in range(0, len(given.states), step)
+    ]
+    blocks = blocks[min(every, len(blocks)) // 2 :: every]
 
     def share(thread: int) -> Matrix:
-        half = np.zeros((given.counts.shape[0],) * 2)
-        for start in starts[thread::THREADS]:
-            block = by_state[start : start + step]
-            trees = np.unique(block.indices)
-            first, last = by_state.indptr[start], by_state.indptr[-1]
-            parts = by_state.data[first:last], by_state.indices[first:last]
-            later = csr_array(
-                (*parts, by_state.indptr[start:] - first), (len(given.states) - start, len(half))
-            )
-            half[trees] += block[:, trees].T @ products(start, later)
+        half = np.zeros((n_trees, n_trees))
+        for given, counts, start in blocks[thread::THREADS]:
+            first = counts.indptr[start]
+            arrays = counts.data[first:], counts.indices[first:], counts.indptr[start:] - first
+            found = products(given, start, csr_array(arrays, (len(given.states) - start, n_trees)))
+            # The routine behind SciPy's product adds in place, which `half +=` would not.
+            csc_matvecs(n_trees, len(found), n_trees, *arrays[::-1], found.ravel(), half.ravel())
         return half
 
-    halves = _on_threads(share)
-    if every > 1:
-        return halves[0]
-    half = sum(halves[1:], halves[0])
-    return given.expanded(half + half.T)
+    halves = _on_threads(share, range(THREADS))
+    return halves[0] if every > 1 else expanded(_with_transposes(halves), rounds[0].groups)
 
 
 def scipy_blocks(given: Given, every: int = 1) -> Matrix:
-    def products(start: int, later: Any) -> Matrix:
+    def products(given: Given, start: int, later: Any) -> Matrix:
         weights = cdist(given.states[start:], given.states[start : start + 64])
         np.maximum(np.subtract(given.epsilon, weights, out=weights), 0, out=weights)
         weights[:64] /= 2
         return (later.T @ weights).T
 
-    return _by_blocks(given, 64, every, products)
+    return _by_blocks([given], 64, every, products)
+
+
+def _near_products(
+    rows: Any, columns: Any, distances: Matrix, epsilon: float, step: int, later: Any
+) -> Matrix:
+    """C·W from a block's listed pairs. Both kinds of index count from the block's first state."""
+    weights = np.maximum(epsilon - distances, 0) * np.where(columns < step, 0.5, 1)
+    near = coo_array((weights, (rows, columns)), (min(step, later.shape[0]), later.shape[0]))
+    near.has_canonical_format = True  # no pair is listed twice, and the product needs no order
+    return (near.tocsr() @ later).toarray()
 
 
 def kdtree(given: Given, every: int = 1) -> Matrix:
-    step = 512  # a block's pairs always fit in memory
+    """In the order of a k-d tree's leaves a block is compact, so most others are soon ruled out."""
+    step, chunk = 256, 8192
+    given = given.reordered(cKDTree(given.states).indices)
+    states = given.states
+    chunks = {
+        first: cKDTree(states[first : first + chunk]) for first in range(0, len(states), chunk)
+    }
 
-    def products(start: int, later: Any) -> Matrix:
-        block, rest = cKDTree(given.states[start : start + step]), tree
-        pairs = block.sparse_distance_matrix(rest, given.epsilon, output_type="ndarray")
-        pairs = pairs[pairs["j"] >= start]
-        weights = (given.epsilon - pairs["v"]) * np.where(pairs["j"] < start + step, 0.5, 1)
-        near = csr_array((weights, (pairs["i"], pairs["j"] - start)), (block.n, later.shape[0]))
-        return (near @ later).toarray()
+    def products(given: Given, start: int, later: Any) -> Matrix:
+        block = cKDTree(states[start : start + step])
+        others = {start: cKDTree(states[start : start - start % chunk + chunk])}
+        others |= {first: tree for first, tree in chunks.items() if first > start}
+        found = []
+        for first, tree in others.items():
+            found.append(block.sparse_distance_matrix(tree, given.epsilon, output_type="ndarray"))
+            found[-1]["j"] += first - start
+        pairs = np.concatenate(found)
+        return _near_products(pairs["i"], pairs["j"], pairs["v"], given.epsilon, step, later)
 
-    tree = cKDTree(given.states)
-    return _by_blocks(given, step, every, products)
+    return _by_blocks([given], step, every, products)
+
+
+def numpy_distances(states: Matrix, rows: Any, columns: Any) -> Matrix:
+    squares = np.empty(len(rows))
+    for part in _stripes(len(rows), 2**15 // states.shape[1]):  # each stays in the L2 cache
+        differences = states.take(rows[part], axis=0)
+        differences -= states.take(columns[part], axis=0)
+        np.einsum("pd,pd->p", differences, differences, out=squares[part])
+    return np.sqrt(squares)
+
+
+@numba.njit(nogil=True, fastmath=True)
+def numba_distances(states: Matrix, rows: Any, columns: Any) -> Matrix:
+    distances = np.empty(len(rows))
+    for pair in range(len(rows)):
+        x, y, square = states[rows[pair]], states[columns[pair]], 0.0
+        for d in range(len(x)):
+            square += (x[d] - y[d]) ** 2
+        distances[pair] = np.sqrt(square)
+    return distances
+
+
+def _factors(states: Matrix) -> tuple[Any, Any, float]:
+    """In single precision: two matrices whose product is ‖x − y‖², and a bound on its rounding."""
+    squares, ones = np.square(states).sum(axis=1), np.ones(len(states))
+    left, right = np.c_[-2 * states, squares, ones], np.c_[states, ones, squares]
+    return left.astype(np.float32), right.astype(np.float32), 1e-4 * squares.max()
+
+
+def blas(rounds: list[Given], distances: Callable[..., Matrix], normalize: bool) -> Matrix:
+    """A matrix product lists the candidates, and `distances` measures them."""
+    step, width = 256, 2048
+    factors = {given: _factors(given.states) for given in rounds}
+
+    def products(given: Given, start: int, later: Any) -> Matrix:
+        left, right, margin = factors[given]
+        limit, found = np.float32(given.epsilon**2 + margin), []
+        for first in range(start, len(right), width):
+            rough = left[start : start + step] @ right[first : first + width].T
+            rows, columns = np.divmod(np.flatnonzero(rough < limit), rough.shape[1])
+            columns += first - start
+            found.append((rows, columns, distances(given.states[start:], rows, columns)))
+        pairs = map(np.concatenate, zip(*found, strict=True))
+        return _near_products(*pairs, given.epsilon, step, later)
+
+    with threadpool_limits(1):  # each of the two threads runs products of its own
+        out = _by_blocks(rounds, step, 1, products)
+    if normalize:
+        scales = 1 / np.sqrt(out.diagonal())
+        _on_stripes(lambda s: np.multiply(out[s], np.outer(scales[s], scales), out[s]), len(out))
+    return out
 
 
 @numba.njit(parallel=True, fastmath=True)
@@ -125,7 +234,7 @@ def numba_loop(given: Given, every: int = 1) -> Matrix:
     numba.set_num_threads(THREADS)
     c = given.counts
     out = _pairs_of_trees(given.states, c.indptr, c.indices, c.data, given.epsilon, every)
-    return out if every > 1 else given.expanded(out)
+    return out if every > 1 else expanded(out, given.groups)
 
 
 def literal(given: Given, pairs: NDArray[np.int64]) -> Matrix:

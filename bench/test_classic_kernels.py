@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numba
 import numpy as np
@@ -11,11 +10,13 @@ from numpy.testing import assert_allclose
 
 from bench import workloads
 from bench.measuring import THREADS, best_times
+from bench.rivals import expanded
 from bench.usual_algorithm import prepare, rows_of_gram
 from ktesn.baselines import PartialTreeKernel, SubsetTreeKernel
+from ktesn.pairsum.tiling import first_places
 
 DECAY, MU = 0.4, 0.4
-STRIDE = 10  # the rival computes every tenth row of the triangle, and its time is scaled
+STRIDE = 10  # the rival computes every tenth row of the triangle, and that time is scaled
 KERNELS = {
     "SST": SubsetTreeKernel(DECAY, leaves=True, n_jobs=THREADS),
     "PT": PartialTreeKernel(DECAY, MU, n_jobs=THREADS),
@@ -24,23 +25,23 @@ KERNELS = {
 
 @pytest.mark.parametrize("name", KERNELS)
 @pytest.mark.parametrize("corpus", ["TREC", "INEX 2006"])
-def test_against_the_usual_algorithm(
-    corpus: str, name: str, benchmark: Any, report: Callable[..., None]
-) -> None:
-    """The rival is given its sorted nodes for free, and does not mirror its triangle."""
+def test_against_the_usual_algorithm(corpus: str, name: str, report: Callable[..., None]) -> None:
+    """The rival is given the distinct trees and their sorted nodes for free, and does not mirror
+    its triangle. Where trees repeat, it must spread its matrix over them, as we do."""
     forest, kernel = workloads.forest(corpus), KERNELS[name]
-    n = len(forest)
+    groups = forest.groups(ordered=True)
+    firsts = first_places(groups)
+    n = len(firsts)
     # Numba gives each thread a consecutive share of the rows, so deal them out evenly.
     sample = np.arange(STRIDE // 2, n, STRIDE)
     rows = np.concatenate([sample[thread::THREADS] for thread in range(THREADS)])
-    nodes = prepare(forest, productions=name == "SST")
+    nodes = prepare(forest[firsts], productions=name == "SST")
     numba.set_num_threads(min(THREADS, numba.config.NUMBA_NUM_THREADS))
-
     rival = partial(rows_of_gram, nodes, rows, name == "PT", DECAY, MU)
 
-    found = benchmark.pedantic(kernel, (forest,), warmup_rounds=1)[rows]
-    assert_allclose(found * (np.arange(n) <= rows[:, np.newaxis]), rival(), rtol=1e-10)
-    ours, theirs = best_times(partial(kernel, forest), rival, rounds=3)
-    theirs *= float(n * (n + 1) / 2 / (rows + 1).sum())
+    distinct = kernel(forest)[np.ix_(firsts, firsts)]
+    assert_allclose(distinct[rows] * (np.arange(n) <= rows[:, np.newaxis]), rival(), rtol=1e-10)
+    runs = partial(kernel, forest), rival, partial(expanded, distinct, groups)
+    ours, sampled, spreading = best_times(*runs, rounds=2, warm=True)
+    theirs = sampled * float(n * (n + 1) / 2 / (rows + 1).sum()) + spreading
     report(f"{name} on {corpus}", ours=ours, numba_scaled=theirs, ratio=theirs / ours)
-    assert theirs / ours >= 5

@@ -10,31 +10,25 @@ import numpy as np
 import pytest
 
 import ktesn
-from bench.measuring import THREADS, best_times, timed
+from bench.measuring import THREADS, best_times, difference, forcing, timed
 from bench.rivals import RIVALS, Given, literal
 from bench.workloads import EXTREMES, SETTINGS, forest, parameters
+from ktesn._utils.workers import Workers
+from ktesn.pairsum import PointSets
 from ktesn.pairsum._points import INSTRUCTION_SETS
 
 CASES = [
-    *((name, setting) for name in ("TREC", "INEX 2006", "small") for setting in SETTINGS),
-    *((name, setting) for name in ("no repeats", "large trees") for setting in EXTREMES),
+    *(("TREC", setting) for setting in SETTINGS),
+    *((name, each) for name in ("INEX 2006", "no repeats", "large trees") for each in EXTREMES),
+    ("small", "default"),
 ]
-SAMPLED = 16  # a rival's trial does one part in this many of its work
+SAMPLED = 32  # a rival's trial does one part in this many of its work
 HOPELESS = 2.0  # a rival whose trial is this much slower than another's full run is not run
-LONG = 3.0  # seconds, below which a rival is always run
-
-
-def _rounds(seconds: float) -> int:
-    return int(np.clip(8 / seconds, 2 if seconds > 20 else 4, 200))
-
-
-def _difference(ours: Any, theirs: Any) -> float:
-    return max(np.abs(a - b).max() for a, b in zip(ours, theirs, strict=True)) / ours.max()
+LONG = 2.0  # seconds; a rival that takes longer runs only once
 
 
 def _rival_times(given: Given, expected: Any) -> dict[str, float]:
-    warm_up = Given.of(forest("small"), given.epsilon)
-    warm_up.counts = type(given.counts)(warm_up.counts)
+    [warm_up] = Given.rounds_of(forest("small"))
     trials = {}
     for name, rival in RIVALS.items():
         rival(warm_up)
@@ -42,46 +36,59 @@ def _rival_times(given: Given, expected: Any) -> dict[str, float]:
 
     times: dict[str, float] = {}
     for name in sorted(trials, key=trials.__getitem__):
-        if trials[name] > max(LONG, HOPELESS * min(times.values(), default=np.inf)):
-            continue
-        times[name], matrix = timed(partial(RIVALS[name], given))
-        assert _difference(expected, matrix) < 1e-11
-        del matrix
-        if times[name] < LONG:
-            [times[name]] = best_times(partial(RIVALS[name], given), rounds=2, warm=True)
+        if trials[name] < max(LONG, HOPELESS * min(times.values(), default=np.inf)):
+            times[name], matrix = timed(partial(RIVALS[name], given))
+            assert difference(expected, matrix) < 1e-11
+            del matrix
     return times | {f"{name}_scaled": trials[name] for name in trials if name not in times}
 
 
+def _distance_rate(n_dims: int) -> float:
+    """Pairs a second that one thread weighs, on a tile that fits in the L1 cache."""
+
+    def block(size: int) -> Any:
+        points = np.random.RandomState(size).rand(size, n_dims)
+        members = np.arange(size, dtype=np.int32)
+        return PointSets(points, np.array([0, size]), members, np.ones(size), 10, 1).pack(workers)[
+            0
+        ]
+
+    with Workers(1) as workers, patch.dict(os.environ, KTESN_PATH="dense"):
+        rows, columns = block(8192), block(112)  # 22 kB of columns, met by a panel at a time
+        [seconds] = best_times(partial(rows.tile, columns, 0, 1, workers.stop), rounds=100)
+    return rows.size * columns.size / seconds
+
+
 @pytest.mark.parametrize(("name", "setting"), CASES)
-def test_against_rivals(
-    name: str, setting: str, benchmark: Any, report: Callable[..., None]
-) -> None:
+def test_against_rivals(name: str, setting: str, report: Callable[..., None]) -> None:
     """First runs check the results and find the best rival, which then takes turns with us."""
     trees, options = forest(name), parameters(name, setting)
     ours = partial(ktesn.gram, trees, n_jobs=THREADS, **options)
-    matrix = benchmark.pedantic(ours, warmup_rounds=1)
+    first, matrix = timed(ours)
 
-    given = Given.of(trees, **options)
-    n_pairs = max(2, min(2000, int(2e7 / trees.sizes.mean() ** 2)))
+    [given] = Given.rounds_of(trees, **options)
+    n_pairs = max(2, min(1000, int(1e7 / trees.sizes.mean() ** 2)))
     pairs = np.random.RandomState(0).randint(len(trees), size=(n_pairs, 2))
     sampled, values = timed(partial(literal, given, pairs))
     assert np.abs(values - matrix[tuple(pairs.T)]).max() < 1e-12 * matrix.max()
-    times = _rival_times(given, matrix)
+    times = _rival_times(given, matrix) | {"ktesn": first}
     times["literal_scaled"] = sampled / n_pairs * matrix.size / 2 / THREADS
-    winner = min(RIVALS.keys() & times, key=times.__getitem__)
-
-    def with_avx2() -> None:
-        with patch.dict(os.environ, KTESN_SIMD="avx2"):
-            ours()
+    ran = RIVALS.keys() & times
 
     sides = {"ktesn": ours, "fill": lambda: np.empty(matrix.shape).fill(1.0)}
-    sides |= {"avx2": with_avx2} if "avx2" in INSTRUCTION_SETS[1:] else {}
-    sides[winner] = partial(RIVALS[winner], given)
-    best = best_times(*sides.values(), rounds=_rounds(times[winner]), warm=True)
-    times |= zip(sides, best, strict=True)
+    sides |= {"avx2": forcing(ours, KTESN_SIMD="avx2")} if "avx2" in INSTRUCTION_SETS[1:] else {}
+    sides |= {rival: partial(RIVALS[rival], given) for rival in ran if times[rival] < LONG}
+    best = best_times(*sides.values(), rounds=int(np.clip(1 / first, 1, 100)), warm=True)
+    times |= {side: min(t, times.get(side, t)) for side, t in zip(sides, best, strict=True)}
 
-    title = f"{name}, {setting}"
-    report(title, **times, speedup=times[winner] / times["ktesn"])
-    report(title, times_fill=times["ktesn"] / times["fill"])
+    title, theirs = f"{name}, {setting}", min(times[rival] for rival in ran)
+    report(title, **times, speedup=theirs / times["ktesn"])
     if "avx2" in times:
-        report(title, avx2_speedup=times[winner] / times["avx2"])
+        report(title, avx2_speedup=theirs / times["avx2"])
+    if (name, setting) == ("TREC", "all match"):
+        n_states, n_dims = given.states.shape
+        rate = partial(_distance_rate, n_dims)
+        for side, measure in {"ktesn": rate, "avx2": forcing(rate, KTESN_SIMD="avx2")}.items():
+            if side in times:
+                limit, reached = measure(), n_states**2 / 2 / THREADS / times[side]
+                report(f"limit, {side}", million_pairs=limit / 1e6, share=reached / limit)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import ktesn
-from bench.data import splits
+from bench.data import programs, splits, word_vectors
 
 SETTINGS: dict[str, dict[str, Any]] = {
     "default": {"n_units": 10, "input_scaling": 1, "sigma": 1, "epsilon": 0.1},
@@ -17,6 +17,7 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "all match": {"n_units": 25, "input_scaling": 0.01, "sigma": 1, "epsilon": 0.1},
 }
 EXTREMES = ("default", "all match")
+WIDE = ("words", "contextual", "word rounds")
 
 
 def with_noise(forest: ktesn.Forest) -> ktesn.Forest:
@@ -31,7 +32,7 @@ def random_trees(n_trees: int, n_nodes: int, n_labels: int = 20) -> ktesn.Forest
     return ktesn.from_parents(parents, rng.randint(n_labels, size=parents.shape))
 
 
-def standard_modules(count: int = 200) -> ktesn.Forest:
+def standard_modules(count: int = 100) -> ktesn.Forest:
     """The largest modules at the top of the standard library and of its packages."""
     library = Path(sysconfig.get_path("stdlib"))
     files = [*library.glob("*.py"), *library.glob("*/*.py")]
@@ -45,12 +46,36 @@ def forest(name: str) -> ktesn.Forest:
         train, test = splits(name[:4].lower())
         return train + test
     if name == "no repeats":
-        return with_noise(forest("TREC"))
+        return with_noise(forest("TREC")[:2000])
+    if name == "POJ-104":
+        return programs()
     return standard_modules() if name == "large trees" else random_trees(100, 10)
 
 
 def parameters(name: str, setting: str) -> dict[str, Any]:
     return SETTINGS[setting] | ({"max_degree": "typical"} if name == "large trees" else {})
+
+
+def in_context(trees: ktesn.Forest) -> ktesn.Forest:
+    """A stand-in for a language model's vectors: no two nodes have the same.
+
+    Each is its word's vector, or a random one for another label, plus its tree's mean and noise.
+    """
+    rng, words = np.random.RandomState(0), word_vectors()
+    own = np.array([words.get(label, rng.randn(64) / 8) for label in trees.symbols])[trees.labels]
+    means = np.add.reduceat(own, trees.offsets[:-1]) / trees.sizes[:, np.newaxis]
+    noise = 0.3 * rng.randn(*own.shape) / 8
+    return trees.with_features(own + np.repeat(means, trees.sizes, axis=0) + noise)
+
+
+def wide(name: str) -> tuple[ktesn.Forest, dict[str, Any]]:
+    """The trees and the parameters of a workload with wide states."""
+    trec, projected = forest("TREC"), {"n_units": 128, "input_scaling": 0.3, "sigma": 10}
+    if name == "contextual":
+        return in_context(trec[:2000]), projected | {"epsilon": 1.7}
+    rounds = {"depth": 2, "epsilon": "auto", "n_units": 64, "counts": "sqrt", "normalize": True}
+    options = projected | {"epsilon": 2} if name == "words" else rounds
+    return trec, options | {"label_vectors": word_vectors()}
 
 
 def generated(n_trees: int, seed: int = 0) -> ktesn.Forest:
