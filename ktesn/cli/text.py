@@ -10,10 +10,12 @@ from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 from ktesn._utils.files import replacing
+from ktesn.formats.table import defused
 from ktesn.trees import Forest
 
 # What can steer a terminal or reorder its text, and the halves of a pair, which are no text.
 CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+LAYOUT_MARKS = "\u2028\u2029\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 
 
 def printable(text: Any, keep: str = "") -> str:
@@ -30,11 +32,8 @@ def names_of(forest: Forest) -> list[str]:
     return list(map(str, range(len(forest)) if forest.names is None else forest.names))
 
 
-def _cell(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    text = printable(value, keep="\t\n")
-    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+def _cell(value: Any, keep: str) -> Any:
+    return defused(printable(value, keep)) if isinstance(value, str) else value
 
 
 @contextmanager
@@ -53,10 +52,11 @@ def output(path: str | None, inputs: Iterable[str] = ()) -> Iterator[BinaryIO]:
 
 def write_csv(file: BinaryIO, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    keep = "\t\n" if file.isatty() else "\t\n" + LAYOUT_MARKS  # right-to-left names hold them
     text = io.TextIOWrapper(file, "utf-8", newline="")
     try:
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(header)
-        writer.writerows(map(_cell, row) for row in rows)
+        writer.writerows((_cell(value, keep) for value in row) for row in rows)
     finally:
         text.detach()

@@ -337,7 +337,10 @@ cdef class Scanner:
 
     def newick(self, dict leaves=None):
         """`leaves` gives the labels that leaves stand for."""
+        cdef Py_ssize_t root = self.builder.size
         self.newick_nodes(leaves)
+        if self.peek() == END and self.builder.size == root + 1 and b";" in self.owner:
+            raise FormatError("a word after the last ';' is no tree")
         if self.peek() == c")":
             raise FormatError("a ')' closes nothing")
         if self.peek() != END and self.peek() != c";":
@@ -396,10 +399,21 @@ cdef class Scanner:
             self.at += 1
             self.newick_token()
             start = self.at
-            if not BRANCH_LENGTH.fullmatch(self.newick_word()):
+            if not (self.pass_plain_length() or BRANCH_LENGTH.fullmatch(self.newick_word())):
                 self.at = start
                 raise self.unexpected("a branch length")
         return 0
+
+    cdef bint pass_plain_length(self) noexcept:
+        """Pass a length such as 0.25, as most are, without making a string of it."""
+        cdef Py_ssize_t at = self.at, n_points = 0
+        while c"0" <= self.text[at] <= c"9" or self.text[at] == c".":
+            n_points += self.text[at] == c"."
+            at += 1
+        if n_points > 1 or at - self.at == n_points or not KINDS[<uint8_t>self.text[at]] & NEWICK:
+            return False
+        self.at = at
+        return True
 
     cdef int pass_edge_mark(self) except -2:
         if self.newick_token() != END and not KINDS[self.peek()] & NEWICK:

@@ -1,5 +1,7 @@
 """Gathering the records of many files into one forest."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from types import TracebackType
 from typing import Any, Self
 
@@ -7,12 +9,14 @@ from numpy.typing import NDArray
 
 from ktesn.formats._builder import Builder
 from ktesn.formats.errors import FormatError, excerpt, too_long
+from ktesn.formats.source import Source
 from ktesn.formats.targets import MAX_TARGET_LENGTH, stray_among_numbers, typed
 from ktesn.formats.vectors import Row, Rows
 from ktesn.trees import Forest
 from ktesn.trees._shape import tree_offsets
 
 MASKED_ROOT = "ROOT"
+RECORDS_TRIED = 50
 
 
 class Collector:
@@ -125,3 +129,22 @@ class Collector:
             doubt = f"the target {cell} is not a plain number, so all the targets are strings"
             self.doubts[doubt] = self._names[stray]
         return targets
+
+
+class Trial(Collector):
+    """What a reader makes of a file's first records."""
+
+    class Over(Exception):
+        pass
+
+    def __init__(self, reader: Callable[..., None], source: Source) -> None:
+        super().__init__(skip_bad=True, wants_vectors=False)
+        with suppress(self.Over), self.file(source.name, None):
+            reader(source, self)
+        self.nodes.truncate(self._kept_nodes)
+        self.sound = bool(len(self)) and not self.skipped
+
+    def record(self, *args: Any, **kwargs: Any) -> Self:
+        if len(self) + len(self.skipped) >= RECORDS_TRIED:
+            raise self.Over
+        return super().record(*args, **kwargs)

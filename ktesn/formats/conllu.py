@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 
 from ktesn.formats._builder import Builder
 from ktesn.formats.collector import Collector
@@ -16,8 +15,7 @@ SENTENCE_ID = re.compile(r"#\s*sent_id\s*=\s*(.+)")
 DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)", re.IGNORECASE)
 RANGE_OR_EMPTY_NODE = re.compile(r"\d+[-.]\d+")
 
-Line = tuple[int, str]
-Word = tuple[int, list[str]]  # its line and its cells
+Line = tuple[int, list[str]]  # its number and its cells
 Columns = dict[str, int]
 
 
@@ -58,22 +56,22 @@ def label_columns(given: object) -> tuple[str, ...]:
 
 def read(source: Source, out: Collector, *, label_column: Sequence[str] = ("upos",)) -> None:
     columns: Columns = {}
-    blank, n_trees = set(label_column), len(out)
-    for block in _blocks(source):
-        if declared := _comment(block, DECLARATION):
-            columns = _columns(declared)
-        if any(line[0] != "#" for _, line in block):
+    blank, n_trees, width = set(label_column), len(out), 0
+    for first_line, comments, lines in _blocks(source):
+        if declared := _comment(comments, DECLARATION):
+            columns, width = _columns(declared), 0
+        if not lines:
+            continue
+        if not width:
             columns = columns or _undeclared_columns(source)
             _check_columns(source, columns, label_column)
-            with out.record(block[0][0], _comment(block, SENTENCE_ID)):
-                words = _words(block, columns["id"])
-                heads = _heads(words, columns)
-                labels = {
-                    name: [cells[columns[name]].strip(" ") for _, cells in words]
-                    for name in label_column
-                }
-                _add_sentence(labels, heads, out.nodes)
-                out.keep()
+            width = 1 + max(columns.get(name, 0) for name in CONLL_U)
+        with out.record(first_line, _comment(comments, SENTENCE_ID)):
+            words, heads = _sentence(lines, columns["id"], columns["head"], width)
+            labels = {name: [w[columns[name]].strip(" ") for w in words] for name in label_column}
+            _add_sentence(labels, heads, out.nodes)
+            out.keep()
+            if blank:
                 blank = {name for name in blank if set(labels[name]) <= {"_", ""}}
     if blank and len(out) > n_trees:
         out.warn(
@@ -82,34 +80,34 @@ def read(source: Source, out: Collector, *, label_column: Sequence[str] = ("upos
         )
 
 
-def _blocks(source: Source) -> Iterator[list[Line]]:
-    lines = enumerate(map(str.strip, source.text.split("\n")), 1)
-    return (list(block) for filled, block in groupby(lines, lambda line: bool(line[1])) if filled)
+def _blocks(source: Source) -> Iterator[tuple[int, list[str], list[Line]]]:
+    """Each run of filled lines: where it starts, its comments, and its other lines."""
+    comments: list[str] = []
+    lines: list[Line] = []
+    for number, line in enumerate(map(str.strip, [*source.text.split("\n"), ""]), 1):
+        if not line:
+            if comments or lines:
+                yield number - len(comments) - len(lines), comments, lines
+                comments, lines = [], []
+        elif line[0] == "#":
+            comments.append(line)
+        else:
+            lines.append((number, line.split("\t") if "\t" in line else re.split(" +", line)))
 
 
-def _comment(block: list[Line], pattern: re.Pattern[str]) -> str | None:
-    comments = (line for _, line in block if line[0] == "#")
-    return next((match[1] for line in comments if (match := pattern.match(line))), None)
-
-
-def _words(block: list[Line], id_place: int) -> list[Word]:
-    rows = (
-        (number, line.split("\t") if "\t" in line else re.split(" +", line))
-        for number, line in block
-        if line[0] != "#"
-    )
-    return [
-        (number, cells)
-        for number, cells in rows
-        if len(cells) <= id_place or not RANGE_OR_EMPTY_NODE.fullmatch(cells[id_place])
-    ]
+def _comment(comments: list[str], pattern: re.Pattern[str]) -> str | None:
+    for line in comments:
+        if match := pattern.match(line):
+            return match[1]
+    return None
 
 
 def _undeclared_columns(source: Source) -> Columns:
     """Those of the first sentence that only one kind of CoNLL accounts for."""
     rivals: list[str] = []
-    for block in _blocks(source):
-        ends = ["\t".join(map(str.strip, cells[6:])) for _, cells in _words(block, 0)]
+    for _, _, lines in _blocks(source):
+        words = (cells for _, cells in lines if not RANGE_OR_EMPTY_NODE.fullmatch(cells[0]))
+        ends = ["\t".join(map(str.strip, cells[6:])) for cells in words]
         fitting = [
             kind
             for kind, (_, pattern) in KINDS.items()
@@ -127,9 +125,9 @@ def _undeclared_columns(source: Source) -> Columns:
 
 
 def _check_columns(source: Source, columns: Columns, wanted: Sequence[str]) -> None:
-    if missing := {"id", "head"} - columns.keys():
+    if missing := [name for name in ("id", "head") if name not in columns]:
         raise FormatError(f"global.columns names no {min(missing).upper()}, which a tree needs")
-    if missing := set(wanted) - columns.keys():
+    if missing := [name for name in wanted if name not in columns]:
         choices = listing([name for name in LABEL_COLUMNS if name in columns])
         raise ValueError(
             f"{source.name} has no column {min(missing)}; "
@@ -137,23 +135,30 @@ def _check_columns(source: Source, columns: Columns, wanted: Sequence[str]) -> N
         )
 
 
-def _heads(words: list[Word], columns: Columns) -> list[int]:
-    """Each word's head, where words count from 1 and 0 is above the root."""
-    if not words:
-        raise FormatError("the sentence has no words")
-    width = 1 + max(columns.get(name, 0) for name in CONLL_U)
-    index = {str(word): word for word in range(len(words) + 1)}
-    heads = []
-    for word, (number, cells) in enumerate(words, 1):
+def _sentence(
+    lines: list[Line], id_place: int, head_place: int, width: int
+) -> tuple[list[list[str]], list[int]]:
+    """Each word's cells and its head, where words count from 1 and 0 is above the root."""
+    words: list[Line] = []
+    index = {"0": 0}
+    for number, cells in lines:
+        id, expected = cells[id_place].strip() if id_place < len(cells) else "", len(index)
+        if not id.isdecimal() and RANGE_OR_EMPTY_NODE.fullmatch(id):
+            continue
         if len(cells) < width:
             raise FormatError(f"line {number} has {len(cells)} columns, not {width} or more")
-        id, head = cells[columns["id"]].strip(), cells[columns["head"]].strip()
-        if index.get(id) != word:
-            raise FormatError(f"line {number} should have the ID {word}, not {excerpt(id)}")
-        if head not in index:
+        if id != str(expected):
+            raise FormatError(f"line {number} should have the ID {expected}, not {excerpt(id)}")
+        index[id] = expected
+        words.append((number, cells))
+    if not words:
+        raise FormatError("the sentence has no words")
+    heads = []
+    for number, cells in words:
+        if (head := cells[head_place].strip()) not in index:
             raise FormatError(f"the HEAD on line {number}, {excerpt(head)}, is no word's ID")
         heads.append(index[head])
-    return heads
+    return [cells for _, cells in words], heads
 
 
 def _add_sentence(columns: dict[str, list[str]], heads: list[int], nodes: Builder) -> None:

@@ -2,28 +2,23 @@
 
 import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from itertools import islice
-from typing import Any, Self
 
 from ktesn.formats import bracket, iupac, json, newick, nexus
-from ktesn.formats.collector import Collector
+from ktesn.formats.collector import Trial
 from ktesn.formats.errors import FormatError, excerpt
-from ktesn.formats.layout import ROWS_PROBED, find_layout
+from ktesn.formats.layout import find_layout
 from ktesn.formats.source import FORMAT_OF_SUFFIX, Source, suffix_of
 
-Readers = Mapping[str, Callable[..., None]]
-
 MARKUP = re.compile(r"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff\0|\ufeff)?\s*<")
-HTML = re.compile(r"<!doctype\s+html|<html[\s>]", re.IGNORECASE)
+HTML = re.compile(r"<(?:(!doctype\s+html)|html[\s>])", re.IGNORECASE)
 CONTENT_LINE = re.compile(r"^[ \t]*+(?![#%;*]|//)(\S.*)|^(?i:# *global\.columns)", re.MULTILINE)
-NEWICK_END = re.compile(r";[ \t]*(?:\[|//|$)", re.MULTILINE)
 
 # The lines by which a format names itself. KeLP's have something that SVM-light-TK's cannot.
 KEYWORDS = {
-    "kelp": r"(?=[^({|]*\|[B<])(?:(?!qid|cost)[^\s|]+:[-+.\d]|.*\|(?:<|B\w+:[^|\s]*|BDV|BS)\|"
+    "kelp": r'(?=[^({|"]*\|[B<])(?:(?!qid|cost)[^\s|]+:[-+.\d]|.*\|(?:<|B\w+:[^|\s]*|BDV|BS)\|'
     r"|.*\|BV\|\s*+(?!\d+:)[^|#])",
-    "svmlight-tk": r"[^({|]*\|BT\|",
+    "svmlight-tk": r'[^({|"]*\|BT\|\s*[(|]',
     "kcf": r"(?i)ENTRY\s+(?:\S+\s+)?Glycan|NODE\s+\d+$",
     "conllu": r"(?i)# *global\.columns",
 }
@@ -40,57 +35,61 @@ STARTS = {
 }
 
 
-def detect(source: Source, readers: Readers) -> str:
-    format = FORMAT_OF_SUFFIX.get(suffix_of(source.name)) or _markup(source)
+def detect(source: Source, readers: Mapping[str, Callable[..., None]]) -> str:
+    def exactly(format: str) -> str:
+        return "jsonl" if format == "json" and json.has_a_document_a_line(source) else format
+
+    def trial(format: str) -> Trial:
+        return Trial(readers[exactly(format)], source)
+
+    format = FORMAT_OF_SUFFIX.get(suffix_of(source.name)) or _markup(source, trial)
     if format in (None, "newick") and nexus.is_nexus(source.text):
         return "nexus"
-    return _exactly(format or _from_text(source, readers), source)
+    return exactly(format or _from_text(source.text, trial))
 
 
-def _exactly(format: str, source: Source) -> str:
-    return "jsonl" if format == "json" and json.has_a_document_a_line(source) else format
-
-
-def _markup(source: Source) -> str | None:
+def _markup(source: Source, trial: Callable[[str], Trial]) -> str | None:
     """Markup may declare its own encoding, so look at it before it is decoded."""
-    head = source.document[:4000]
+    head = source.document[:2000]
     head = head.decode("latin-1") if isinstance(head, bytes) else head
-    return ("html" if HTML.search(head, 0, 2000) else "xml") if MARKUP.match(head) else None
+    if not MARKUP.match(head):
+        return None
+    if not (page := HTML.search(head)):
+        return "xml"
+    roots = [] if page[1] else [tree.label.lower() for tree in trial("xml").forest()]
+    return "xml" if roots and not roots[0].endswith("html") else "html"  # a feed may quote a page
 
 
-def _from_text(source: Source, readers: Readers) -> str:
+def _from_text(text: str, trial: Callable[[str], Trial]) -> str:
     """The first line may be a title or a bad record, so the later ones count too."""
-    matches = list(islice(CONTENT_LINE.finditer(source.text), 20))
+    matches = list(islice(CONTENT_LINE.finditer(text), 20))
     lines = [match[0].strip() for match in matches]
     if not lines:
         return "bracket"
     if named := _matching(KEYWORDS, lines):
         return named[0]
     first, formats = lines[0], _matching(STARTS, lines)
-    if "newick" in formats and not NEWICK_END.search(source.text):
+    if "newick" in formats and not newick.END.search(text):
         formats.remove("newick")
-    if re.match(STARTS["bracket"], first) and newick.starts_with_fork(
-        source.text[source.text.index("(", matches[0].start()) :]
-    ):
-        if "newick" in formats:
-            return "newick"
-        raise _either(first, "'bracket', or 'newick' without its ';'")
-    may_be_table = not (first[0] in "({" or re.match(STARTS["json"], first))
-    if len(formats) == 1 and not may_be_table:
+    # Brackets may hold commas too, so that reader would accept most of Newick.
+    if re.match(STARTS["bracket"], first):
+        tree = text[text.index("(", matches[0].start()) :]
+        if newick.starts_with_fork(tree) or newick.ENDS_APART.search(text[-200:]):
+            if "newick" in formats:
+                return "newick"
+            raise _either(first, "'bracket', or 'newick' without its ';'")
+    if len(formats) == 1 and first[0] == "(" and first[-1] in "()":
         return formats[0]
 
-    trials = {format: _Trial.of(readers[_exactly(format, source)], source) for format in formats}
-    sound = [format for format, trial in trials.items() if len(trial) and not trial.skipped]
-    if len(sound) > 1:
-        raise _either(first, " or ".join(map(repr, sound)))
-    if sound:
+    trials = {format: trial(format) for format in formats}
+    if sound := [format for format in formats if trials[format].sound]:
+        if len(sound) > 1:
+            raise _either(first, " or ".join(map(repr, sound)))
         return sound[0]
     # The reader that finds the most trees of several nodes will say what is wrong with the rest.
-    n_trees = {format: int(sum(trial.forest().sizes > 1)) for format, trial in trials.items()}
-    if may_be_table:
-        layout = find_layout(source.text, ",", "tree")
-        if layout.names("tree") or (layout.width > 1 and layout.n_trees):
-            n_trees["csv"] = layout.n_trees + layout.names("tree")
+    n_trees = {format: int(sum(each.forest().sizes > 1)) for format, each in trials.items()}
+    if in_a_table := _trees_in_a_table(text, first):
+        n_trees["csv"] = in_a_table
     if not n_trees:
         raise FormatError(
             f"cannot tell the format from {excerpt(first)}; name it with format= (--format)"
@@ -101,28 +100,17 @@ def _from_text(source: Source, readers: Readers) -> str:
     return best
 
 
+def _trees_in_a_table(text: str, first: str) -> int:
+    layout = find_layout(text, ",", "tree")
+    if first[0] in "({" or re.match(STARTS["json"], first):  # it may be a broken tree instead
+        parted = layout.separator in first and layout.separator != ";"
+        return layout.n_trees if parted and layout.tree_columns == [0] else 0
+    return layout.n_trees + 1 if layout.names("tree") else layout.n_trees * (layout.width > 1)
+
+
 def _matching(patterns: dict[str, str], lines: list[str]) -> list[str]:
     return [name for name, start in patterns.items() if any(map(re.compile(start).match, lines))]
 
 
 def _either(line: str, choices: str) -> FormatError:
     return FormatError(f"{excerpt(line)} could be {choices}; choose with format= (--format)")
-
-
-class _Trial(Collector):
-    """What a reader makes of a file's first records."""
-
-    class Over(Exception):
-        pass
-
-    @classmethod
-    def of(cls, reader: Callable[..., None], source: Source) -> Self:
-        trial = cls(skip_bad=True, wants_vectors=False)
-        with suppress(cls.Over), trial.file(source.name, None):
-            reader(source, trial)
-        return trial
-
-    def record(self, *args: Any, **kwargs: Any) -> Self:
-        if len(self) + len(self.skipped) >= ROWS_PROBED:
-            raise self.Over
-        return super().record(*args, **kwargs)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from hashlib import blake2b
 
 from ktesn.formats._builder import Builder
@@ -43,12 +43,16 @@ class Residue:
     digest: bytes = b""
 
     def link(self, anomer: str, position: str) -> None:
-        anomer = anomer.lower().translate(GREEK)
-        form = anomer[0] if anomer.startswith(("a", "b")) else "?"
-        if anomer.isdecimal() and self.name.endswith(OPEN_CHAINS):
-            form = ""
-        self.anomer = form + _carbon(anomer) if anomer.strip("?") else "?"
-        self.position = _carbon(position.lower().translate(GREEK))
+        self.anomer, self.position = _linkage(anomer, position, self.name.endswith(OPEN_CHAINS))
+
+
+@lru_cache(1024)
+def _linkage(anomer: str, position: str, is_open_chain: bool) -> tuple[str, str]:
+    anomer, position = (text.lower().translate(GREEK) for text in (anomer, position))
+    form = anomer[0] if anomer.startswith(("a", "b")) else "?"
+    if anomer.isdecimal() and is_open_chain:
+        form = ""
+    return form + _carbon(anomer) if anomer.strip("?") else "?", _carbon(position)
 
 
 def _carbon(text: str) -> str:

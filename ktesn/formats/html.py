@@ -8,11 +8,11 @@ from ktesn.formats import xml
 from ktesn.formats._builder import Builder
 from ktesn.formats.collector import Collector
 from ktesn.formats.errors import FormatError
-from ktesn.formats.html_growth import doubtful_places, too_many_elements
+from ktesn.formats.html_growth import doubtful_places
 from ktesn.formats.source import Source, suffix_of
 
 MAX_DEPTH = 20_000  # below <body>
-FREE_ELEMENTS = 250_000  # a page may have these, and one more for each of its characters
+FREE_COPIES = 250_000  # a page may make these, and one more for each 8 of its characters
 XML_DECLARATION = re.compile(r"\s*<\?xml\s")
 
 
@@ -34,26 +34,32 @@ def read(source: Source, out: Collector) -> None:
         out.nodes.truncate(size)
         out.record()
 
-    max_elements = FREE_ELEMENTS + len(page)
-    for end in doubtful_places(page, max_elements):
-        _add_page(page[:end], max_elements, Builder())
-    _add_page(page, max_elements, out.nodes)
+    for end in doubtful_places(page, FREE_COPIES + len(page) // 8):
+        _add_page(page[:end], Builder())
+    _add_page(page, out.nodes)
     out.keep()
 
 
-def _add_page(page: str, max_elements: int, nodes: Builder) -> None:
+def _add_page(page: str, nodes: Builder) -> None:
     try:
-        from selectolax.lexbor import LexborHTMLParser
+        from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
     except ImportError:
         raise ValueError("reading HTML needs selectolax: pip install 'ktesn[html]'") from None
 
-    def describe(element: tuple[Any, int]) -> tuple[str, list[Any]]:
-        node, depth = element
-        if depth > MAX_DEPTH:
+    # With events, each <option> searches all the others, and may be copied.
+    options = LexborDocumentOptions.WO_EVENTS
+    root: Any = LexborHTMLParser(page.encode("utf-8", "replace"), options=options).root
+    path = [root.parent.mem_id]
+    for element in root.traverse():
+        if not element.is_element_node:
+            continue
+        parent = element.parent.mem_id
+        while path[-1] != parent:
+            path.pop()
+            nodes.close()
+        if len(path) > MAX_DEPTH + 2:
             raise FormatError(f"passes the limit of {MAX_DEPTH:,} HTML tags open at once")
-        if nodes.size >= max_size:
-            raise too_many_elements(max_elements)
-        return node.tag, [(child, depth + 1) for child in node.iter() if child.is_element_node]
-
-    max_size = nodes.size + max_elements
-    nodes.unfold((LexborHTMLParser(page.encode("utf-8", "replace")).root, -1), describe)
+        path.append(element.mem_id)
+        nodes.open(element.tag)
+    for _ in path[1:]:
+        nodes.close()

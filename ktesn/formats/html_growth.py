@@ -12,10 +12,12 @@ from functools import lru_cache
 
 from ktesn.formats.errors import FormatError
 
-COPY_LENGTH = 200  # a longer tag counts as several copies
+COPY_LENGTH = 16  # attributes are copied too, so each such length of them counts as a copy
+MAX_ATTRIBUTES = 1000  # the parser compares each with all the others
 FIRST_DOUBTFUL_DEPTH = 625  # doubled five times, it is the limit
 
 _ATTRIBUTES = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))*+"""
+ATTRIBUTE = re.compile(r"""([^\s/=]++)\s*+(?:=\s*+(?:"[^"]*+"?|'[^']*+'?|\S*+))?""")
 _RAW_TEXT = "script|style|textarea|title|xmp|iframe|noembed|noframes"
 TAG = re.compile(
     rf"""<!--(?:-?>|.*?(?:--!?>|\Z))
@@ -61,29 +63,33 @@ GROUPS = {
 }
 
 
-def doubtful_places(page: str, max_elements: int) -> Iterator[int]:
+def doubtful_places(page: str, max_copies: int) -> Iterator[int]:
     """The places where the depth seems to have doubled. Too many copies are refused at once."""
     sketch, max_depth = _Sketch(), FIRST_DOUBTFUL_DEPTH
+    merged: dict[str, set[str]] = {"html": set(), "body": set()}
     for tag in TAG.finditer(page):
         _, closes, name, attributes = tag.groups()
+        name = name and name.lower()
+        if attributes and (len(attributes) > 2 * MAX_ATTRIBUTES or name in merged):
+            # A second <body> gives its attributes to the first.
+            names = merged.get(name, set())
+            names.update(ATTRIBUTE.findall(attributes))
+            if len(names) > MAX_ATTRIBUTES:
+                raise FormatError(f"passes the limit of {MAX_ATTRIBUTES:,} attributes an element")
         if name and closes:
-            sketch.end(name.lower())
+            sketch.end(name)
         elif name:
-            sketch.start(name.lower(), attributes)
+            sketch.start(name, attributes)
         if sketch.pending and not page.startswith("<", tag.end()):
             sketch.reopen()
         if len(sketch.open) > max_depth:
             max_depth *= 2
             yield tag.end()
-        if sketch.copies > max_elements:
-            raise too_many_elements(max_elements)
-
-
-def too_many_elements(limit: int) -> FormatError:
-    return FormatError(
-        f"its unclosed formatting tags, such as <b>, are copied into over {limit:,} elements, "
-        "which is the limit for a page of its length"
-    )
+        if sketch.copies > max_copies:
+            raise FormatError(
+                f"its unclosed formatting tags, such as <b>, make over {max_copies:,} copies of "
+                "tags and attributes, which is the limit for a page of its length"
+            )
 
 
 @lru_cache(1024)
@@ -102,7 +108,7 @@ class _Sketch:
         self._pending_outside: list[dict[str, list[str]]] = []  # for each open cell
 
     def start(self, name: str, attributes: str) -> None:
-        if self._innermost(" foreign") > self._innermost(" html") and name not in LEAVE_SVG:
+        if name not in LEAVE_SVG and self._innermost(" foreign") > self._innermost(" html"):
             if not attributes.endswith("/"):
                 self._push(name, attributes)
             return
@@ -121,7 +127,8 @@ class _Sketch:
             in_ruby = name in ("rp", "rt") and self._innermost("ruby") >= 0
             if in_ruby or name in ("a", "button", "nobr", "option"):
                 self.end(name)
-            self.reopen()
+            if self.pending:
+                self.reopen()
         if not (name in NEVER_OPEN or (name in ("svg", "math") and attributes.endswith("/"))):
             self._push(name, attributes)
 
@@ -130,6 +137,8 @@ class _Sketch:
             self.pending[name].pop()
             if not self.pending[name]:
                 del self.pending[name]
+        elif self.open and self.open[-1][0] == name:
+            self._pop()
         elif name in ("tr", "tbody") and self._innermost(name) < self._innermost(" table"):
             self._pop_to(self._innermost(" table") + 1)  # its start tag may be left out
         elif name == "table" or name in TABLE_PARTS:
@@ -164,7 +173,7 @@ class _Sketch:
             self.pending = {}
 
     def _close(self, key: str, barrier: str) -> bool:
-        place = self._innermost(key)
+        place = self._places[key][-1]
         if place < 0 or place < self._innermost(barrier):
             return False
         self._pop_to(place + 1)

@@ -37,8 +37,14 @@ TOKEN = re.compile(
 )
 OPENER = {"]": "[", "}": "{"}
 
-IS_EXTENDED = re.compile(r"[-–]\(|[])][-–]|\b[abαβ]-[DL]-")
-EXTENDED_NAME = re.compile(r"(?:([abαβ?])(?:lpha|eta)?-)?(?:([DL?])-)?(.+)")
+# CSDB leaves out the dashes: bDGalp(1-4)bDGlcp
+IS_EXTENDED = re.compile(
+    rf"[-–](?:\(|(?<=[])].)|(?<=\b[abαβ]-)[DL]-)|[DL](?<=\b[abαβ].){STEMS}[pf]"
+)
+EXTENDED_NAME = re.compile(
+    rf"(?:([abαβ?])(?:lpha|eta)?(?:-|(?=[DL]{STEMS})))?(?:([DL?])(?:-|(?<=[abαβ].)))?(.+)"
+)
+FORM_AFTER_NAME = re.compile(r"(.+?)(-?[abαβ])")  # Galβ(1-4)Glc, but not QuiNAla
 PYRANOSE = re.compile(rf"({STEMS})p(?:2(?=N))?")
 # Galb1-4Glc or Galb4Glc, and the count of a repeat in [...]3Gal
 SEVERAL_RESIDUES = re.compile(
@@ -147,7 +153,12 @@ def _name_and_form(token: str, extended: bool) -> tuple[str, str]:
 def _ends(bond: re.Match[str], child: Residue) -> tuple[str, str]:
     """The anomer and the position. A lone number is the anomeric carbon, if it can be."""
     if anomer := bond["anomer"]:
-        return child.anomer.strip("?") + anomer if anomer.isdecimal() else anomer, bond["position"]
+        if anomer.isdecimal():
+            parts = FORM_AFTER_NAME.fullmatch(child.name)
+            if parts and (parts[2] not in "ab" or parts[1].lower() in SPELLINGS):
+                child.name, child.anomer = spelling(parts[1]), parts[2][-1]
+            anomer = child.anomer.strip("?") + anomer
+        return anomer, bond["position"]
     anomeric = "2" if re.search(KETOSES, child.name) else "1"
     if bond["carbon"] in ("1", "?", anomeric):
         return bond["form"] + bond["carbon"], "?"

@@ -37,8 +37,13 @@ class Document(NamedTuple):
         return enumerate(self.members(0)) if self.kinds[0] == "array" else [(None, 0)]
 
     def fields(self, value: int) -> Fields:
-        members = self.members(value) if self.kinds[value] == "object" else ()
-        return {self.keys[member]: member for member in members}
+        """An object's members by their keys. Of a repeated key, the last counts."""
+        fields, (kinds, keys, _, ends) = {}, self
+        member, end = value + 1, ends[value] if kinds[value] == "object" else 0
+        while member < end:
+            fields[keys[member]] = member
+            member = ends[member]
+        return fields
 
     def scalar(self, value: int | None) -> str | None:
         if value is None or self.kinds[value] == "null":
@@ -117,8 +122,8 @@ def read(
                 fields = document.fields(record) if has_records else {}
                 if explicit and target_key is None and tree_key != "target" and "target" in fields:
                     target_key, out.expects_targets = "target", True
-                name = document.scalar(fields.get(name_key))
-                if explicit and name_key is None:
+                name = document.scalar(fields[name_key]) if name_key in fields else None
+                if explicit and name_key is None and ("name" in fields or "id" in fields):
                     name = document.scalar(fields.get("name")) or document.scalar(fields.get("id"))
 
                 tree = record if tree_key is None else _tree_field(document, fields, tree_key)
@@ -179,8 +184,9 @@ def _describe_keys(
 
 
 def _describe_explicit(document: Document, value: int) -> tuple[str, list[int]]:
-    if document.texts[value] is not None and document.kinds[value] != "null":
-        return document.texts[value], []
+    kinds, _, texts, _ = document
+    if texts[value] is not None and kinds[value] != "null":
+        return texts[value], []
     fields = document.fields(value)
     label = document.scalar(fields.get("label"))
     way_out = "to read the document as a tree of its keys, pass explicit=False (--no-explicit)"
@@ -190,6 +196,6 @@ def _describe_explicit(document: Document, value: int) -> tuple[str, list[int]]:
         raise FormatError(f"the node {excerpt(label)} has a key twice")
     if "children" not in fields:
         return label, []
-    if document.kinds[fields["children"]] not in ("array", "null"):
+    if kinds[fields["children"]] not in ("array", "null"):
         raise FormatError(f'the "children" of {excerpt(label)} are not an array; {way_out}')
     return label, document.members(fields["children"])

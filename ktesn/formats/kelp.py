@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import count
 
 from ktesn.formats import bracket
@@ -67,6 +68,7 @@ def _name_fields(line: str) -> str:
     return FIELD.sub(with_name, line)
 
 
+@lru_cache(256)
 def _labels(head: str) -> dict[str, str]:
     """The value of each label such as `score:0.5`, and under the empty name the set of classes."""
     labels: dict[str, str] = {}

@@ -10,6 +10,8 @@ from ktesn.formats.nexus import is_nexus
 from ktesn.formats.source import Source
 
 COMMENTS = (b"#", b"//")
+END = re.compile(r";[ \t]*(?:\[|//|$)", re.MULTILINE)
+ENDS_APART = re.compile(r"\n\s*;\s*\Z")  # brackets would take that line for a comment
 # PAML and PHYLIP put the number of species, of trees or both on a line above the trees.
 COUNTS = re.compile(rb"\d+(?:[ \t]+\d+)?[ \t]*\n\s*(?=[(\[])")
 

@@ -8,10 +8,14 @@ from ktesn.formats.layout import ROWS_PROBED, Layout, body, find_layout, folded
 from ktesn.formats.notations import OneLiners
 from ktesn.formats.rows import Row
 from ktesn.formats.source import Source
-from ktesn.formats.targets import MISSING, plain_numbers
+from ktesn.formats.targets import MISSING, NUMBER, plain_numbers
 
-# A spreadsheet would run such a cell as a formula, so the writer puts an apostrophe before it.
 FORMULA = re.compile(r"'*\s*[-+=@]")
+
+
+def defused(cell: str) -> str:
+    """With an apostrophe, which reading removes, if a spreadsheet would run it as a formula."""
+    return "'" + cell if FORMULA.match(cell) and not NUMBER.fullmatch(cell) else cell
 
 
 def read(

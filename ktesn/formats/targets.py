@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn.trees.arrays import compact
+from ktesn.trees.arrays import has_long_text
 
 MAX_TARGET_LENGTH = 1000
 INTEGER = re.compile(r"[-+]?[0-9]+")
@@ -36,7 +36,7 @@ def typed(texts: Sequence[str]) -> NDArray[Any]:
         reals = np.array([float(text) for text in texts])
         if np.isfinite(reals).all():
             return reals
-    return compact(texts)
+    return np.array(texts, object if has_long_text(list(distinct)) else str)
 
 
 def stray_among_numbers(texts: Sequence[str]) -> int | None:

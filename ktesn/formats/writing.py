@@ -8,8 +8,7 @@ from itertools import chain
 from typing import Any
 
 from ktesn.formats.errors import excerpt
-from ktesn.formats.table import FORMULA
-from ktesn.formats.targets import NUMBER
+from ktesn.formats.table import defused
 from ktesn.trees import Forest, Tree
 from ktesn.trees.brackets import escape, write_tree
 
@@ -131,9 +130,7 @@ def _suit_svm_learn(low: float, high: float) -> bool:
 
 def _table(forest: Forest, separator: str) -> Iterator[str]:
     def as_text(value: Any) -> str:
-        cell = str(value)
-        if FORMULA.match(cell) and not NUMBER.fullmatch(cell):
-            cell = "'" + cell
+        cell = defused(str(value))
         # Spaces at the ends are kept only inside quotes, which the csv module would not add.
         needs_quotes = cell != cell.strip() or any(mark in cell for mark in separator + '"\n\r')
         return '"' + cell.replace('"', '""') + '"' if needs_quotes else cell

@@ -1,6 +1,7 @@
 """XML, as the tree of its elements. Expat streams it, so depth is unlimited."""
 
 import re
+from collections import Counter
 from typing import Any
 from xml.parsers import expat
 
@@ -15,6 +16,7 @@ DECLARED_ENCODING = re.compile(
 )
 BAD_BYTES = expat.errors.codes[expat.errors.XML_ERROR_INVALID_TOKEN]
 MAX_NAMESPACE_LENGTH = 500  # it is repeated in the name of each of its elements
+MAX_DECLARED_ATTRIBUTES = 200  # Expat goes through them at each use of the element
 
 
 def read(source: Source, out: Collector, *, namespaces: bool = True) -> None:
@@ -38,6 +40,13 @@ def _read(source: Source, out: Collector, namespaces: bool, has_html_entities: b
         if uri and len(uri) > MAX_NAMESPACE_LENGTH:
             raise too_long("namespace", uri, MAX_NAMESPACE_LENGTH)
 
+    def declare_attribute(element: str, *_: Any) -> None:
+        declared[element] += 1
+        if declared[element] > MAX_DECLARED_ATTRIBUTES:
+            raise FormatError(
+                f"the DTD passes the limit of {MAX_DECLARED_ATTRIBUTES} attributes an element"
+            )
+
     def declare_entity(name: str, is_parameter: bool, value: str | None, *_: Any) -> None:
         # With a default handler set, Expat hands references to it and expands none.
         parser.DefaultHandler = refuse_hidden_elements
@@ -52,12 +61,14 @@ def _read(source: Source, out: Collector, namespaces: bool, has_html_entities: b
             raise FormatError(f"the entity {excerpt(text)} may hold elements, and is not expanded")
 
     hiding: set[str] = set()
+    declared: Counter[str] = Counter()
     parser = expat.ParserCreate(encoding, "}", intern=None)
     parser.UseForeignDTD(has_html_entities)  # which is not read, so &nbsp; is passed over
     parser.specified_attributes = True
     parser.StartNamespaceDeclHandler = declare_namespace
     parser.StartElementHandler = open_element
     parser.EndElementHandler = lambda name: out.nodes.close()
+    parser.AttlistDeclHandler = declare_attribute
     parser.EntityDeclHandler = declare_entity
     try:
         parser.Parse(document[len(space) :], True)

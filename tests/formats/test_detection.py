@@ -26,6 +26,9 @@ def test_a_bad_line_does_not_turn_a_list_of_glycans_into_a_table():
         (f'id,glycan\n1,"{SIALIC}"', SIALIC),
         ("yes,a(b($))", "(a b)"),
         ("1\t(a b)\tx", "(a b)"),
+        ("(a b)\t1\n(c d)\t0", "(a b)"),
+        ("{a{b}},yes", "(a b)"),
+        ("id,note,tree\n1,see |BT| here,(a b)", "(a b)"),
         ("tree\n(a,b)c;", "(c a b)"),
         ("tree;y;\n(a b);1;\n(a b);2;", "(a b)"),
         ("\t".join(["1", "(a b)", *"cdef789"]), "(a b)"),
@@ -52,6 +55,12 @@ def test_line_breaks_do_not_settle_bracket_against_newick(text):
         ("[1] (a,b);", "newick"),
         ("[2,5-Anhydro-Man(a1-3)]Gal", "iupac"),
         ('["Gal(b1-4)Glc", "](a,b);"]', "json"),
+        ('["|BT| (a) |ET|"]', "json"),
+        ("<feed><item><![CDATA[<html> <p>]]></item></feed>", "xml"),
+        ("<report><html>x</html></report>", "xml"),
+        ("<meta charset=x><html><p>", "html"),
+        ("<!DOCTYPE html><p>x</p>", "html"),
+        ("<html><p>x</p></html>", "html"),
         ('{\n"a": {}\n}', "json"),
         ("{a}\n{}", "curly"),
         ("{Gal(b1-4)}", "curly"),
@@ -64,6 +73,12 @@ def test_line_breaks_do_not_settle_bracket_against_newick(text):
 )
 def test_the_one_format_that_parses_is_chosen(text, format):
     assert parse(text) == parse(text, format)
+
+
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_bad_newick_is_not_taken_for_brackets(gap):
+    with pytest.raises(FormatError, match="a label with spaces needs quotes"):
+        parse(f"(Homo sapiens,Pan troglodytes){gap};")
 
 
 @pytest.mark.parametrize("value", ["children", "label", "x"])

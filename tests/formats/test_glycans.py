@@ -17,6 +17,11 @@ def labels(text):
         ("β-D-Galp-(1→4)-[α-L-Fucp-(1→3)]-β-D-GlcpNAc-(1→", "Gal(b1-4)[Fuc(a1-3)]GlcNAc"),
         ("a-D-Neup5Ac-(2-3)-b-D-Glcp2NAc", "Neu5Ac(a2-3)GlcNAc"),
         ("a-D-Fucp-(1-2)-a-L-Galp-(1-2)-b-D-Fruf", "D-Fuc(a1-2)L-Gal(a1-2)Fruf"),
+        ("aLFucp(1-2)bDGalp(1-4)bDGlcp", "Fuc(a1-2)Gal(b1-4)Glc"),
+        (
+            "Neu5Aca(2-3)Galβ(1→4)GlcNAc-b(1-3)Rha(1-2)Glc",
+            "Neu5Ac(a2-3)Gal(b1-4)GlcNAc(b1-3)Rha(?1-2)Glc",
+        ),
         ("Fuc(a1)Gal(b1-4)Glc", "Fuc(a1-?)Gal(b1-4)Glc"),
         ("Neu5Ac(a2)Gal(b4)[Fuc(a2)]Glc", "Neu5Ac(a2-?)Gal(b1-4)[Fuc(a1-2)]Glc"),
         ("Glc(α1-2β)Fru", "Glc(a1-2)Fru"),

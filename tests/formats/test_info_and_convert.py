@@ -119,7 +119,7 @@ def test_info_in_an_ascii_locale(monkeypatch):
 
 
 def test_names_and_classes_are_written_unchanged(capsys):
-    names, classes = ["a\u00a0b", "\u3000c", "d\u200ce"], ["c", "c ", "c"]
+    names, classes = ["a\u00a0b", "\u3000c", "d\u200ce", "\u202bא\u202c", "-5"], ["c", "c ", *"ccc"]
     records = [{"label": y, "name": n, "target": y} for n, y in zip(names, classes, strict=True)]
     Path("in.json").write_text(json.dumps(records))
     assert main(["convert", "in.json", "-o", "out.csv"]) == 0
@@ -127,6 +127,8 @@ def test_names_and_classes_are_written_unchanged(capsys):
     assert main(["train", "in.json", "-o", "model"]) == main(["predict", "model", "in.json"]) == 0
     rows = [line.split(",")[:2] for line in capsys.readouterr().out.splitlines()[1:]]
     assert rows == [list(pair) for pair in zip(names, classes, strict=True)]
+    assert main(["nearest", "in.json", "-k", "1"]) == 0
+    assert [line.split(",")[0] for line in capsys.readouterr().out.splitlines()[1:]] == names
 
 
 def test_every_bad_record_can_be_listed(capsys):

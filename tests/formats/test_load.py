@@ -51,6 +51,26 @@ def test_the_limit_on_a_namespace():
 
 
 @pytest.mark.parametrize(
+    ("format", "start", "unit", "end", "limit"),
+    [
+        ("html", "<p", " a{}='b c'", ">", 1000),
+        ("html", "", "<body a{}>", "", 1000),
+        ("xml", "<!DOCTYPE a [<!ATTLIST a", " b{} CDATA 'x'", ">]><a/>", 200),
+    ],
+)
+def test_the_limits_on_attributes(format, start, unit, end, limit):
+    units = list(map(unit.format, range(limit + 1)))
+    assert len(parse(start + "".join(units[1:]) + end, format)) == 1
+    with pytest.raises(FormatError, match=f"limit of {limit:,} attributes an element"):
+        parse(start + "".join(units) + end, format)
+
+
+def test_html_that_copies_attributes_is_refused():
+    with pytest.raises(FormatError, match="unclosed formatting tags"):
+        parse("<p><b" + "".join(f" a{n}" for n in range(900)) + ">" + "<p>x" * 2000, "html")
+
+
+@pytest.mark.parametrize(
     "unit",
     ["<p><b id={}>x</p>", "<li><font color={}>x", "<div><i class='{}'></div>", "<td><p><u {}>x"],
 )

@@ -75,3 +75,9 @@ def test_a_bad_nexus_tree_can_be_skipped():
     text = "#NEXUS begin trees; tree s = (a,(b); tree t = (a,b); tree u; tree v = (a,b); end;"
     with pytest.warns(UserWarning, match="skipped 2 bad records"):
         assert list(parse(text, errors="skip").names) == ["t", "v"]
+
+
+@pytest.mark.parametrize("word", ["End", "\x1a"])
+def test_a_word_after_the_last_tree_is_no_tree(word):
+    with pytest.raises(FormatError, match=":2: a word after the last ';'"):
+        parse(f"(a,b);\n{word}\n")
