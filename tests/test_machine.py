@@ -4,7 +4,7 @@ import joblib
 import numpy as np
 import pytest
 
-from ktesn._utils import decompositions, memory
+from ktesn._utils import memory, stoppable
 from ktesn._utils.workers import count_threads
 from ktesn.reservoir.weights import recurrent_weights
 
@@ -44,6 +44,6 @@ def test_threads_are_counted_as_joblib_counts_cpus(monkeypatch):
 
 def test_a_child_process_draws_the_same_reservoir_to_the_last_bit(monkeypatch):
     expected = recurrent_weights(0, 200, 0.4, 1)
-    monkeypatch.setattr(decompositions, "QUICK_ROWS", 10)
+    monkeypatch.setattr(stoppable, "QUICK_ROWS", 10)
     monkeypatch.setattr(np.linalg._linalg, "_umath_linalg", None)  # so only a child can do it
     assert np.array_equal(recurrent_weights(0, 200, 0.4, 1), expected)

@@ -9,7 +9,7 @@ from hashlib import shake_128
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn._utils.decompositions import decompose
+from ktesn._utils.stoppable import stoppably
 
 
 def words(seed: int, purpose: str, keys: Iterable[str], count: int) -> NDArray[np.uint64]:
@@ -30,12 +30,18 @@ def recurrent_weights(
     seed: int, n_units: int, connectivity: float, norm: float
 ) -> NDArray[np.float64]:
     """A matrix of the given spectral norm, with at least one entry that is not zero."""
+    return stoppably(n_units, _scaled_weights, seed, n_units, connectivity, norm)
+
+
+def _scaled_weights(
+    seed: int, n_units: int, connectivity: float, norm: float
+) -> NDArray[np.float64]:
     n_entries = max(1, round(connectivity * n_units**2))
     ranks = words(seed, "pattern", [""], n_units**2)[0]
     weights = uniform(seed, "recurrent", [""], n_units**2)[0]
     weights[ranks > np.partition(ranks, n_entries - 1)[n_entries - 1]] = 0
     matrix = weights.reshape(n_units, n_units)
-    return matrix * (norm / decompose(np.linalg.svd, matrix, compute_uv=False)[0])
+    return matrix * (norm / np.linalg.svd(matrix, compute_uv=False)[0])
 
 
 def signed_permutation(seed: int, n_units: int) -> NDArray[np.float64]:

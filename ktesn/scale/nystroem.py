@@ -8,8 +8,8 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ktesn._utils.checks import check_integer
-from ktesn._utils.decompositions import decompose
 from ktesn._utils.memory import require_floats
+from ktesn._utils.stoppable import stoppably
 from ktesn._utils.stored import stored_array
 from ktesn.engine import Engine
 from ktesn.kernels.base import TreeKernel, draw_seed, training_forest
@@ -33,7 +33,7 @@ def _landmarks(forest: Forest, count: int, seed: int, engine: Engine) -> NDArray
 
 def _inverse_root(gram: NDArray[np.float64], width: int) -> NDArray[np.float64]:
     """U·Λ^(−1/2) on the reliable eigenvalues, largest first, padded with zeros to `width`."""
-    values, vectors = decompose(np.linalg.eigh, gram)
+    values, vectors = stoppably(len(gram), np.linalg.eigh, gram)
     # An indefinite kernel's negative eigenvalues measure its noise, which 1/√λ would blow up.
     kept = np.flatnonzero(values > max(NEGLIGIBLE * values[-1], -values[0]))[::-1]
     projection = np.zeros((len(gram), width))
