@@ -25,6 +25,8 @@ with atheris.instrument_imports(include=["ktesn"]):
     from ktesn.persist import load, save
 
 TREES = ktesn.parse("(a (b) (c))\n(a (b (d)))\n(e (b) (b))\n(e)\n(f (c))\n(f (d) (a))")
+TREES = TREES.with_vectors(np.arange(12.0).reshape(6, 2))
+WORDS = {"a": np.ones(2), "b": np.arange(2.0), "c": np.zeros(2)}
 CLASSES = list("xxyyzz")
 ODD = [None, True, -1, 0, 1, 3, 10**5, 2**40, 2**70, 0.5, 1e300, float("nan"), "", "<i8", [], [1]]
 PATH = Path(tempfile.mkdtemp()) / "model"
@@ -38,6 +40,9 @@ def saved(model: Any, y: Any = CLASSES) -> bytes:
 FILES = [
     saved(ktesn.TreeSVC(ktesn.KTESN(n_units=3, ordered=True, label_vectors={"a": np.ones(2)}))),
     saved(ktesn.TreeSVC(multi_class="ovr", class_weight={"x": 2})),
+    saved(ktesn.TreeSVC(ktesn.KTESN(depth=2, epsilon=0, idf=True, parents=True))),
+    saved(ktesn.KTESN(n_units=3, depth=1, epsilon="auto", label_vectors=WORDS)),
+    saved(ktesn.KTESN(n_units=3) + 0.5 * ktesn.VectorKernel("rbf") * ktesn.VectorKernel("linear")),
     saved(ktesn.TreeESNClassifier(n_units=3)),
     saved(ktesn.TreeESNRegressor(n_units=3), range(6)),
     saved(ktesn.TreeNystroem(n_components=3)),

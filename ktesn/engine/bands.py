@@ -6,6 +6,7 @@ is an ordinary Gram matrix, made by the ordinary tiles.
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -72,10 +73,16 @@ class Bands:
         """Write all pieces but the first `done`, and give `record` the count and each pair."""
         pairs = self.pairs()[done:]
         pieces = zip(workers.track(pairs, "piece"), source(pairs), strict=True)
-        for count, (pair, piece) in enumerate(pieces, done + 1):
-            self.write(out, pair, piece)
-            if record is not None:
-                record(count, pair)
+        # Recording waits for the disk, so it runs while the next piece is computed.
+        with ThreadPoolExecutor(1, "ktesn") as recorder:
+            recording = None
+            for count, (pair, piece) in enumerate(pieces, done + 1):
+                if recording:
+                    recording.result()
+                self.write(out, pair, piece)
+                recording = recorder.submit(record, count, pair) if record else None
+            if recording:
+                recording.result()
 
     def write(self, out: Any, pair: Pair, piece: NDArray[np.float64]) -> None:
         i, j = pair
