@@ -49,10 +49,12 @@ class Nodes(NamedTuple):
 
 
 def _mixed(hashes: Hashes) -> Hashes:
-    hashes = (hashes + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-    hashes ^= hashes >> np.uint64(32)
-    hashes *= np.uint64(0xD6E8FEB86659FD93)
-    return hashes ^ hashes >> np.uint64(29)
+    """SplitMix64."""
+    hashes = hashes + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
+        hashes ^= hashes >> np.uint64(shift)
+        hashes *= np.uint64(factor)
+    return hashes ^ hashes >> np.uint64(31)
 
 
 def _counts(hashes: Hashes, values: NDArray[np.float64], trees: NDArray[np.int64]) -> Any:

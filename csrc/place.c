@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "ktesn.h"
+#include "loops.h"
 
 #if defined(__SSE2__) || defined(_M_X64)
 #include <emmintrin.h>
@@ -9,6 +10,7 @@
 #endif
 
 #define LINE 8             /* doubles in a cache line */
+#define AHEAD 16           /* lines; the CPU does not foresee so long a stride */
 #define WORTH_STREAMING 64 /* shorter rows are mostly partial lines */
 
 /* to[i] = from[sources[i]]. A streaming store does not first read the line that it replaces. */
@@ -41,9 +43,11 @@ int ktesn_place(double *out, int64_t out_stride, const ktesn_view *tile, const i
         const int64_t count = tile->n_rows - first < LINE ? tile->n_rows - first : LINE;
         const double *from = tile->values + first * tile->row_step;
         /* Turn a cache line's worth of rows at once, so that each line of the tile is read once. */
-        for (int64_t j = 0; transposed && j < n; j++)
+        for (int64_t j = 0; transposed && j < n; j++) {
+            if (j + AHEAD < n) PREFETCH(from + (j + AHEAD) * tile->column_step);
             for (int64_t i = 0; i < count; i++)
                 lines[i * n + j] = from[i * tile->row_step + j * tile->column_step];
+        }
         for (int64_t i = 0; i < count; i++)
             write_row(out + rows[first + i] * out_stride + columns[0],
                       transposed ? lines + i * n : from + i * tile->row_step, sources, width);

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#define KTESN_STRETCH 32 /* columns whose sums stay in registers */
+#define KTESN_STRETCH 64 /* the most columns whose sums stay in registers */
 
 /* Row r of `sums` becomes the sum of factors[i] times the row of `dense` that starts at
  * places[i], for offsets[r] <= i < offsets[r + 1]. Both have `width` columns, a multiple of

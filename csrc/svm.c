@@ -8,7 +8,7 @@ extern const ktesn_svm ktesn_svm_avx512, ktesn_svm_avx2, ktesn_svm_neon, ktesn_s
 
 const ktesn_svm *ktesn_svm_for(const char *instruction_set) {
 #if defined(KTESN_X86)
-    if (!strncmp(instruction_set, "avx512", strlen("avx512"))) return &ktesn_svm_avx512;
+    if (!strcmp(instruction_set, "avx512")) return &ktesn_svm_avx512;
     if (!strcmp(instruction_set, "avx2")) return &ktesn_svm_avx2;
 #elif defined(KTESN_ARM)
     if (!strcmp(instruction_set, "neon")) return &ktesn_svm_neon;

@@ -1,5 +1,5 @@
-# distutils: sources = csrc/product.c
-# distutils: depends = csrc/product.h
+# distutils: sources = csrc/product.c csrc/product_portable.c csrc/product_avx2.c csrc/product_avx512.c csrc/product_neon.c
+# distutils: depends = csrc/product.h csrc/product_body.h csrc/dispatch.h csrc/loops.h csrc/lanes_portable.h csrc/lanes_avx2.h csrc/lanes_avx512.h csrc/lanes_neon.h
 """Products of sparse vectors, without the GIL. It trusts the arrays that `bags.py` passes.
 
 For each of its keys a block lists the bags that hold it. A key that many hold gets a dense row

@@ -1,0 +1,4 @@
+#include "lanes_portable.h"
+
+#define MULTIPLY ktesn_multiply_portable
+#include "product_body.h"
