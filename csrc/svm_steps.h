@@ -8,12 +8,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "loops.h"
 #include "svm.h"
 
 #define BARRED 1e30f  /* keeps an example from being chosen */
 #define FLAT 1e-20f   /* the least curvature, when choosing */
 #define ROUGH_SPAN 1e6f /* a round ends once the gap has grown or shrunk by this factor */
 #define DIAGONAL_EXPONENT 40
+#define AHEAD 512 /* floats of a row, since the CPU's own prefetching stops at each page */
 
 typedef struct {
     const ktesn_training *job;
@@ -90,6 +92,7 @@ TARGET static inline int64_t update_and_choose_rising(const solver *s, const flo
     const uint32_t *tags = s->tags, untagged = s->untagged;
     rough_lanes best = rough_splat(-BARRED);
     for (int64_t t = 0, end = s->padded; t < end; t += ROUGH_WIDTH) {
+        if (ROUGH_WIDTH > 4) PREFETCH(fell + t + AHEAD);
         const rough_lanes change = rough_sub(rough_load(fell + t), rough_load(rose + t));
         rough_lanes residual = rough_sub(rough_load(residuals + t), rough_splat(level));
         residual = rough_mul_add(change, rough_splat(step), residual);
@@ -107,6 +110,7 @@ TARGET static inline int64_t choose_falling(const solver *s, int64_t i, const fl
     const rough_lanes zero = rough_splat(0);
     rough_lanes best = zero, slopes = zero;
     for (int64_t t = 0; t < s->padded; t += ROUGH_WIDTH) {
+        if (ROUGH_WIDTH > 4) PREFETCH(row + t + AHEAD);
         const rough_lanes residual =
             rough_add(rough_load(s->rough_residuals + t), rough_load(s->cannot_fall + t));
         const rough_lanes slope = rough_larger(rough_sub(top, residual), zero);
