@@ -207,3 +207,23 @@ def test_a_senseless_parameter_is_refused_even_where_it_is_not_needed():
         gram(["(a)"], epsilon=0, sigma=-1)
     with pytest.raises(ValueError, match="parents=True needs a depth"):
         gram(["(a)"], epsilon=0, parents=True)
+
+
+def test_a_share_sets_how_many_pairs_match():
+    def matching(epsilon):
+        kernel = KTESN(epsilon=epsilon).fit(TRAIN)
+        states = np.unique(kernel.reservoir_.states(TRAIN), axis=0)
+        return np.mean(pdist(states) < kernel.epsilon_)
+
+    assert matching("1%") == matching("auto")
+    assert matching("12.5%") == pytest.approx(0.125, abs=0.01)
+    for bad in "0%", "101%", "%", "nan%":
+        with pytest.raises(ValueError, match="a share such as"):
+            gram(TRAIN, epsilon=bad)
+
+
+@pytest.mark.parametrize("epsilon", [0, "auto"])
+def test_features_can_be_passed_over(epsilon):
+    kernel = KTESN(depth=1, epsilon=epsilon, idf=True, features=False)
+    with_features = TRAIN.with_features(np.zeros((len(TRAIN.labels), 2)))
+    assert np.array_equal(kernel(TEST, with_features), kernel(TEST, TRAIN))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ktesn.engine.parameters import KernelParameters
 from ktesn.engine.rarity import Rarity
-from ktesn.engine.subtrees import SubtreeEngine
+from ktesn.engine.subtrees import SubtreeEngine, within
 from ktesn.pairsum import Combined, Items, Part, PointSets
 from ktesn.reservoir import Reservoir
 from ktesn.trees.rounds import Rounds
@@ -28,6 +28,7 @@ class ActivationEngine(SubtreeEngine):
         super().__init__(given, rarity)
         self.reservoir, self.radii = reservoir, radii  # epsilon, for each round
         self.exponent = given._exponent(reservoir.n_units)
+        self.positive_definite = 2 * self.exponent > reservoir.n_units
 
     def encode(self, rounds: Rounds) -> NDArray[np.float64]:
         states = self.reservoir._states_of(rounds)
@@ -37,11 +38,10 @@ class ActivationEngine(SubtreeEngine):
     def gather(self, rounds: Rounds, codes: NDArray[np.float64], sets: Counts) -> Items:
         if len(rounds) == 1:
             return PointSets(codes, *sets, self.radii[0], self.exponent)
-        offsets, members, weights = sets
         parts = []
         for span, radius in zip(rounds.spans, self.radii, strict=True):
-            own = np.flatnonzero((span.start <= members) & (members < span.stop))
-            held = own.searchsorted(offsets), members[own] - np.int32(span.start), weights[own]
+            offsets, members, weights = within(sets, span)
+            held = offsets, members - np.int32(span.start), weights
             parts.append(Part(PointSets(codes[span], *held, radius, self.exponent)))
         return Combined(parts)
 

@@ -16,6 +16,7 @@ class CombinedEngine(Engine):
         super().__init__(normalize)
         self.parts, self.weights, self.multiply = parts, weights, multiply
         self.reads_vectors = any(part.reads_vectors for part in parts)
+        self.positive_definite = all(part.positive_definite for part in parts)
 
     def groups(self, forest: Forest) -> NDArray[np.int32]:
         """Two examples are equal only if they are so to every part."""

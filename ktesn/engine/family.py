@@ -9,7 +9,7 @@ from ktesn._utils.parameters import values_of
 from ktesn._utils.stored import stored_array
 from ktesn.engine.activation import ActivationEngine
 from ktesn.engine.parameters import KernelParameters
-from ktesn.engine.radius import automatic_radii, warn_if_labels_never_match
+from ktesn.engine.radius import automatic_radii, matching_share, warn_if_labels_never_match
 from ktesn.engine.rarity import Rarity
 from ktesn.engine.subtrees import ExactEngine, SubtreeEngine, view_of
 from ktesn.reservoir import Reservoir, ReservoirParameters
@@ -18,13 +18,17 @@ from ktesn.trees import Forest
 
 
 def given_epsilon(given: KernelParameters) -> float | None:
-    """None stands for "auto"."""
+    """None where it comes from the data."""
     epsilon = given.epsilon
-    if isinstance(epsilon, str) and epsilon == "auto":
+    if matching_share(epsilon):
         return None
     if isinstance(epsilon, Real) and not isinstance(epsilon, bool) and epsilon == 0:
         return 0
-    return check_number('epsilon, unless 0 or "auto",', epsilon)
+    if isinstance(epsilon, str):
+        raise ValueError(
+            f'epsilon must be a number, "auto" or a share such as "5%", not {epsilon!r}'
+        )
+    return check_number("epsilon", epsilon)
 
 
 def _n_rounds(given: KernelParameters) -> int:
@@ -39,6 +43,7 @@ def _exact_engine(given: KernelParameters, rarity: Rarity | None) -> ExactEngine
 
 def build_engine(given: KernelParameters, training: Forest) -> SubtreeEngine:
     epsilon, view = given_epsilon(given), view_of(given)
+    training = view.of(training)
     rarity = Rarity.count(training, view) if check_flag("idf", given.idf) else None
     if epsilon == 0:
         if given.label_vectors is not None:
@@ -56,9 +61,8 @@ def build_engine(given: KernelParameters, training: Forest) -> SubtreeEngine:
     else:
         reservoir = Reservoir(training, **values_of(given, ReservoirParameters))
     if epsilon is None:
-        return ActivationEngine(
-            given, rarity, reservoir, automatic_radii(reservoir, training, view)
-        )
+        radii = automatic_radii(reservoir, training, view, matching_share(given.epsilon))
+        return ActivationEngine(given, rarity, reservoir, radii)
     if given.label_vectors is not None and training.features is None:
         warn_if_labels_never_match(reservoir, training, epsilon)
     return ActivationEngine(given, rarity, reservoir, [epsilon] * _n_rounds(given))

@@ -48,10 +48,11 @@ class BallParameters(CommonParameters):
 class KernelParameters(BallParameters, ReservoirParameters):
     epsilon: Any = parameter(
         0.1,
-        'float or "auto"',
+        'float, "auto" or a share',
         "States closer than this match. With 0 only equal subtrees match, each pair with the "
         'weight 1. "auto" takes the radius, and the scale of any label vectors or features, from '
-        "the training trees.",
+        'the training trees, so that 1% of the pairs of distinct states match. A text such as "5%" '
+        "does the same for another share.",
     )
     depth: int | None = parameter(
         None,
@@ -64,6 +65,9 @@ class KernelParameters(BallParameters, ReservoirParameters):
     )
     idf: bool = parameter(
         False, "bool", "Let a subtree count for more, the fewer training trees hold it."
+    )
+    features: bool = parameter(
+        True, "bool", "Where nodes have features, read those. False reads all nodes by label."
     )
     counts: str = parameter(
         "all",

@@ -1,5 +1,6 @@
 """Taking epsilon from the training trees, and warning where a given one misses the data."""
 
+import re
 import warnings
 
 import numpy as np
@@ -11,7 +12,7 @@ from ktesn.reservoir.label_vectors import used_labels, vectors_of
 from ktesn.trees import Forest
 from ktesn.trees.rounds import Rounds, View
 
-MATCHING = 0.01  # the share of pairs of distinct states that an automatic epsilon lets match
+AUTO = 0.01  # the share of pairs of distinct states that epsilon="auto" lets match
 SAMPLE_NODES = 2**16
 SAMPLE_STATES = 700
 NO_DISTANCES = 0.1  # epsilon where all states are equal
@@ -19,24 +20,35 @@ PROBES = 50  # labels for which a near other label is sought
 HARDLY_ANY = 0.15  # of those
 
 
+def matching_share(epsilon: object) -> float:
+    """The share that "auto" or a text such as "5%" asks for; 0 for any other value."""
+    if not isinstance(epsilon, str):
+        return 0
+    if re.fullmatch(r"\d+(\.\d+)?%", epsilon) and float(epsilon[:-1]) <= 100:
+        return float(epsilon[:-1]) / 100
+    return AUTO if epsilon == "auto" else 0
+
+
 def _evenly(count: int, most: int) -> NDArray[np.int64]:
     return np.linspace(0, count, min(count, most), endpoint=False).astype(np.int64)
 
 
-def _radius(states: NDArray[np.float64], keys: NDArray[np.uint64]) -> float:
+def _radius(states: NDArray[np.float64], keys: NDArray[np.uint64], share: float) -> float:
     from scipy.spatial.distance import pdist
 
     # Keys are as good as random, and choose the same states in whatever order the trees come.
     distances = pdist(states[np.argsort(keys[:, 0])[:SAMPLE_STATES]])
     distances = distances[distances > SMALLEST]
-    return float(np.quantile(distances, MATCHING)) if len(distances) else NO_DISTANCES
+    return float(np.quantile(distances, share)) if len(distances) else NO_DISTANCES
 
 
-def automatic_radii(reservoir: Reservoir, training: Forest, view: View) -> list[float]:
+def automatic_radii(
+    reservoir: Reservoir, training: Forest, view: View, share: float
+) -> list[float]:
     n_trees = max(1, len(training) * SAMPLE_NODES // max(1, len(training.labels)))
     rounds = Rounds(training[_evenly(len(training), n_trees)], view)
     states = reservoir._states_of(rounds)
-    return [_radius(states[span], rounds.keys[span]) for span in rounds.spans]
+    return [_radius(states[span], rounds.keys[span], share) for span in rounds.spans]
 
 
 def warn_if_labels_never_match(reservoir: Reservoir, training: Forest, epsilon: float) -> None:

@@ -31,7 +31,15 @@ def view_of(given: KernelParameters) -> View:
     parents = check_flag("parents", given.parents)
     if parents and depth is None:
         raise ValueError("parents=True needs a depth, such as depth=2")
-    return View(depth, parents, check_flag("ordered", given.ordered))
+    ordered, features = check_flag("ordered", given.ordered), check_flag("features", given.features)
+    return View(depth, parents, ordered, features)
+
+
+def within(sets: Counts, span: slice) -> Counts:
+    """The sets, with only those members that lie in the span."""
+    offsets, members, weights = sets
+    kept = np.flatnonzero((span.start <= members) & (members < span.stop))
+    return kept.searchsorted(offsets).astype(np.int64), members[kept], weights[kept]
 
 
 class SubtreeEngine(Engine):
@@ -40,8 +48,14 @@ class SubtreeEngine(Engine):
     def __init__(self, given: KernelParameters, rarity: Rarity | None) -> None:
         super().__init__(given.normalize, given.gamma)
         self.view, self.rarity = view_of(given), rarity
-        self.ordered = self.view.ordered
         self.counts = check_choice("counts", given.counts, COUNTS)
+
+    def groups(self, forest: Forest) -> NDArray[np.int32]:
+        return self.view.of(forest).groups(ordered=self.view.ordered)
+
+    def check(self, forest: Forest, training: Forest) -> None:
+        if self.view.features:
+            super().check(forest, training)
 
     @abstractmethod
     def encode(self, rounds: Rounds) -> NDArray[Any]:
@@ -60,8 +74,14 @@ class SubtreeEngine(Engine):
         return offsets, members, weights
 
     def items(self, forest: Forest) -> Items:
-        rounds = Rounds(forest, self.view)
-        return self.gather(rounds, self.encode(rounds), self.weigh(rounds))
+        return self.items_from(Rounds(forest, self.view))
+
+    def items_from(self, rounds: Rounds, first_round: int = 0) -> Items:
+        """The items, without the rounds before the given one."""
+        sets = self.weigh(rounds)
+        if first_round:
+            sets = within(sets, slice(rounds.bounds[first_round], rounds.bounds[-1]))
+        return self.gather(rounds, self.encode(rounds), sets)
 
     def learned(self) -> dict[str, Any]:
         """What a model file must hold besides the parameters."""

@@ -1,6 +1,5 @@
 """Kernels on `forest.vectors`, which do not look at the trees."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from ktesn.engine.base import Engine
 from ktesn.pairsum import Bags, Items
 from ktesn.pairsum.vectors import Gaussian, Vectors
 from ktesn.trees import Forest
+from ktesn.trees._keys import keys_of_rows
 from ktesn.trees.sharing import share_rows
 from ktesn.trees.vectors import as_sparse
 
@@ -73,12 +73,10 @@ class VectorEngine(Engine):
         rows = self._rows(forest)
         if self.centre is not None:
             return share_rows(np.ascontiguousarray(rows).view(np.uint32)).of_node
-        numbers: dict[tuple[bytes, bytes], int] = {}
-        contents = (
-            (rows.indices[start:end].tobytes(), rows.data[start:end].tobytes())
-            for start, end in pairwise(rows.indptr.tolist())
-        )
-        return np.array([numbers.setdefault(each, len(numbers)) for each in contents], np.int32)
+        entries = np.column_stack([rows.indices.astype(np.uint64), rows.data.view(np.uint64)])
+        sums = np.zeros((rows.nnz + 1, 2), np.uint64)  # a row's key is the sum of its entries'
+        np.cumsum(keys_of_rows(entries, np.arange(rows.nnz, dtype=np.int32)), axis=0, out=sums[1:])
+        return share_rows(np.diff(sums[rows.indptr], axis=0).view(np.uint32)).of_node
 
     def items(self, forest: Forest) -> Items:
         rows = self._rows(forest)

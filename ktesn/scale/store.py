@@ -23,7 +23,7 @@ from ktesn.trees import Forest
 from ktesn.trees.vectors import as_sparse
 
 JOURNAL_VERSION = 1
-OFF = {"parents": False, "idf": False}
+OFF = {"parents": False, "idf": False, "features": True}
 
 
 def _fingerprint(forest: Forest) -> str:

@@ -142,6 +142,14 @@ class Forest:
         forest._set_trees(**of_trees)
         return forest
 
+    def _without_features(self) -> Forest:
+        if self.features is None:
+            return self
+        forest = object.__new__(Forest)
+        forest._set_nodes(self.symbols, self.labels, self.degrees, None, None)
+        forest._set_trees()
+        return forest
+
     def _batches(self, n_nodes: int, n_trees: int | None = None) -> list[slice]:
         """Runs of trees with about so many nodes each, and at most about so many trees."""
         loads = np.maximum(self.sizes, n_nodes // (n_trees or n_nodes))

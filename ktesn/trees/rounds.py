@@ -22,6 +22,10 @@ class View(NamedTuple):
     depth: int | None  # the last round; None for one round of whole subtrees
     parents: bool
     ordered: bool
+    features: bool = True  # if not, nodes with features are read by their label
+
+    def of(self, forest: Forest) -> Forest:
+        return forest if self.features else forest._without_features()
 
 
 def label_keys(forest: Forest, nodes: NDArray[np.int32]) -> NDArray[np.uint64]:
@@ -44,6 +48,7 @@ class Rounds:
     """
 
     def __init__(self, forest: Forest, view: View) -> None:
+        forest = view.of(forest)
         self.forest, self.view = forest, view
         if view.depth is None:
             self.each: list[Subtrees] = [share(forest, ordered=view.ordered)]
