@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 from reference import assert_close, classified, random_forest, star
@@ -7,7 +9,9 @@ from sklearn.svm import SVC
 
 import ktesn
 from ktesn import KTESN, GramSearchCV, TreeSVC
+from ktesn.baselines import SubtreeKernel
 from ktesn.engine.activation import ActivationEngine
+from ktesn.engine.subtrees import ExactEngine
 from ktesn.kernels import base
 from ktesn.learn.problem import merge
 
@@ -196,3 +200,49 @@ def test_real_trees_with_an_indefinite_gram_decide_as_libsvm_does(inex):
     svc = SVC(kernel="precomputed", C=10, decision_function_shape="ovo").fit(gram, forest.targets)
     model = TreeSVC(decision_function_shape="ovo").fit(forest)
     assert model.decision_function(forest) == pytest.approx(svc.decision_function(gram), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "grid"),
+    [
+        (KTESN(epsilon=0), {"kernel__depth": [3, 0, None, 1], "kernel__gamma": [None, 0.5]}),
+        (KTESN(epsilon=0.5, max_degree=3, exponent="psd"), {"kernel__depth": [0, 2]}),
+        (
+            KTESN(depth=1, epsilon=0) * KTESN(epsilon=0, gamma=1) + 2 * SubtreeKernel(),
+            {"kernel__k2__weight": [0.1, 3], "kernel__normalize": [False, True]},
+        ),
+    ],
+)
+def test_kernels_that_share_work_score_as_they_do_apart(kernel, grid):
+    def mean_margin(model, X, y):
+        return np.mean(model.decision_function(X) * np.where(y == "b", 1, -1))
+
+    model, how = TreeSVC(kernel, tol=1e-8), {"scoring": mean_margin, "cv": 2}
+    ours, plain = (
+        each(model, grid, **how).fit(*classified(80)) for each in (GramSearchCV, GridSearchCV)
+    )
+    assert np.allclose(*(each.cv_results_["mean_test_score"] for each in (ours, plain)), atol=1e-4)
+    assert np.array_equal(ours.predict(TEST), plain.predict(TEST))
+
+
+def test_the_search_computes_each_round_once_for_all_depths_and_gammas(monkeypatch):
+    rounds, items_from = [], ExactEngine.items_from
+
+    def counted(engine, given, first_round=0):
+        rounds.extend(range(first_round, len(given)))
+        return items_from(engine, given, first_round)
+
+    monkeypatch.setattr(ExactEngine, "items_from", counted)
+    grid = {"kernel__depth": [3, 0, 1], "kernel__gamma": [None, 1, 2], "C": [1, 10]}
+    GramSearchCV(TreeSVC(KTESN(epsilon=0)), grid, cv=2, refit=False).fit(*classified(60))
+    assert rounds == [0, 1, 2, 3]
+
+
+def test_an_indefinite_matrix_is_named_where_it_hurts(data, inex, trec):
+    reviews = ktesn.read(data / "sentiment" / "train.txt.gz", targets="root")
+    reviews = reviews[reviews.targets != 2][::2].relabel(lambda s: "X" if s.isdigit() else s)
+    with pytest.warns(UserWarning, match='indefinite.*exponent="psd"'):
+        TreeSVC(C=100).fit(reviews, reviews.targets > 2)
+    with warnings.catch_warnings(action="error"):
+        for forest in inex, trec:
+            TreeSVC().fit(forest)

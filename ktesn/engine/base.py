@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ktesn._utils.checks import check_flag, check_number
 from ktesn._utils.workers import Workers
 from ktesn.engine.bands import fill_zarr, is_zarr
-from ktesn.pairsum import Combined, Items, PointSets, Side, clear_pages, fill_matrix, new_matrix
+from ktesn.pairsum import Items, PointSets, Side, clear_pages, fill_matrix, new_matrix
 from ktesn.pairsum.tiling import first_places, self_values_of, unit_scales
 from ktesn.trees import Forest
 
@@ -33,6 +33,7 @@ class Engine(ABC):
 
     ordered = True  # whether trees that differ only in the order of siblings may differ
     reads_vectors = False  # whether it needs `forest.vectors`
+    positive_definite = True  # False where its parameters let it be indefinite
 
     def __init__(self, normalize: bool, gamma: float | None = None) -> None:
         self.gamma = None if gamma is None else check_number("gamma", gamma)
@@ -60,18 +61,21 @@ class Engine(ABC):
         firsts = first_places(groups)
         return self.items(forest if len(firsts) == len(forest) else forest[firsts]), groups
 
-    def pack(self, forest: Forest, workers: Workers, keep_order: bool = False) -> Side:
-        """The trees as one side of a matrix. Equal trees are packed once."""
-        items, groups = self._distinct_items(forest)
-        if (
-            not keep_order
-            and isinstance(items, PointSets | Combined)
-            and (found := items.regrouped(len(groups)))
-        ):
-            items, order = found
-            groups = np.argsort(order).astype(np.int32)[groups]
+    def _side(self, items: Items, groups: NDArray[np.int32], workers: Workers) -> Side:
         scales = unit_scales(items, workers) if self.normalize else None
         return Side(items.pack(workers), groups, scales, self.gamma)
+
+    def pack(self, forest: Forest, workers: Workers) -> Side:
+        """The trees as one side of a matrix. Equal trees are packed once."""
+        items, groups = self._distinct_items(forest)
+        if isinstance(items, PointSets) and (found := items.regrouped(len(groups))):
+            items, order = found
+            groups = np.argsort(order).astype(np.int32)[groups]
+        return self._side(items, groups, workers)
+
+    def pack_distinct(self, forest: Forest, workers: Workers) -> Side:
+        """The same for trees that are known to differ. They keep their order."""
+        return self._side(self.items(forest), np.arange(len(forest), dtype=np.int32), workers)
 
     def diagonal(self, forest: Forest, workers: Workers) -> NDArray[np.float64]:
         items, groups = self._distinct_items(forest)

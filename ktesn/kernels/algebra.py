@@ -14,7 +14,7 @@ from ktesn.kernels.explain import ExplainedKernel
 from ktesn.trees import Forest
 
 
-class _Combination(ExplainedKernel):
+class Combination(ExplainedKernel):
     """Fitting it fits its parts anew. Its own `n_jobs` and `progress` apply, not theirs."""
 
     engine_: CombinedEngine
@@ -30,9 +30,11 @@ class _Combination(ExplainedKernel):
             raise ValueError(f"only kernels of ktesn can be combined, not {parts}")
         return parts
 
+    def _weights(self) -> list[float]:
+        return [check_number("weight", weight, least=0) for weight, _ in self._terms()]
+
     def _combine(self, engines: Iterable[Engine]) -> CombinedEngine:
-        weights = [check_number("weight", weight, least=0) for weight, _ in self._terms()]
-        return CombinedEngine(list(engines), weights, self._multiply, self.normalize)
+        return CombinedEngine(list(engines), self._weights(), self._multiply, self.normalize)
 
     def _build(self, training: Forest) -> CombinedEngine:
         return self._combine(part._build(training) for part in self._parts())
@@ -54,7 +56,7 @@ class _Combination(ExplainedKernel):
 
 
 @dataclass(eq=False, repr=False)
-class _Pair(_Combination):
+class _Pair(Combination):
     k1: TreeKernel
     k2: TreeKernel
 
@@ -77,7 +79,7 @@ class KernelProduct(_Pair):
 
 
 @dataclass(eq=False, repr=False)
-class ScaledKernel(_Combination):
+class ScaledKernel(Combination):
     """``weight * kernel``"""
 
     weight: float

@@ -20,14 +20,18 @@ def kernel_or_default(kernel: Any) -> TreeKernel:
 class KernelEstimator(TakesTrees, BaseEstimator):
     kernel: TreeKernel | None
 
+    def _default_kernel(self) -> TreeKernel:
+        return kernel_or_default(None)
+
     def _new_kernel(self) -> TreeKernel:
-        return clone(kernel_or_default(self.kernel))
+        given = self.kernel
+        return self._default_kernel() if given is None else clone(kernel_or_default(given))
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. Those named ``kernel__...`` also reach the default kernel."""
         nested = any(name.startswith("kernel__") for name in params)
         if nested and params.get("kernel", self.kernel) is None:
-            params["kernel"] = kernel_or_default(None)
+            params["kernel"] = self._default_kernel()
         return super().set_params(**params)
 
 

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import compute_class_weight
+
+from ktesn.learn.targets import class_weighted
 
 
 class Problem(NamedTuple):
@@ -25,13 +26,7 @@ def merge(
     groups: NDArray[Any], y: NDArray[Any], sample_weight: NDArray[np.float64], class_weight: Any
 ) -> Problem:
     classes, codes = np.unique(y, return_inverse=True)
-    weights = sample_weight
-    if class_weight is not None:
-        by_class = compute_class_weight(class_weight, classes=classes, y=y)
-        if not (np.isfinite(by_class).all() and by_class.min() >= 0):
-            raise ValueError("class_weight must be finite and not negative")
-        weights = sample_weight * by_class[codes]
-
+    weights = class_weighted(y, sample_weight, class_weight)
     kept = np.flatnonzero(weights)
     present, codes = np.unique(codes[kept], return_inverse=True)
     classes = classes[present]

@@ -1,11 +1,10 @@
 """A grid search that computes each Gram matrix once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import check_scoring
@@ -13,70 +12,79 @@ from sklearn.model_selection import ParameterGrid, check_cv
 from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
-from ktesn._utils.checks import check_integer
+from ktesn._utils.checks import check_integer, is_integer
 from ktesn._utils.workers import Workers
+from ktesn.kernels.algebra import Combination
 from ktesn.kernels.base import TakesTrees, TreeKernel, training_forest
-from ktesn.learn.machines import Verdict
-from ktesn.learn.problem import merge, training_parts
+from ktesn.kernels.wrapping import kernel_or_default
+from ktesn.learn.folds import Decided, Folds, results_table, weighing
+from ktesn.learn.grams import CHEAP, Grams, identity
+from ktesn.learn.problem import merge
 from ktesn.learn.svc import TreeSVC
 from ktesn.learn.targets import classes_of, weights_of
+from ktesn.pairsum.tiling import first_places
 from ktesn.trees import Forest
-
-
-class _Decided(ClassifierMixin, BaseEstimator):
-    """What a scorer needs of a classifier, where X numbers the trees of a verdict."""
-
-    def __init__(self, verdict: Verdict) -> None:
-        self.verdict = verdict
-        self.classes_ = verdict.classes
-
-    def decision_function(self, X: NDArray[np.int64]) -> NDArray[np.float64]:
-        return self.verdict.scores[X]
-
-    def predict(self, X: NDArray[np.int64]) -> NDArray[Any]:
-        return self.verdict.predictions[X]
 
 
 class _SharedGram(NamedTuple):
     """One kernel's Gram matrix of the distinct trees, for all folds and all other parameters."""
 
-    kernel: TreeKernel
+    candidates: list[int]
     groups: NDArray[Any]  # each tree's row and column
     matrix: NDArray[np.float64]
+    kernel: TreeKernel | None = None  # fitted, if it made the matrix itself
 
 
-def _shared_gram(model: TreeSVC, forest: Forest, n_jobs: int | None) -> _SharedGram:
-    kernel = model._new_kernel()
-    own = {"n_jobs": kernel.n_jobs, "progress": kernel.progress}
-    groups = kernel.set_params(n_jobs=n_jobs, progress=False).fit(forest).engine_.groups(forest)
-    matrix = kernel(forest[np.unique(groups, return_index=True)[1]])
-    return _SharedGram(kernel.set_params(**own), groups, matrix)
+def _of_the_kernel(name: str) -> bool:
+    return name.startswith("kernel")
+
+
+def _is_cheap(name: str) -> bool:
+    return _of_the_kernel(name) and name.rpartition("__")[2] in CHEAP
+
+
+def _family_grams(
+    models: list[TreeSVC], family: list[list[int]], forest: Forest, workers: Workers
+) -> Iterator[_SharedGram]:
+    """A matrix for each list of candidates. Their kernels differ only in cheap parameters."""
+    kernel = models[family[0][0]]._new_kernel().fit(forest)
+    groups = kernel.engine_.groups(forest)
+    distinct = forest[first_places(groups)]
+    if len(family) == 1:
+        matrix = kernel.engine_.gram(distinct, distinct, workers)
+        yield _SharedGram(family[0], groups, matrix, kernel)
+        return
+
+    def cheap_values(sharing: list[int]) -> dict[str, Any]:
+        values = kernel_or_default(models[sharing[0]].kernel).get_params()
+        return {name: value for name, value in values.items() if _is_cheap(f"kernel__{name}")}
+
+    def depths(sharing: list[int]) -> list[int]:
+        values = (value for name, value in cheap_values(sharing).items() if name.endswith("depth"))
+        return [value if is_integer(value) else -1 for value in values]
+
+    nested = [value for value in kernel.get_params().values() if isinstance(value, TreeKernel)]
+    n_plain = sum(not isinstance(each, Combination) for each in [kernel, *nested])
+    grams = Grams(distinct, forest, n_plain, workers)
+    for sharing in sorted(family, key=depths):
+        yield _SharedGram(sharing, groups, grams(kernel.set_params(**cheap_values(sharing))))
 
 
 def _alike(candidates: list[dict[str, Any]], matters: Callable[[str], bool]) -> list[list[int]]:
     """The candidates' indices, grouped by the parameters that matter."""
     groups: dict[Any, list[int]] = {}
     for index, candidate in enumerate(candidates):
-        # Values may be mappings or kernels; a grid hands out the very objects that it was given.
-        key = [
-            (name, value if isinstance(value, int | float | str) else id(value))
-            for name, value in sorted(candidate.items())
-            if matters(name)
-        ]
+        key = [(name, identity(candidate[name])) for name in sorted(candidate) if matters(name)]
         groups.setdefault(tuple(key), []).append(index)
     return list(groups.values())
-
-
-def _weighing(sample_weight: Any) -> dict[str, Any]:
-    """A scorer's keywords. A plain function need not take weights."""
-    return {} if sample_weight is None else {"sample_weight": sample_weight}
 
 
 class GramSearchCV(TakesTrees, ClassifierMixin, BaseEstimator):
     """A grid search over a `TreeSVC` that computes each Gram matrix once, for all folds and C.
 
-    Each kernel is fitted on all the trees, without their classes. For KTESN that fixes only D,
-    so with `max_degree` given the scores are those of scikit-learn's GridSearchCV.
+    Kernels that differ only in `gamma`, `depth` or a weight also share their work. Each kernel is
+    fitted on all the trees, without their classes. For KTESN that fixes D, the IDF and an automatic
+    epsilon. Where none of those is in use, the scores are those of scikit-learn's GridSearchCV.
 
     Parameters
     ----------
@@ -141,35 +149,34 @@ class GramSearchCV(TakesTrees, ClassifierMixin, BaseEstimator):
         self.scorer_ = check_scoring(self.estimator, self.scoring or "accuracy")
         models = [self._model(candidate) for candidate in candidates]
         weights = weights_of(forest, sample_weight)
+        data = Folds(y, weights, splits, weighted=sample_weight is not None)
 
         scores = np.empty((len(candidates), len(splits)))
         paths = _alike(candidates, lambda name: name != "C")
+        kernels = _alike(candidates, _of_the_kernel)
+        gram = None
         with (
             tqdm(total=scores.size, unit="fit", disable=not self.progress) as bar,
             Workers(self.n_jobs) as workers,
         ):
-            for sharing in _alike(candidates, lambda name: name.startswith("kernel")):
-                gram = None  # one matrix is held at a time
-                gram = _shared_gram(models[sharing[0]], forest, self.n_jobs)
-                for path in (path for path in paths if path[0] in sharing):
-                    model, costs = models[path[0]], [models[index].C for index in path]
-                    problems = training_parts(gram.groups, y, weights, model.class_weight, splits)
-                    tested = [gram.groups[test] for _, test in splits]
-                    folds = model._solver().validate(gram.matrix, problems, tested, costs, workers)
-                    for fold, verdicts in enumerate(folds):
-                        test = splits[fold][1]
-                        weighing = _weighing(None if sample_weight is None else weights[test])
-                        scores[path, fold] = [
-                            self.scorer_(_Decided(each), np.arange(len(test)), y[test], **weighing)
-                            for each in verdicts
-                        ]
-                        bar.update(len(path))
+            for related in _alike(candidates, lambda n: _of_the_kernel(n) and not _is_cheap(n)):
+                gram = None  # so that the last matrix is gone before the next is made
+                family = [sharing for sharing in kernels if sharing[0] in related]
+                for gram in _family_grams(models, family, forest, workers):
+                    for path in (path for path in paths if path[0] in gram.candidates):
+                        model, costs = models[path[0]], [models[index].C for index in path]
+                        folds = model._validate(gram.matrix, gram.groups, data, costs, workers)
+                        for fold, verdicts in enumerate(folds):
+                            scores[path, fold] = [
+                                data.score(self.scorer_, Decided(each), fold) for each in verdicts
+                            ]
+                            bar.update(len(path))
         self._record(candidates, scores)
 
         self.__dict__.pop("best_estimator_", None)
         if self.refit:
             best = models[self.best_index_]
-            if gram is not None and self.best_index_ in sharing:
+            if gram and gram.kernel is not None and self.best_index_ in gram.candidates:
                 problem = merge(gram.groups, y, weights, best.class_weight)
                 self.best_estimator_ = best._fit_gram(gram.kernel, forest, gram.matrix, problem)
             else:
@@ -178,18 +185,10 @@ class GramSearchCV(TakesTrees, ClassifierMixin, BaseEstimator):
         return self
 
     def _record(self, candidates: list[dict[str, Any]], scores: NDArray[np.float64]) -> None:
-        results: dict[str, Any] = {"params": candidates}
-        for index, candidate in enumerate(candidates):
-            for name, value in candidate.items():
-                if f"param_{name}" not in results:
-                    results[f"param_{name}"] = np.ma.masked_all(len(candidates), object)
-                results[f"param_{name}"][index] = value
-        results |= {f"split{i}_test_score": column for i, column in enumerate(scores.T)}
-        means = results["mean_test_score"] = scores.mean(axis=1)
-        if np.isnan(means).all():
+        results = results_table(candidates, scores)
+        means, ranks = results["mean_test_score"], results["rank_test_score"]
+        if np.isnan(scores).any(axis=1).all():
             raise ValueError("no candidate has a score; does every fold hold each class?")
-        results["std_test_score"] = scores.std(axis=1)
-        ranks = results["rank_test_score"] = rankdata(np.nan_to_num(-means, nan=np.inf), "min")
         self.cv_results_, self.n_splits_ = results, scores.shape[1]
         best = self.refit(results) if callable(self.refit) else ranks.argmin()
         self.best_index_ = check_integer("the index from refit", best, 0, len(candidates) - 1)
@@ -217,4 +216,4 @@ class GramSearchCV(TakesTrees, ClassifierMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The best model's score, by `scoring`."""
         best = self._best()
-        return self.scorer_(best, X, y, **_weighing(sample_weight))
+        return self.scorer_(best, X, y, **weighing(sample_weight))

@@ -1,5 +1,6 @@
 """A support vector classifier of trees."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Self
@@ -12,16 +13,35 @@ from sklearn.utils.validation import check_is_fitted
 
 from ktesn._utils.checks import check_choice, check_integer, check_number
 from ktesn._utils.stored import stored_array, stored_classes
+from ktesn._utils.workers import Workers
 from ktesn.formats import as_forest
 from ktesn.kernels.base import TreeKernel, training_forest
 from ktesn.kernels.explain import one_tree
-from ktesn.kernels.shares import node_products
+from ktesn.kernels.shares import Shares, node_products, subtree_shares
 from ktesn.kernels.wrapping import KernelEstimator, stored_kernel
+from ktesn.learn.folds import Folds
 from ktesn.learn.machines import Machines, Verdict, judge
-from ktesn.learn.problem import Problem, merge
+from ktesn.learn.problem import Problem, merge, training_parts
 from ktesn.learn.solver import Solver
 from ktesn.learn.targets import classes_of, weights_of
 from ktesn.trees import Forest
+
+CHECKED_MACHINES = 8
+CLEARLY_NEGATIVE = -0.05
+
+
+def _warn_if_indefinite(gram: NDArray[np.float64], problem: Problem, machines: Machines) -> None:
+    """A machine's squared norm is negative only if negative eigenvalues have shaped it."""
+    largest = np.argsort(-np.diff(machines.weights.indptr), kind="stable")[:CHECKED_MACHINES]
+    weights = np.zeros((len(gram), len(largest)))
+    np.add.at(weights, problem.groups, machines.weights[:, largest].toarray())
+    squared_norms = (weights * (gram @ weights)).sum(axis=0)
+    if (squared_norms < CLEARLY_NEGATIVE * np.abs(weights).sum(axis=0)).any():
+        warnings.warn(
+            "the Gram matrix is indefinite enough to spoil this classifier; use "
+            'exponent="psd" in the kernel, or let AutoClassifier choose one',
+            stacklevel=4,
+        )
 
 
 class TreeSVC(ClassifierMixin, KernelEstimator):
@@ -90,6 +110,19 @@ class TreeSVC(ClassifierMixin, KernelEstimator):
     def _solver(self) -> Solver:
         return Solver(self.multi_class == "ovo", float(self.tol), int(self.max_iter))
 
+    def _validate(
+        self,
+        gram: NDArray[np.float64],
+        groups: NDArray[Any],
+        folds: Folds,
+        costs: list[float],
+        workers: Workers,
+    ) -> Iterator[list[Verdict]]:
+        """For each fold, each cost's verdict. `groups` gives each tree's row of the matrix."""
+        problems = training_parts(groups, folds.y, folds.weights, self.class_weight, folds.splits)
+        tested = [groups[test] for _, test in folds.splits]
+        return self._solver().validate(gram, problems, tested, costs, workers)
+
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Train on trees X with classes y, by default the forest's own targets."""
         self._check_parameters()
@@ -107,6 +140,8 @@ class TreeSVC(ClassifierMixin, KernelEstimator):
         """Train on a problem of the forest's trees, whose matrix the fitted kernel has made."""
         with kernel._workers() as workers:
             [[machines]] = self._solver().train(gram, [problem], [self.C], workers)
+        if not kernel.engine_.positive_definite:
+            _warn_if_indefinite(gram, problem, machines)
 
         # A tree that supports under several classes is compared once, with its weights summed.
         used = np.unique(machines.weights.indices)
@@ -156,12 +191,19 @@ class TreeSVC(ClassifierMixin, KernelEstimator):
         """Each tree's class."""
         return np.concatenate([verdict.predictions for verdict in self._verdicts(X)])
 
+    def _shares(self, forest: Forest, mixing: Any) -> Iterator[Shares]:
+        """The subtrees' parts of ``_values(forest) @ mixing``, where `mixing` is sparse."""
+        return subtree_shares(self.kernel_, forest, (self._machines.weights @ mixing).toarray())
+
     def node_scores(self, tree: Any) -> NDArray[np.float64]:
         """Each node's share of the decision value, in preorder.
 
         The scores and `intercept_` sum to the decision value. With more than two classes there
         is a column for each machine: each class, or each pair of classes in the order of
-        ``decision_function_shape="ovo"``. The kernel must be a KTESN without `gamma`.
+        ``decision_function_shape="ovo"``. The kernel must be a KTESN, or hold one as a part.
+
+        Under `gamma` a node's share is its integrated gradient, from a tree that matches nothing.
+        What belongs to no node, such as a `VectorKernel`'s part, is spread evenly over the nodes.
         """
         check_is_fitted(self)
         scores = node_products(self.kernel_, one_tree(tree), self._machines.weights)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import assert_all_finite, column_or_1d
+from sklearn.utils import assert_all_finite, column_or_1d, compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from ktesn.trees import Forest
@@ -38,3 +38,14 @@ def weights_of(forest: Forest, sample_weight: Any) -> NDArray[np.float64]:
     if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
         raise ValueError("sample_weight must be finite, not negative and not all zero")
     return weights
+
+
+def class_weighted(y: NDArray[Any], weights: NDArray[np.float64], class_weight: Any) -> Any:
+    """Each tree's weight, times that of its class."""
+    if class_weight is None:
+        return weights
+    classes, codes = np.unique(y, return_inverse=True)
+    by_class = compute_class_weight(class_weight, classes=classes, y=y)
+    if not (np.isfinite(by_class).all() and by_class.min() >= 0):
+        raise ValueError("class_weight must be finite and not negative")
+    return weights * by_class[codes]
