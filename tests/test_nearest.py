@@ -53,3 +53,18 @@ def test_nothing_to_find():
 def test_a_fitted_kernel_keeps_its_degree():
     kernel = KTESN(epsilon=1).fit(ktesn.parse("(a" + " (b)" * 20 + ")"))
     check(nearest(QUERIES, TREES, 3, kernel=kernel), kernel(QUERIES, TREES), 3)
+
+
+@pytest.mark.parametrize("parameters", [{}, {"depth": 2, "epsilon": 0, "idf": True}])
+def test_a_fitted_kernel_packs_its_trees_once(parameters, monkeypatch):
+    trees, queries = random_forest(400), random_forest(3, seed=5)
+    kernel = ktesn.KTESN(normalize=True, **parameters)
+    expected = [ktesn.nearest(queries, trees, kernel=kernel), ktesn.nearest(trees, kernel=kernel)]
+    engine, encoded = type(kernel.fit(trees).engine_), []
+    items = engine.items
+    monkeypatch.setattr(engine, "items", lambda s, f: encoded.append(len(f)) or items(s, f))
+    found = [ktesn.nearest(queries, trees, kernel=kernel), ktesn.nearest(trees, kernel=kernel)]
+    for (indices, scores), (wanted, wanted_scores) in zip(found, expected, strict=True):
+        assert np.array_equal(indices, wanted) and np.allclose(scores, wanted_scores)
+    assert np.array_equal(ktesn.nearest(queries[:1], trees, kernel=kernel)[0], expected[0][0][:1])
+    assert sum(count > len(queries) for count in encoded) == 1

@@ -65,6 +65,12 @@ class Workers:
         if self._pool is not None:
             self._pool.shutdown(cancel_futures=True)
 
+    def inline(self) -> "Workers":
+        """For work inside one of these workers' tasks: it stays on that thread and can stop."""
+        inner = Workers(1)
+        inner.stop, inner.TASK_COST = self.stop, float("inf")
+        return inner
+
     def _submit(self, how: Callable[[ThreadPoolExecutor], Any]) -> Any:
         self._pool = self._pool or ThreadPoolExecutor(self.n_threads, "ktesn")
         try:

@@ -66,6 +66,12 @@ def first_places(groups: NDArray[np.int32]) -> NDArray[np.int64]:
     return firsts
 
 
+def positions_by_group(groups: NDArray[np.int32]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Group g stands at places[starts[g] : starts[g + 1]]; this gives the starts and the places."""
+    starts = np.concatenate([[0], np.cumsum(np.bincount(groups))])
+    return starts.astype(np.int64), np.argsort(groups, kind="stable").astype(np.int64)
+
+
 def unit_scales(items: Items, workers: Workers) -> NDArray[np.float64]:
     """What normalises each item: 1 / sqrt(its kernel with itself), or 0 where that is 0."""
     values = items.self_values(workers)
@@ -116,6 +122,10 @@ class Side:
         sources = self.firsts[self.groups]
         targets = np.flatnonzero(sources != np.arange(len(self)))
         return targets, sources[targets]
+
+    @cached_property
+    def positions(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        return positions_by_group(self.groups)
 
     def normalize(self, tile: NDArray[np.float64], i: int, columns: "Side", j: int) -> None:
         """Apply the scales and the Gaussian, if any, to the tile of blocks i and j."""

@@ -1,7 +1,7 @@
 """The most similar trees, exactly. Each tile is ranked as it is made, and then dropped."""
 
 from functools import partial
-from itertools import pairwise
+from math import inf
 from threading import Lock
 from typing import Any, NamedTuple
 
@@ -14,12 +14,14 @@ from ktesn._utils.workers import Workers
 from ktesn.engine import Engine
 from ktesn.formats import as_forest
 from ktesn.kernels.wrapping import kernel_or_default
-from ktesn.pairsum.tiling import for_each_tile
+from ktesn.pairsum.tiling import Side, for_each_tile, positions_by_group
 from ktesn.scale._best import offer
 from ktesn.trees import Forest
 
 BATCH_NODES = 2**19  # of the trees that are encoded and packed at once
 BATCH_TREES = 2**15
+BATCHES_A_THREAD = 3
+LOPSIDED = 100
 NOBODY = np.iinfo(np.int64).max
 
 
@@ -28,28 +30,42 @@ class Neighbours(NamedTuple):
     scores: NDArray[np.float64]
 
 
-class _Distinct:
+class _Batched:
     """A forest's distinct trees, in batches. Equal trees are scored once, so they tie exactly."""
 
     def __init__(self, forest: Forest, engine: Engine) -> None:
-        self.forest, self.groups = forest, engine.groups(forest)
-        self.members = np.argsort(self.groups, kind="stable")
-        self.starts = np.concatenate([[0], np.cumsum(np.bincount(self.groups))])
+        self.forest, self.engine = forest, engine
+        self.groups = engine.groups(forest) if len(forest) > 1 else np.zeros(1, np.int32)
+        self.starts, self.members = positions_by_group(self.groups)
         self.firsts = self.members[self.starts[:-1]]
         load = np.cumsum(np.maximum(forest.sizes[self.firsts], BATCH_NODES // BATCH_TREES))
-        cuts = np.flatnonzero(np.diff(load // BATCH_NODES, prepend=-1, append=-1))
-        self.batches = [slice(*bounds) for bounds in pairwise(cuts.tolist())]
+        self.bounds = np.flatnonzero(np.diff(load // BATCH_NODES, prepend=-1, append=-1)).tolist()
 
-    def batch(self, index: int) -> Forest:
-        return self.forest[self.firsts[self.batches[index]]]
+    def pack(self, batch: int, workers: Workers) -> Side:
+        trees = self.forest[self.firsts[self.bounds[batch] : self.bounds[batch + 1]]]
+        return self.engine.pack_distinct(trees, workers)
+
+
+class _Packed:
+    """A fitted kernel's own trees, as one batch that is packed already."""
+
+    def __init__(self, side: Side) -> None:
+        self.side, self.groups, self.bounds = side, side.groups, [0, len(side.firsts)]
+        self.starts, self.members = side.positions
+
+    def pack(self, batch: int, workers: Workers) -> Side:
+        return self.side
+
+
+_Trees = _Batched | _Packed
 
 
 class _Ranking:
     """The best `k` of `trees` so far for each distinct query."""
 
-    def __init__(self, queries: _Distinct, trees: _Distinct, k: int, least: float) -> None:
+    def __init__(self, queries: _Trees, trees: _Trees, k: int, least: float) -> None:
         self.queries, self.trees = queries, trees
-        self.scores = np.full((len(queries.firsts), k), least)
+        self.scores: NDArray[Any] = np.full((queries.bounds[-1], k), least)
         self.indices: NDArray[Any] = np.full(self.scores.shape, NOBODY, np.int64)
         self._locks: dict[int, Lock] = {}
 
@@ -58,27 +74,33 @@ class _Ranking:
         with self._locks.setdefault(row, Lock()):
             offer(self.scores[rows], self.indices[rows], tile, starts, self.trees.members)
 
-    def _take(self, i: int, j: int, tile: NDArray[np.float64], rows: slice, columns: slice) -> None:
-        row = self.queries.batches[i].start + rows.start
-        column = self.trees.batches[j].start + columns.start
-        self._offer(tile, row, column)
-        if self.queries is self.trees and row != column:
-            self._offer(tile.T, column, row)
+    def _compare(self, i: int, rows: Side, workers: Workers, j: int) -> None:
+        """Batch i of the queries, packed as `rows`, with batch j of the trees."""
+        mutual = self.queries is self.trees
+        columns = rows if mutual and i == j else self.trees.pack(j, workers)
 
-    def search(self, engine: Engine, workers: Workers) -> None:
-        among_themselves = self.queries is self.trees
-        pairs = [
-            (i, j)
-            for i in range(len(self.queries.batches))
-            for j in range(i if among_themselves else 0, len(self.trees.batches))
-        ]
-        packed, pack = None, partial(engine.pack, workers=workers, keep_order=True)
-        for i, j in workers.track(pairs, "batch") if len(pairs) > 1 else pairs:
-            if i != packed:
-                packed, rows = i, pack(self.queries.batch(i))
-            same = among_themselves and i == j
-            columns = rows if same else pack(self.trees.batch(j))
-            for_each_tile(rows, columns, partial(self._take, i, j), workers, unit="tile")
+        def take(tile: NDArray[np.float64], row_items: slice, column_items: slice) -> None:
+            row = self.queries.bounds[i] + row_items.start
+            column = self.trees.bounds[j] + column_items.start
+            self._offer(tile, row, column)
+            if mutual and row != column:
+                self._offer(tile.T, column, row)
+
+        if columns.size > LOPSIDED * rows.size:  # the larger side fills the vector lanes better
+            for_each_tile(columns, rows, lambda tile, j, i: take(tile.T, i, j), workers, "tile")
+        else:
+            for_each_tile(rows, columns, take, workers, "tile")
+
+    def search(self, workers: Workers) -> None:
+        for i in range(len(self.queries.bounds) - 1):
+            rows = self.queries.pack(i, workers)
+            others = range(i if self.queries is self.trees else 0, len(self.trees.bounds) - 1)
+            if len(others) >= BATCHES_A_THREAD * workers.n_threads:
+                # A batch is encoded by one thread, so each thread takes whole batches.
+                workers.map(partial(self._compare, i, rows, workers.inline()), others, inf, "batch")
+            else:
+                for j in others:
+                    self._compare(i, rows, workers, j)
 
     def result(self) -> Neighbours:
         order = np.lexsort((self.indices, -self.scores))
@@ -114,7 +136,8 @@ def nearest(
     min_score : float, optional
         Leave out matches that score less.
     kernel : KTESN or a kernel of ktesn.baselines, optional
-        By default ``KTESN(normalize=True)``. An unfitted one is trained on `trees`.
+        By default ``KTESN(normalize=True)``. An unfitted one is trained on `trees`. One that was
+        fitted on this very Forest keeps it packed, which makes repeated queries quick.
 
     Returns
     -------
@@ -135,8 +158,12 @@ def nearest(
 
     engine = kernel._engine_for(searched)
     engine.check(asked, searched)
-    rows = _Distinct(asked, engine)
-    ranking = _Ranking(rows, rows if own else _Distinct(searched, engine), k + own, least)
     with kernel._workers() as workers:
-        ranking.search(engine, workers)
+        known: _Trees = (
+            _Packed(kernel._columns.side(engine, workers))
+            if searched is getattr(kernel, "trees_", None)
+            else _Batched(searched, engine)
+        )
+        ranking = _Ranking(known if own else _Batched(asked, engine), known, k + own, least)
+        ranking.search(workers)
     return ranking.result()

@@ -1,0 +1,85 @@
+"""Sparse features whose dot products are a tree kernel."""
+
+from typing import Any, Self
+
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from ktesn._utils.checks import check_integer
+from ktesn.engine.family import given_epsilon
+from ktesn.engine.hashing import MOST_COLUMNS, hashed
+from ktesn.formats import as_forest
+from ktesn.kernels import KTESN, TreeKernel
+from ktesn.kernels.base import training_forest
+from ktesn.kernels.wrapping import KernelEstimator, stored_kernel
+
+
+def _checked(kernel: TreeKernel) -> TreeKernel:
+    if not isinstance(kernel, KTESN) or given_epsilon(kernel) != 0:
+        raise ValueError(
+            "TreeHasher needs a KTESN with epsilon=0, such as KTESN(depth=2, epsilon=0); "
+            "TreeNystroem takes any kernel"
+        )
+    if kernel.gamma is not None:
+        raise ValueError(
+            "a kernel with gamma has no sparse features; use gamma=None, or TreeNystroem"
+        )
+    return kernel
+
+
+class TreeHasher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimator):
+    """Hashed subtree counts: a sparse row for each tree, whose products are the kernel.
+
+    They are exact unless two subtrees fall into one column. A row depends on its tree alone, and
+    on the fitted IDF, and a subtree keeps its column in every release.
+
+    Parameters
+    ----------
+    kernel : KTESN, optional
+        One with ``epsilon=0`` and no `gamma`. By default
+        ``KTESN(depth=2, epsilon=0, counts="sqrt", normalize=True)``.
+    n_features : int, default=1048576
+        The number of columns, below 2**31. More make collisions rarer, and a linear model larger.
+
+    Attributes
+    ----------
+    kernel_ : KTESN
+        The fitted kernel. It keeps only the first training tree.
+    """
+
+    def __init__(self, kernel: TreeKernel | None = None, n_features: int = 2**20) -> None:
+        self.kernel = kernel
+        self.n_features = n_features
+
+    def _default_kernel(self) -> TreeKernel:
+        return KTESN(depth=2, epsilon=0, counts="sqrt", normalize=True)
+
+    def _width(self) -> int:
+        return check_integer("n_features", self.n_features, most=MOST_COLUMNS)
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Count the IDF in X, if the kernel has one. Otherwise any one tree will do."""
+        width, forest = self._width(), training_forest(X)
+        self.kernel_ = _checked(self._new_kernel()).fit(forest)._against(forest[[0]])
+        self._n_features_out = width
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit, and return the features of X."""
+        forest = training_forest(X)
+        return self.fit(forest).transform(forest)
+
+    def transform(self, X: Any) -> Any:
+        """The features, as a SciPy CSR matrix of the shape (len(X), n_features)."""
+        check_is_fitted(self)
+        forest, kernel = as_forest(X), self.kernel_
+        kernel.engine_.check(forest, kernel.trees_)
+        with kernel._workers() as workers:
+            return hashed(kernel.engine_, forest, self._n_features_out, workers)
+
+    def _state(self) -> dict[str, Any]:
+        return {"kernel": self.kernel_, "width": self._n_features_out}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self.kernel_ = _checked(stored_kernel(state))
+        self._n_features_out = check_integer("the model's width", state["width"], most=MOST_COLUMNS)
