@@ -10,9 +10,18 @@ from ktesn.trees import Forest, Tree
 
 if TYPE_CHECKING:
     from ktesn.kernels import KTESN, VectorKernel
-    from ktesn.learn import GramSearchCV, TreeESN, TreeESNClassifier, TreeESNRegressor, TreeSVC
+    from ktesn.learn import (
+        AutoClassifier,
+        AutoRegressor,
+        GramSearchCV,
+        TreeESN,
+        TreeESNClassifier,
+        TreeESNRegressor,
+        TreeSVC,
+    )
     from ktesn.persist import load, save
     from ktesn.scale.cluster import dask_gram
+    from ktesn.scale.hasher import TreeHasher
     from ktesn.scale.neighbours import nearest
     from ktesn.scale.nystroem import TreeNystroem
 
@@ -20,6 +29,8 @@ __version__ = "0.1.0"
 
 __all__ = [
     "KTESN",
+    "AutoClassifier",
+    "AutoRegressor",
     "Forest",
     "FormatError",
     "GramSearchCV",
@@ -28,6 +39,7 @@ __all__ = [
     "TreeESN",
     "TreeESNClassifier",
     "TreeESNRegressor",
+    "TreeHasher",
     "TreeNystroem",
     "TreeSVC",
     "VectorKernel",
@@ -47,11 +59,14 @@ __all__ = [
 _LAZY_NAMES = {
     "KTESN": "kernels",
     "VectorKernel": "kernels",
+    "AutoClassifier": "learn",
+    "AutoRegressor": "learn",
     "GramSearchCV": "learn",
     "TreeESN": "learn",
     "TreeESNClassifier": "learn",
     "TreeESNRegressor": "learn",
     "TreeSVC": "learn",
+    "TreeHasher": "scale.hasher",
     "TreeNystroem": "scale.nystroem",
     "dask_gram": "scale.cluster",
     "nearest": "scale.neighbours",

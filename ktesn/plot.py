@@ -1,19 +1,20 @@
-"""Pictures of matches, node scores and Gram matrices. They need the extra ``plot``.
+"""Pictures of matches, node scores, motifs and Gram matrices. They need the extra ``plot``.
 
 Each function draws on `ax`, or on a new figure, and returns the axes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ktesn._utils.checks import check_integer
 from ktesn._utils.extras import require
 from ktesn.kernels.explain import Match, one_tree
 from ktesn.trees import Tree
 
-__all__ = ["gram", "matches", "node_scores"]
+__all__ = ["gram", "matches", "node_scores", "top_subtrees"]
 
 _MAX_NODES = 2000
 _MAX_LABEL = 24
@@ -153,6 +154,47 @@ def node_scores(tree: Any, scores: ArrayLike, *, ax: Any = None) -> Any:
     colours.set_clim(-reach, reach)
     layout.draw(ax, list(colours.to_rgba(values)))
     ax.figure.colorbar(colours, ax=ax, label="share of the decision", shrink=0.8, pad=0.02)
+    return ax
+
+
+def top_subtrees(ranking: Mapping[Any, Sequence[Any]], *, limit: int = 5, ax: Any = None) -> Any:
+    """Draw the subtrees that speak for each class, a row a class, the stronger in deeper red.
+
+    Parameters
+    ----------
+    ranking : dict
+        What ``model.top_subtrees(forest)`` returned, or some of its classes.
+    limit : int, default=5
+        Draw only this many subtrees of each class.
+    ax : matplotlib Axes, optional
+    """
+    limit = check_integer("limit", limit)
+    rows = {name: list(motifs)[:limit] for name, motifs in ranking.items()}
+    if (size := sum(tree.size for row in rows.values() for tree, _ in row)) > _MAX_NODES:
+        raise ValueError(
+            f"at most {_MAX_NODES:,} nodes are drawn, not {size:,}; draw fewer classes"
+        )
+    margin = (max((len(_shown(name)) for name in rows), default=0) + 4) * _CHARACTER
+    placed, captions, width, height = [], [], margin, 0.0
+    for name, row in rows.items():
+        captions.append((0.0, -height, _shown(name), {"fontweight": "bold"}))
+        left, layouts = margin, [_Layout(tree) for tree, _ in row]
+        for layout, (_, score) in zip(layouts, row, strict=True):
+            room = max(layout.width, 9 * _CHARACTER)
+            layout.places += left + (room - layout.width) / 2, -height - _LEVEL / 2
+            captions.append((left + room / 2, -height, f"{score:.2g}", {"ha": "center"}))
+            placed.append((layout, score / (row[0][1] or 1)))
+            left += room + 0.3
+        width = max(width, left)
+        height += max((layout.height for layout in layouts), default=0) + _LEVEL / 2 + 0.1
+    ax = _canvas(ax, width, height + _LEVEL / 2)
+    reds = require("matplotlib", "plot").colormaps["Reds"]
+    for layout, strength in placed:
+        layout.draw(ax, [reds(0.05 + 0.4 * strength)] * layout.tree.size)
+    for x, y, text, style in captions:
+        ax.text(
+            x, y, text, va="center", fontsize=_FONT_SIZE, parse_math=False, usetex=False, **style
+        )
     return ax
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from reference import classified
+from tasks import planted
 
 import ktesn
 from ktesn.cli import matrix_files
@@ -141,6 +142,50 @@ def test_search_keeps_the_flags_that_were_given(command):
     errors = command("train", "train.klp", "-o", "model", "--search", "--sigma", "2")[2]
     assert "chose --C" in errors
     assert ktesn.load("model").kernel_.sigma == 2
+    flags = "--depth", 1, "--no-ordered", "--counts", "all", "-C", 2, "--epsilon", 0
+    command("train", "train.klp", "-o", "model", "--search", *flags)
+    names = "depth", "ordered", "counts", "C"
+    tried = ktesn.load("model").cv_results_["params"]
+    assert {tuple(each[name] for name in names) for each in tried if each["depth"]} == {
+        (1, False, "all", 2)
+    }
+
+
+def test_plain_train_mentions_the_search_once(command):
+    assert command("train", "train.klp", "-o", "model")[2].count("--search") == 1
+    assert "train --search" in command("predict", "model", "train.klp", "--probabilities")[2]
+
+
+def test_a_searched_model_predicts_probabilities_and_explains(command):
+    write_table("planted.klp", forest := planted(60), forest.targets)
+    errors = command("train", "planted.klp", "-o", "model", "--search")[2]
+    assert "bag of labels" in errors and "warning" not in errors
+    rows = table(command("predict", "model", "planted.klp", "--probabilities")[1])
+    found = [[float(row[f"p({name})"]) for name in "abc"] for row in rows]
+    assert np.allclose(found, ktesn.load("model").predict_proba(forest))
+    assert [row["prediction"] for row in rows] == forest.targets.tolist()
+    assert ": a over " in command("explain", "model", "planted.klp", "--tree", 1)[1]
+
+
+def test_the_search_of_another_kernel_is_a_grid(command):
+    errors = command("train", "train.klp", "-o", "model", "--search", "--kernel", "st")[2]
+    assert f"--decay {ktesn.load('model').kernel_.decay}" in errors
+
+
+def test_the_search_takes_continuous_targets(command):
+    forest = planted(60)
+    rows = [f"{tree},{tree.size / 7}\n" for tree in forest]
+    Path("sizes.csv").write_text("tree,target\n" + "".join(rows))
+    search = "sizes.csv", "--search", "--depth", 0, "--epsilon", 0
+    assert "need --search" in command("train", "sizes.csv", "-o", "model")[2]
+    assert "-C is for classes" in command("train", *search, "-o", "model", "-C", 1)[2]
+    assert command("train", *search, "-o", "model")[0] == 0
+    _, output, errors = command("predict", "model", "sizes.csv")
+    assert np.allclose([float(row["prediction"]) for row in table(output)], forest.sizes / 7, 0.01)
+    assert errors.startswith("r2: ")
+    assert "predicted " in command("explain", "model", "sizes.csv", "--tree", 1)[1]
+    name, value = command("evaluate", *search, "--folds", 2)[1].split()[:2]
+    assert name == "r2:" and float(value) > 0.99
 
 
 def test_evaluate(command):

@@ -14,7 +14,7 @@ ORDER = [*CORE, "kernels", "baselines", "learn", "scale", "persist", "plot", "da
 
 def imports(part):
     """The dotted names that a part imports, inside functions too."""
-    for path in [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/*.py")]:
+    for path in [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/**/*.py")]:
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Import):
                 yield from (alias.name.split(".") for alias in node.names)

@@ -17,8 +17,9 @@ its flags with `--help`."""
 TOPICS = {
     "Trees": "read parse as_forest from_parents Forest Tree FormatError",
     "The kernel": "gram KTESN VectorKernel set_gram Reservoir",
-    "Learning": "TreeSVC GramSearchCV TreeESN TreeESNClassifier TreeESNRegressor save load",
-    "Scale": "TreeNystroem nearest dask_gram",
+    "Learning": "AutoClassifier AutoRegressor TreeSVC GramSearchCV save load",
+    "Readouts without a kernel": "TreeESN TreeESNClassifier TreeESNRegressor",
+    "Scale": "TreeHasher TreeNystroem nearest dask_gram",
 }
 MODULES = {"Pictures": "plot", "Data sets": "datasets", "Other kernels": "baselines"}
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ktesn._utils.workers import count_threads
-from ktesn.cli.text import names_of, printable
+from ktesn.cli.text import names_of, printable, shortened
 from ktesn.engine import gram
 from ktesn.formats import read
 from ktesn.pairsum import instruction_set
@@ -22,7 +22,7 @@ PACKAGES = (
     *("asyncio", "email", "http", "importlib", "logging"),
     *("multiprocessing", "unittest", "urllib", "xml"),
 )
-PARAMETERS: dict[str, Any] = {"normalize": True, "counts": "binary", "max_degree": "typical"}
+PARAMETERS: dict[str, Any] = {"depth": 2, "epsilon": 0, "idf": True, "normalize": True}
 LEAST_NODES = 10
 LEAST_NODES_OF_A_PAIR = 40  # short functions are alike by chance
 N_PAIRS = 8
@@ -61,20 +61,19 @@ def _show_alike(forest: Forest, matrix: NDArray[np.float64], library: Path) -> N
 def _classify(forest: Forest) -> None:
     from sklearn.model_selection import train_test_split
 
-    from ktesn.kernels import KTESN
-    from ktesn.learn import TreeSVC
+    from ktesn.learn import AutoClassifier
 
     train, test = train_test_split(forest, stratify=forest.targets, random_state=0)
+    print(f"\nWhich of {len(set(train.targets))} packages is a function from, given its names too?")
     start = time.perf_counter()
-    model = TreeSVC(KTESN(**PARAMETERS)).fit(train)
-    accuracy = model.score(test, test.targets)
-    guess = np.unique(test.targets, return_counts=True)[1].max() / len(test)
+    model = AutoClassifier().fit(train)
+    print(model.summary())
     print(
-        f"\nWhich of {len(model.classes_)} packages is a function from, given its names too?\n"
-        f"  Trained on {len(train):,} and tested on {len(test):,} others in "
-        f"{time.perf_counter() - start:.1f} s: accuracy {accuracy:.1%} "
-        f"(always guessing the largest package: {guess:.1%})."
+        f"That took {time.perf_counter() - start:.1f} s. On {len(test):,} other functions it has "
+        f"accuracy {model.score(test, test.targets):.1%}.\n\nWhat speaks most for each package:"
     )
+    for package, motifs in model.top_subtrees(test, k=2).items():
+        print(f"  {package:16}", "  ".join(shortened(motif.subtree, 38) for motif in motifs))
 
 
 def run(args: argparse.Namespace) -> None:

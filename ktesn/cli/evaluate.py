@@ -1,16 +1,10 @@
-"""Cross-validate a classifier. With --search, each fold runs its own search."""
+"""Cross-validate a model. With --search, each fold runs its own search."""
 
 import argparse
 
 from sklearn.model_selection import cross_val_score
 
-from ktesn.cli.classifier import (
-    add_classifier_flags,
-    folds,
-    make_classifier,
-    read_classified,
-    scoring,
-)
+from ktesn.cli.classifier import SCORERS, add_classifier_flags, folds, make_model, read_training
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,13 +13,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    forest = read_classified(args)
+    forest = read_training(args)
     scores = cross_val_score(
-        make_classifier(args),
+        make_model(args),
         forest,
         forest.targets,
-        scoring=scoring(args),
-        cv=folds(args.folds),
+        scoring=SCORERS[args.metric],
+        cv=folds(args.folds, args),
         error_score="raise",
     )
     spread = f"standard deviation {scores.std(ddof=1):.4f} over {len(scores)} folds"

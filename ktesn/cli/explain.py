@@ -1,6 +1,7 @@
 """Show the subtrees that speak most for and against each tree's predicted class.
 
-The margin is that of the predicted class over its closest rival.
+The margin is that of the predicted class over its closest rival. For a regressor, the subtrees
+that add most to the prediction are shown.
 """
 
 import argparse
@@ -9,17 +10,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from ktesn._utils.checks import check_integer
 from ktesn.cli.predict import add_model_flags, model_and_trees
 from ktesn.cli.text import names_of, output, printable, shortened
-from ktesn.learn import TreeSVC
+from ktesn.kernels.shares import by_node
+from ktesn.learn import AutoClassifier, AutoRegressor, TreeSVC
 from ktesn.trees import Forest, Tree
 
 
 class Verdict(NamedTuple):
-    winner: Any
-    rival: Any
+    claim: str  # such as "a over b by"
+    title: str
     scores: NDArray[np.float64]  # each node's share of the margin
     intercept: float
 
@@ -35,10 +38,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _verdict(model: TreeSVC, tree: Forest) -> Verdict:
-    shares = model.node_scores(tree).reshape(len(tree.labels), -1)
-    winner, rival, signs = model._machines.contest(shares.sum(axis=0) + model.intercept_)
-    return Verdict(winner, rival, shares @ signs, float(model.intercept_ @ signs))
+def _verdict(model: Any, tree: Forest) -> Verdict:
+    trained = getattr(model, "best_estimator_", model)
+    values = trained._values(tree)[0]
+    if isinstance(model, AutoRegressor):
+        if len(values) > 1:
+            raise ValueError("this model has several targets; use its node_scores in Python")
+        claim, title, signs = "predicted", "what raises the prediction (red)", np.ones(1)
+    else:
+        winner, rival, signs = trained._machines.contest(values)
+        claim, title = f"{winner} over {rival} by", f"{winner} (red) over {rival}"
+    shares = trained._shares(tree, csr_array(signs[:, np.newaxis]))
+    intercept = float(trained.intercept_ @ signs)
+    return Verdict(claim, title, by_node(shares, values @ signs - intercept)[:, 0], intercept)
 
 
 def _chosen(names: list[str], wanted: str | None) -> list[int]:
@@ -53,7 +65,7 @@ def _chosen(names: list[str], wanted: str | None) -> list[int]:
 
 def _report(name: str, tree: Tree, verdict: Verdict, top: int) -> None:
     margin = verdict.scores.sum() + verdict.intercept
-    print(printable(f"{name}: {verdict.winner} over {verdict.rival} by {margin:.4f}"))
+    print(printable(f"{name}: {verdict.claim} {margin:.4f}"))
     order = np.argsort(-np.abs(verdict.scores), kind="stable")
     for node in order[:top].tolist():
         print(f"  {verdict.scores[node]:+.4f}  {shortened(tree.subtree(node), 100)}")
@@ -66,14 +78,14 @@ def _draw(args: argparse.Namespace, tree: Tree, verdict: Verdict) -> None:
     from ktesn import plot
 
     axes = plot.node_scores(tree, verdict.scores)
-    axes.set_title(printable(f"{verdict.winner} (red) over {verdict.rival}"), parse_math=False)
+    axes.set_title(printable(verdict.title), parse_math=False)
     with output(args.plot, [args.model, *args.files]) as file:
         axes.figure.savefig(file, format=Path(args.plot).suffix[1:].lower() or None)
 
 
 def run(args: argparse.Namespace) -> None:
     top = check_integer("--top", args.top, least=0)
-    model, forest = model_and_trees(args, TreeSVC)
+    model, forest = model_and_trees(args, AutoClassifier, AutoRegressor, TreeSVC)
     names = names_of(forest)
     chosen = _chosen(names, args.tree)
     if args.plot and len(chosen) > 1:

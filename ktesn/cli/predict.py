@@ -1,4 +1,4 @@
-"""Classify trees with a model, as CSV of each tree's name, prediction and decision score.
+"""Apply a model to trees, as CSV of each tree's name, prediction and decision score.
 
 With two classes the score is positive for the later one; otherwise it is the predicted class's.
 """
@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import is_classifier
+from sklearn.metrics import r2_score
 
 from ktesn.cli.reading import add_reading_flags, read_trees
 from ktesn.cli.text import names_of, output, write_csv
-from ktesn.learn import TreeESNClassifier, TreeESNRegressor, TreeSVC
+from ktesn.learn import AutoClassifier, AutoRegressor, TreeESNClassifier, TreeESNRegressor, TreeSVC
 from ktesn.persist.archive import read_model
 from ktesn.trees import Forest
 
@@ -40,13 +42,22 @@ def model_and_trees(args: argparse.Namespace, *kinds: type) -> tuple[Any, Forest
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_flags(parser)
     parser.add_argument("-o", "--output", metavar="CSV", help="by default standard output")
+    parser.add_argument(
+        "--probabilities",
+        "--proba",
+        action="store_true",
+        help="add a column with each class's probability; for a model from `train --search`",
+    )
 
 
 def _decide(model: Any, forest: Forest) -> tuple[NDArray[Any], NDArray[np.float64]]:
+    """The predictions, and their scores."""
+    model = model.best_estimator_ if isinstance(model, AutoClassifier) else model
     if isinstance(model, TreeSVC):
-        values = model._values(forest)
-        predictions, scores = model._machines.choose(values), model._machines.by_class(values)
-    elif isinstance(model, TreeESNClassifier):
+        verdicts = list(model._verdicts(forest))
+        predictions = np.concatenate([verdict.predictions for verdict in verdicts])
+        scores = np.concatenate([verdict.scores for verdict in verdicts])
+    elif is_classifier(model):
         predictions, scores = model.predict(forest), model.decision_function(forest)
     else:
         return (predictions := model.predict(forest)), predictions
@@ -55,16 +66,36 @@ def _decide(model: Any, forest: Forest) -> tuple[NDArray[Any], NDArray[np.float6
     return predictions, scores
 
 
+def _report(model: Any, predictions: NDArray[Any], targets: NDArray[Any]) -> None:
+    if is_classifier(model):
+        # One file's classes may all read as numbers where the other's do not.
+        pairs = zip(predictions.tolist(), targets.tolist(), strict=True)
+        right, count = sum(a == b or str(a) == str(b) for a, b in pairs), len(targets)
+        print(f"accuracy: {right / count:.4f} ({right:,} of {count:,})", file=sys.stderr)
+    elif (
+        predictions.ndim == 1
+        and len(targets) > 1
+        and targets.dtype.kind in "biuf"
+        and np.isfinite(targets).all()
+    ):
+        print(f"r2: {r2_score(targets, predictions):.4f}", file=sys.stderr)
+
+
 def run(args: argparse.Namespace) -> None:
-    model, forest = model_and_trees(args, TreeSVC, TreeESNClassifier, TreeESNRegressor)
+    kinds = AutoClassifier, AutoRegressor, TreeSVC, TreeESNClassifier, TreeESNRegressor
+    model, forest = model_and_trees(args, *kinds)
+    if args.probabilities and not isinstance(model, AutoClassifier):
+        raise ValueError("--probabilities needs a classifier from `ktesn train --search`")
     with output(args.output, [args.model, *args.files]) as file:
         predictions, scores = _decide(model, forest)
-        rows = zip(names_of(forest), predictions.tolist(), scores.tolist(), strict=True)
-        write_csv(file, ["name", "prediction", "score"], rows)
-    if forest.targets is not None and hasattr(model, "classes_"):
-        # One file's classes may all read as numbers where the other's do not.
-        pairs = zip(predictions.tolist(), forest.targets.tolist(), strict=True)
-        right = sum(ours == theirs or str(ours) == str(theirs) for ours, theirs in pairs)
-        print(
-            f"accuracy: {right / len(forest):.4f} ({right:,} of {len(forest):,})", file=sys.stderr
-        )
+        header = ["name", "prediction", "score"]
+        columns = [names_of(forest), predictions.tolist(), scores.tolist()]
+        if isinstance(model, AutoRegressor) and predictions.ndim == 2:
+            header[1:] = (f"prediction_{target}" for target in range(predictions.shape[1]))
+            columns[1:] = predictions.T.tolist()
+        if args.probabilities:
+            header += [f"p({name})" for name in model.classes_.tolist()]
+            columns += model.predict_proba(forest).T.tolist()
+        write_csv(file, header, zip(*columns, strict=True))
+    if forest.targets is not None:
+        _report(model, predictions, forest.targets)

@@ -1,12 +1,14 @@
-"""Train a support vector classifier on trees with classes, and save it."""
+"""Train a model on trees with targets, and save it. With --search it tunes itself."""
 
 import argparse
 import sys
+from typing import Any
 
-from ktesn.cli.classifier import add_classifier_flags, make_classifier, read_classified
+from ktesn.cli.classifier import add_classifier_flags, make_model, read_training
 from ktesn.cli.reading import shaping_options
 from ktesn.cli.text import output
-from ktesn.learn import GramSearchCV
+from ktesn.learn import GramSearchCV, TreeSVC
+from ktesn.learn.auto.settings import DEFAULTS
 from ktesn.persist.archive import write_model
 
 
@@ -15,19 +17,40 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_classifier_flags(parser)
 
 
+def _as_flags(setting: dict[str, Any]) -> str:
+    """The flags that fix this setting, apart from any added terms."""
+    flags = []
+    for key, value in setting.items():
+        name = key.rpartition("__")[2].replace("_", "-")
+        if key in ("added", "alpha") or value == DEFAULTS.get(key, ...):
+            continue
+        flags.append(
+            {True: f"--{name}", False: f"--no-{name}"}[value]
+            if isinstance(value, bool)
+            else f"--{name} {value}"
+        )
+    return " ".join(flags)
+
+
 def run(args: argparse.Namespace) -> None:
-    forest = read_classified(args)
+    forest = read_training(args)
     with output(args.output, args.files) as file:
-        model = make_classifier(args).fit(forest)
+        model = make_model(args).fit(forest)
+        if args.search:
+            score = f"{args.metric} {model.best_score_:.4f}"
+            print(f"chose {_as_flags(model.best_params_)} ({score})", file=sys.stderr)
         if isinstance(model, GramSearchCV):
-            chosen = model.best_params_.items()
-            flags = " ".join(f"--{name.removeprefix('kernel__')} {value}" for name, value in chosen)
-            print(f"chose {flags} ({args.metric} {model.best_score_:.4f})", file=sys.stderr)
             model = model.best_estimator_
-        model.kernel_.n_jobs = None  # it suits this machine, not the one that will predict
+        # These suit this machine, not the one that will predict.
+        model.kernel_.set_params(n_jobs=None, progress=False)
         write_model(model, file, {"reading": shaping_options(args)})
+    if not isinstance(model, TreeSVC):
+        print(model.summary(), file=sys.stderr)
+        return
     print(
         f"trained on {len(forest):,} trees of {len(model.classes_)} classes; "
         f"{len(model.support_):,} support trees kept",
         file=sys.stderr,
     )
+    if not args.search:
+        print("add --search to tune the kernel, which is usually more accurate", file=sys.stderr)

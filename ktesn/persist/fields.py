@@ -5,7 +5,17 @@ from typing import NamedTuple
 from ktesn import baselines
 from ktesn.kernels import KTESN, VectorKernel
 from ktesn.kernels.algebra import KernelProduct, KernelSum, ScaledKernel
-from ktesn.learn import TreeESN, TreeESNClassifier, TreeESNRegressor, TreeSVC
+from ktesn.learn import (
+    AutoClassifier,
+    AutoRegressor,
+    TreeESN,
+    TreeESNClassifier,
+    TreeESNRegressor,
+    TreeSVC,
+)
+from ktesn.learn.linear import LinearTreeRidge, LinearTreeSVC
+from ktesn.learn.ridge import TreeRidge
+from ktesn.scale.hasher import TreeHasher
 from ktesn.scale.nystroem import TreeNystroem
 
 
@@ -23,13 +33,16 @@ _RESERVOIR = (
 )
 _KERNEL = "trees learned"
 _POOLED = "reservoir n_features"
+_READOUT = "kernel weights intercepts"
+_AUTO = "label_vectors scoring cv fixed route n_jobs progress random_state"
+_SEARCH = "model settings scores best bag n_trees metric"
 
 MODELS = {
     fields.model.__name__: fields
     for fields in (
         Fields(
             KTESN,
-            f"{_COMMON} {_RESERVOIR} epsilon exponent counts gamma depth parents idf",
+            f"{_COMMON} {_RESERVOIR} epsilon exponent counts gamma depth parents idf features",
             _KERNEL,
         ),
         Fields(VectorKernel, f"{_COMMON} kind gamma", _KERNEL),
@@ -66,6 +79,12 @@ MODELS = {
             f"{_RESERVOIR} pooling alpha class_weight",
             f"{_POOLED} coef intercept classes",
         ),
+        Fields(AutoClassifier, f"{_AUTO} class_weight", f"{_SEARCH} slope"),
+        Fields(AutoRegressor, _AUTO, f"{_SEARCH} one_target"),
+        Fields(TreeRidge, "kernel alpha", _READOUT),
+        Fields(LinearTreeRidge, "kernel alpha", _READOUT),
+        Fields(LinearTreeSVC, "kernel C", f"{_READOUT} classes"),
+        Fields(TreeHasher, "kernel n_features", "kernel width"),
         Fields(TreeNystroem, "kernel n_components random_state", "kernel indices projection"),
     )
 }

@@ -93,10 +93,11 @@ class Encoder:
     def _model(self, model: BaseEstimator) -> dict[str, Any]:
         name = type(model).__name__
         fields = MODELS[name]
+        parameters = getattr(model, "_stored_parameters", lambda: model.get_params(deep=False))()
         return self._fields(
             "model",
             name=name,
-            parameters=_listed(fields.parameters, model.get_params(deep=False)),
+            parameters=_listed(fields.parameters, parameters),
             state=_listed(fields.state, model._state()) if is_fitted_model(model) else None,
         )
 

@@ -1,0 +1,11 @@
+"""Estimators that choose their own kernel.
+
+`base` runs a fit. `sampling` picks the folds and the trees to search on, `strategy` says which
+`settings` to try next, by the moves in `climbing`, and `trials` scores them. `classifier` and
+`regressor` supply the machines.
+"""
+
+from ktesn.learn.auto.classifier import AutoClassifier
+from ktesn.learn.auto.regressor import AutoRegressor
+
+__all__ = ["AutoClassifier", "AutoRegressor"]

@@ -1,0 +1,130 @@
+"""A regressor of trees that tunes itself."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, identity
+from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.utils import check_array
+from sklearn.utils.validation import check_is_fitted
+
+from ktesn._utils.checks import check_number
+from ktesn.kernels.base import TreeKernel, training_forest
+from ktesn.learn.auto.base import ATTRIBUTES, PARAMETERS, AutoModel
+from ktesn.learn.auto.climbing import Machine
+from ktesn.learn.auto.settings import Setting
+from ktesn.learn.auto.trials import Task
+from ktesn.learn.folds import Folds, Predicted
+from ktesn.learn.linear import LinearTreeRidge
+from ktesn.learn.ridge import Means, TreeRidge, solve_ridge
+from ktesn.learn.targets import targets_of
+from ktesn.trees import Forest
+
+MOST_DISTINCT = 15_000  # the solve takes time in the cube of their number
+
+
+class AutoRegressor(MultiOutputMixin, RegressorMixin, AutoModel):
+    __doc__ = f"""Kernel ridge regression on trees that chooses its own kernel.
+
+    It searches as `AutoClassifier` does, on at most 2,000 distinct training trees, and also tries
+    kernels in which a tree's size counts. All targets share one kernel and one `alpha`.
+
+    Parameters
+    ----------
+    {PARAMETERS.format(score="R²", most=MOST_DISTINCT)}
+
+    Attributes
+    ----------
+    {ATTRIBUTES}
+    """
+
+    _machine = Machine(
+        start={"alpha": 0.3},
+        penalty="alpha",
+        ladder=tuple(float(f"{digit}e{power}") for power in range(-4, 7) for digit in (1, 3)),
+        window=(0, -1, 1),
+    )
+    _default_scoring = "r2"
+    _sample_distinct, _most_distinct = 2000, MOST_DISTINCT
+    _models = TreeRidge, LinearTreeRidge
+
+    def __init__(
+        self,
+        *,
+        label_vectors: Any = None,
+        scoring: Any = None,
+        cv: Any = None,
+        fixed: Any = None,
+        route: str = "auto",
+        n_jobs: int | None = None,
+        progress: bool = False,
+        random_state: Any = 0,
+    ) -> None:
+        self.label_vectors = label_vectors
+        self.scoring = scoring
+        self.cv = cv
+        self.fixed = fixed
+        self.route = route
+        self.n_jobs = n_jobs
+        self.progress = progress
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Search, then train on all the trees. y has a number or a row of numbers for each tree.
+
+        By default it is the forest's own targets. Trees with the same value in `groups` stay in one
+        fold.
+        """
+        forest = training_forest(X)
+        y = check_array(targets_of(forest, y), dtype=np.float64, ensure_2d=False, input_name="y")
+        self._fit(forest, y, None, groups, sample_weight)
+        self._one_target = y.ndim == 1
+        return self
+
+    def _validate(
+        self, gram: Any, groups: Any, folds: Folds, setting: Setting, penalties: Any, workers: Any
+    ) -> Iterator[list[Any]]:
+        for train, test in folds.splits:
+            means = Means.of(groups[train], folds.y[train], folds.weights[train])
+            known, new = (gram[rows].take(means.groups, 1) for rows in (means.groups, groups[test]))
+            models = (solve_ridge(known.copy(), means, check_number("alpha", a)) for a in penalties)
+            shape = folds.y[test].shape
+            yield [
+                Predicted((new @ each + intercepts).reshape(shape)) for each, intercepts in models
+            ]
+
+    def _refit(self, task: Task, kernel: TreeKernel, machine: Setting, share: float) -> Any:
+        model = (LinearTreeRidge if share else TreeRidge)(kernel, machine["alpha"])
+        return model._fit(task.forest, task.folds.y, task.folds.weights)
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        """Each tree's target, or its row of targets."""
+        check_is_fitted(self)
+        values = self.best_estimator_._values(X)
+        return values[:, 0] if self._one_target else values
+
+    def _mixing(self) -> Any:
+        return csr_array(identity(len(self.best_estimator_.intercept_)))
+
+    def _outputs(self, forest: Forest) -> tuple[list[Any], NDArray[np.bool_]]:
+        values = self.best_estimator_._values(forest)
+        return list(range(values.shape[1])), values * len(values) > values.sum(axis=0)
+
+    def node_scores(self, tree: Any) -> NDArray[np.float64]:
+        """Each node's share of the prediction, in preorder; a column a target if y had columns.
+
+        The scores and `intercept_` sum to the prediction.
+        """
+        scores = self._node_scores(tree)
+        return scores[:, 0] if self._one_target else scores
+
+    def _state(self) -> dict[str, Any]:
+        return super()._state() | {"one_target": self._one_target}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        super()._restore(state)
+        self._one_target = bool(state["one_target"])
+        if not (n := len(self.best_estimator_.intercept_)) or (self._one_target and n > 1):
+            raise ValueError("the model's weights do not fit its targets")

@@ -1,0 +1,313 @@
+"""AutoClassifier and AutoRegressor."""
+
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from reference import assert_close, random_forest
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics import log_loss
+from sklearn.model_selection import ShuffleSplit, StratifiedKFold, cross_val_score
+from tasks import MOTIFS, mirrored, planted
+
+import ktesn
+from ktesn import KTESN, AutoClassifier, AutoRegressor, plot
+from ktesn.learn import ridge
+from ktesn.learn.auto import base
+from ktesn.learn.auto.sampling import Sampler
+from ktesn.learn.auto.settings import kernel_of, machine_of
+
+TRAIN, TEST = planted(150), planted(90, seed=1)
+QUICK = {
+    "depth": 1,
+    "epsilon": 0,
+    "ordered": False,
+    "parents": False,
+    "idf": False,
+    "counts": "sqrt",
+}
+EVERY_KIND = {
+    "pairs": {"fixed": QUICK | {"multi_class": "ovo", "gamma": None}},
+    "gamma": {"fixed": QUICK | {"multi_class": "ovr", "gamma": 1, "parents": True, "idf": True}},
+    "states": {"fixed": QUICK | {"depth": None, "epsilon": 0.1, "gamma": 0.5, "sigma": 3}},
+    "linear": {"fixed": QUICK, "route": "linear"},
+}
+
+
+@pytest.fixture(scope="module")
+def model():
+    return AutoClassifier().fit(TRAIN)
+
+
+@pytest.fixture(scope="module", params=EVERY_KIND)
+def each_kind(request):
+    return AutoClassifier(**EVERY_KIND[request.param]).fit(TRAIN)
+
+
+def test_it_finds_the_structure_and_says_what_that_added(model):
+    assert model.score(TEST, TEST.targets) > 0.9
+    assert model.bag_score_ < 0.5 < 0.9 < model.best_score_
+    results = model.cv_results_
+    assert results["params"][model.best_index_] == model.best_params_
+    assert results["rank_test_score"][model.best_index_] == 1
+    assert f"{model.bag_score_:.4f} for a bag of labels" in model.summary()
+    assert f"depth={model.best_params_['depth']}" in model.summary()
+
+
+def test_the_scores_are_those_of_plain_cross_validation():
+    cv = StratifiedKFold(3)
+    fixed = {"idf": False, "epsilon": 0, "counts": "all"}
+    results = AutoClassifier(cv=cv, fixed=fixed).fit(TRAIN).cv_results_
+    for setting, score in list(zip(results["params"], results["mean_test_score"], strict=True))[
+        ::3
+    ]:
+        plain = ktesn.TreeSVC(kernel_of(setting, None), **machine_of(setting))
+        # The search solves its machines roughly, which may turn a few close calls.
+        assert score == pytest.approx(
+            cross_val_score(plain, TRAIN, TRAIN.targets, cv=cv).mean(), abs=0.04
+        )
+
+
+def test_the_result_is_the_same_on_any_threads(model):
+    other = AutoClassifier(n_jobs=3).fit(TRAIN)
+    assert other.best_params_ == model.best_params_
+    with ThreadPoolExecutor(3) as pool:
+        for found in pool.map(other.predict_proba, [TEST] * 3):
+            assert np.array_equal(found, model.predict_proba(TEST))
+
+
+def test_it_finds_a_class_that_only_order_and_depth_show():
+    train, test = mirrored(200), mirrored(200, seed=1)
+    model = AutoClassifier().fit(train)
+    assert model.best_params_["ordered"] and model.best_params_["depth"] not in (0, 1, 2, 3)
+    assert model.score(test, test.targets) > 0.95
+    assert model.bag_score_ < 0.65
+
+
+def test_probabilities_follow_the_predictions(each_kind):
+    chances = each_kind.predict_proba(TEST)
+    assert_close(chances.sum(axis=1), np.ones(len(TEST)))
+    assert np.array_equal(each_kind.classes_[chances.argmax(axis=1)], each_kind.predict(TEST))
+    assert log_loss(TEST.targets, chances) < 0.6  # a guess has 1.1
+    assert each_kind.predict_proba(TEST[:0]).shape == (0, 3)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_probabilities_are_calibrated(n_classes):
+    def noisy(count, seed):
+        forest, random = planted(count, seed, n_classes), np.random.default_rng(seed)
+        flipped = random.random(count) < 0.35
+        return forest, np.where(flipped, random.permutation(forest.targets), forest.targets)
+
+    model = AutoClassifier(fixed=QUICK | {"gamma": None}).fit(*noisy(500, 0))
+    test, y = noisy(1500, 1)
+    assert model.predict_proba(test).max(axis=1).mean() == pytest.approx(
+        model.score(test, y), abs=0.07
+    )
+
+
+def test_top_subtrees_are_the_planted_motifs(each_kind):
+    ranking = each_kind.top_subtrees(TRAIN, k=3)
+    assert {name: str(motifs[0].subtree) for name, motifs in ranking.items()} == MOTIFS
+    assert all(motifs[0].score >= motifs[-1].score > 0 for motifs in ranking.values())
+    assert each_kind.top_subtrees(TRAIN[:0]) == {name: [] for name in MOTIFS}
+
+
+def test_motifs_of_two_classes_and_their_plot():
+    forest = planted(100, n_classes=2)
+    y = np.where(forest.targets == "a", "$x^$", "b")
+    ranking = AutoClassifier(fixed=QUICK).fit(forest, y).top_subtrees(forest, 2)
+    assert [str(motifs[0].subtree) for motifs in ranking.values()] == [MOTIFS["a"], MOTIFS["b"]]
+    axes = plot.top_subtrees(ranking, limit=1)
+    axes.figure.canvas.draw()
+    assert {"$x^$", "b", "M", "N"} <= {text.get_text() for text in axes.texts}
+
+
+def test_node_scores_sum_to_the_class_scores(each_kind):
+    best, tree = each_kind.best_estimator_, TEST[:1]
+    values = best._values(tree)[0]
+    if best._machines.pairwise:
+        ab, ac, bc = values
+        values = np.array([ab + ac, bc - ab, -ac - bc]) / 2
+    scores = each_kind.node_scores(tree)
+    assert_close(scores.sum(axis=0) + each_kind.intercept_, values)
+    assert tree[0].labels[scores[:, values.argmax()].argmax()] in ("M", "N", "O", "p", "q", "r")
+
+
+def test_it_saves_loads_and_pickles(each_kind, tmp_path):
+    ktesn.save(each_kind, tmp_path / "model")
+    for other in ktesn.load(tmp_path / "model"), pickle.loads(pickle.dumps(each_kind)):
+        assert np.array_equal(other.predict_proba(TEST), each_kind.predict_proba(TEST))
+        assert (other.summary(), other.best_params_) == (
+            each_kind.summary(),
+            each_kind.best_params_,
+        )
+        assert other.top_subtrees(TEST, 2) == each_kind.top_subtrees(TEST, 2)
+
+
+def test_a_splitter_and_a_scorer_do_not_stop_it_from_saving(tmp_path):
+    cv = ShuffleSplit(2, random_state=0)
+    model = AutoClassifier(cv=cv, scoring=lambda m, X, y: np.mean(m.predict(X) == y), fixed=QUICK)
+    ktesn.save(model.fit(TRAIN), tmp_path / "model")
+    assert ktesn.load(tmp_path / "model").best_score_ == model.best_score_ > 0.9
+
+
+@pytest.mark.parametrize("scoring", ["f1_macro", "neg_log_loss", "roc_auc_ovr"])
+def test_scorers_of_classes_and_of_probabilities(scoring):
+    model = AutoClassifier(scoring=scoring, fixed=QUICK).fit(TRAIN)
+    assert model.best_score_ > model.bag_score_ + 0.3
+    assert scoring in model.summary()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("route", ["gram", "linear"])
+def test_twenty_trees_and_a_class_of_one(route):
+    forest = TRAIN[:19] + ktesn.parse("(lone (tree))")
+    model = AutoClassifier(route=route).fit(forest, [*TRAIN.targets[:19], "z"])
+    assert model.predict(forest)[-1] == "z"
+    assert model.predict_proba(TEST).shape == (len(TEST), 4)
+    pair = AutoClassifier(route=route).fit(forest[-2:], [0, 1])
+    assert pair.predict_proba(forest[-2:]).argmax(axis=1).tolist() == [0, 1]
+    assert "Too few trees" in pair.summary()
+
+
+def test_groups_stay_in_one_fold():
+    trees, y = random_forest(60, 12, 8), np.random.default_rng(0).integers(0, 2, 60)
+    thrice = trees + trees + trees, np.tile(y, 3)
+    assert AutoClassifier(fixed=QUICK).fit(*thrice).best_score_ > 0.85
+    grouped = AutoClassifier(fixed=QUICK).fit(*thrice, groups=np.tile(np.arange(60), 3))
+    assert grouped.best_score_ < 0.75
+
+
+@pytest.mark.parametrize("route", ["gram", "linear"])
+def test_weights_decide_between_equal_trees(route):
+    trees, y = ktesn.parse("(a (b))\n" * 12), np.array(["x"] * 9 + ["y"] * 3)
+    model = AutoClassifier(fixed=QUICK, route=route)
+    assert model.fit(trees, y).predict(trees[:1]) == "x"
+    assert model.fit(trees, y, np.where(y == "y", 10, 1)).predict(trees[:1]) == "y"
+    assert model.set_params(class_weight={"y": 10}).fit(trees, y).predict(trees[:1]) == "y"
+    model = AutoClassifier(fixed=QUICK, route=route).fit(TRAIN, sample_weight=TRAIN.targets != "a")
+    assert model.classes_.tolist() == ["b", "c"]
+
+
+def _words(count, seed):
+    """Each tree has a word of its own, so only that word's vector can show its class."""
+    random = np.random.default_rng(seed)
+    y = np.arange(count) % 2
+    vectors = random.normal(size=(count, 3)) * 0.3 + y[:, np.newaxis]
+    return (
+        ktesn.parse("".join(f"(S (the) (w{seed}-{i}))" for i in range(count)), "bracket"),
+        vectors,
+        y,
+    )
+
+
+@pytest.mark.parametrize("how", ["labels", "features", "vectors", "linear"])
+def test_it_uses_whatever_vectors_there_are(how, tmp_path):
+    sides, table = [], {}
+    for seed in 0, 1:
+        forest, vectors, y = _words(80, seed)
+        if how == "labels":
+            table |= {f"w{seed}-{i}": vector for i, vector in enumerate(vectors)}
+        elif how == "features":
+            forest = forest.with_features(vectors, where=lambda label: label[0] == "w")
+        else:
+            forest = forest.with_vectors(vectors - 0.5)
+        sides.append(forest)
+    model = AutoClassifier(
+        label_vectors=table or None, route="linear" if how == "linear" else "auto"
+    )
+    ktesn.save(model.fit(sides[0], y), tmp_path / "model")
+    model = ktesn.load(tmp_path / "model")
+    assert model.score(sides[1], y) > 0.9 > 0.65 > model.bag_score_
+    assert_close(
+        model.node_scores(sides[1][:1]).sum() + model.intercept_,
+        model.decision_function(sides[1][:1]),
+    )
+    assert set(model.top_subtrees(sides[1], 1)) == {0, 1}
+
+
+def test_past_the_limit_it_chooses_on_a_sample_and_trains_a_linear_model(monkeypatch):
+    monkeypatch.setattr(AutoClassifier, "_most_distinct", 200)
+    monkeypatch.setattr(AutoClassifier, "_sample_distinct", 100)
+    model = AutoClassifier().fit(planted(400))
+    assert model.route_ == "linear" and model.score(TEST, TEST.targets) > 0.9
+    assert "of the 400 trees" in model.summary() and "linear model" in model.summary()
+    assert AutoClassifier(fixed=QUICK | {"gamma": 1}).fit(planted(400)).route_ == "gram"
+
+
+def test_a_matrix_that_would_not_fit_means_the_linear_route(monkeypatch):
+    monkeypatch.setattr(base, "SURELY_FITS", 0)
+    monkeypatch.setattr(base, "available_bytes", lambda: 1000)
+    assert AutoClassifier(fixed=QUICK).fit(TRAIN).route_ == "linear"
+
+
+def test_a_sample_keeps_rare_classes_and_does_not_spread_thin():
+    skewed = np.repeat([0, 1, 2], [9000, 990, 10])
+    assert np.bincount(skewed[Sampler(skewed, 0).take(1000)]).tolist() == [900, 99, 1]
+    many = np.arange(20_000) % 1000
+    assert set(np.bincount(many[Sampler(many, 0).take(1200)])) == {0, 12}
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        ({"fixed": {"deep": 2}}, "'deep' cannot be fixed"),
+        ({"fixed": {"depth": -1}}, "depth"),
+        ({"fixed": {"C": 0}}, "C must be"),
+        ({"fixed": {"depth": None, "parents": True}}, "needs a depth"),
+        ({"fixed": {"gamma": 1}, "route": "linear"}, "linear route needs gamma=None"),
+        ({"fixed": {"vector_kernel": "rbf"}}, "needs vectors"),
+        ({"route": "fast"}, "route must be"),
+        ({"scoring": ["accuracy"]}, "one metric"),
+        ({"scoring": "f1"}, "multiclass"),
+        ({"cv": 1}, "cv must be"),
+        ({"label_vectors": [1]}, "mapping or a function"),
+    ],
+)
+def test_bad_parameters_are_named(parameters, message):
+    with pytest.raises(ValueError, match=message):
+        AutoClassifier(**parameters).fit(TRAIN[:30])
+
+
+def _counts(forest):
+    return np.array(
+        [[tree.labels.count("x"), str(tree).count(MOTIFS["a"])] for tree in forest], float
+    )
+
+
+@pytest.mark.parametrize("route", ["gram", "linear"])
+def test_regression_on_one_target_or_many(route, tmp_path):
+    model = AutoRegressor(route=route, cv=3, fixed={"epsilon": 0, "depth": 1})
+    ktesn.save(model.fit(TRAIN, _counts(TRAIN)), tmp_path / "model")
+    many = ktesn.load(tmp_path / "model")
+    assert many.score(TEST, _counts(TEST)) > 0.85 > many.bag_score_
+    assert_close(many.node_scores(TEST[0]).sum(axis=0) + many.intercept_, many.predict(TEST[:1])[0])
+    assert str(many.top_subtrees(TRAIN, 1)[1][0].subtree) == MOTIFS["a"]
+
+    one = model.fit(TRAIN, _counts(TRAIN)[:, 0])
+    assert not one.best_params_["normalize"]  # a count grows with the tree
+    assert one.predict(TEST).shape == (len(TEST),) and one.score(TEST, _counts(TEST)[:, 0]) > 0.97
+
+
+def test_ridge_is_scikit_learns_with_weights_and_equal_trees(monkeypatch):
+    monkeypatch.setattr(ridge, "PANEL", 7)
+    random, kernel = np.random.default_rng(0), KTESN(depth=1, epsilon=0, normalize=True)
+    forest, y, weights = TRAIN[:50] + TRAIN[:20], random.normal(5, size=(70, 2)), random.random(70)
+    model = ridge.TreeRidge(kernel, 0.3)._fit(forest, y, weights)
+    constant = 1e6  # so large a feature acts as an unpenalised intercept
+    oracle = KernelRidge(0.3, kernel="precomputed").fit(kernel(forest) + constant, y, weights)
+    assert np.allclose(
+        model._values(TEST), oracle.predict(kernel(TEST, forest) + constant), atol=1e-4
+    )
+
+
+def test_ridge_solves_an_indefinite_matrix(monkeypatch):
+    monkeypatch.setattr(ridge, "PANEL", 4)
+    random = np.random.default_rng(0)
+    noise, y = random.normal(size=(30, 30)), random.normal(size=30)
+    gram = noise + noise.T + np.diag([100] * 15 + [0] * 15)
+    means = ridge.Means.of(np.arange(30), y, np.ones(30))
+    weights, intercept = ridge.solve_ridge(gram.copy(), means, 0.1)
+    assert np.allclose(((gram + 0.1 * np.eye(30)) @ weights + intercept)[:, 0], y)
