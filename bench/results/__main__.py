@@ -8,12 +8,15 @@ from scipy.linalg import LinAlgWarning
 from sklearn.exceptions import ConvergenceWarning
 
 EXPERIMENTS = {
-    "paper": "accuracy.paper",
-    "options": "accuracy.options",
+    "tasks": "tasks.main",
+    "words": "vectors.words",
+    "sentences": "vectors.sentences",
+    "binding": "binding.main",
+    "clones": "clones.main",
+    "linear": "approximation.linear",
+    "nystroem": "approximation.nystroem",
+    "paper": "paper.main",
     "glycans": "glycans.main",
-    "comparison": "comparison.main",
-    "approximation": "approximation.main",
-    "copies": "copies.main",
 }
 
 parser = argparse.ArgumentParser("python -m bench.results", description=__doc__)

@@ -12,7 +12,7 @@ from sklearn.model_selection import GridSearchCV, ParameterGrid, StratifiedKFold
 
 import ktesn
 from bench.data import DATA
-from bench.results.accuracy import ALPHAS, BAG, PAPER_COSTS, PAPER_GRID
+from bench.results.paper import ALPHAS, BAG, PAPER_COSTS, PAPER_GRID
 from bench.results.selection import FOLDS, MAX_ITER, SEEDS, Setting
 from bench.results.store import remembered
 from bench.results.tables import print_table, spelled

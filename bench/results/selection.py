@@ -53,18 +53,6 @@ class Experiment:
     def grid(self, axes: dict[str, Sequence[Any]]) -> list[Scored]:
         return self.cross_validate(ParameterGrid(axes))
 
-    def climb(self, axes: dict[str, Sequence[Any]]) -> list[Scored]:
-        """From each axis's first value, move along one axis at a time while that helps."""
-        current = {name: values[0] for name, values in axes.items()}
-        tried, previous = [current], None
-        while current != previous:
-            previous = current
-            for name, values in axes.items():
-                line = [current | {name: value} for value in values]
-                tried += [setting for setting in line if setting not in tried]
-                current = current | {name: self.cross_validate([current, *line])[0][1][name]}
-        return self.cross_validate(tried)
-
     def confirm(self, ranking: list[Scored]) -> Scored:
         """Of the best few under one reservoir, the best by the mean over all five."""
 

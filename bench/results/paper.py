@@ -1,4 +1,6 @@
-"""KTESN and TreeESN on INEX 2006 and TREC."""
+"""Every method of the paper on INEX 2006, under the paper's protocol."""
+
+from typing import Any
 
 import numpy as np
 from sklearn.linear_model import RidgeClassifier
@@ -9,25 +11,20 @@ from bench.data import splits
 from bench.results.selection import FOLDS, SEEDS, Experiment, Scored, Setting
 from bench.results.store import remembered
 from bench.results.tables import percent, print_table, spelled
+from ktesn.baselines import GTMKernel, PartialTreeKernel, SOMKernel, SubsetTreeKernel, SubtreeKernel
 
 PAPER_GRID = {"input_scaling": [0.01, 0.1, 1], "sigma": [0.5, 1, 2, 3], "epsilon": [0.05, 0.1, 0.2]}
 PAPER_COSTS = [0.001, 0.01, 0.1, 1, 10, 100, 1000]
-COSTS = [1, 3, 10, 30]
-OPTIONS = {
-    "normalize": [True],
-    "n_units": [25],
-    "gamma": [1, None, 0.25, 0.5, 2, 4],
-    "multi_class": ["ovo", "ovr"],
-    "counts": ["all", "sqrt", "binary"],
-    "ordered": [False, True],
-    "sigma": [3, 1, 10, 30],
-    "epsilon": [0.2, 0.05, 0.5, 1, 2, 3],
-    "input_scaling": [1, 0.3, 3],
+BAG = {"depth": [0], "epsilon": [0], "normalize": [True]}
+DECAYS = {"decay": [0.1, 0.4, 1.0]}
+# For each other method, its kernel, its grid and its published accuracy.
+OTHERS: dict[str, tuple[type, dict[str, list[Any]], str]] = {
+    "ST": (SubtreeKernel, DECAYS, "32.02"),
+    "SST": (SubsetTreeKernel, DECAYS, "40.41"),
+    "PT": (PartialTreeKernel, {"decay": [0.4, 1.0], "mu": [0.1, 0.4]}, "41.13"),
+    "AM-SOM": (SOMKernel, {"epsilon": [1, 3, 6], "label_weight": [0.1, 0.5]}, "40.07"),
+    "AM-GTM": (GTMKernel, {"epsilon": [0.05, 0.1, 0.2], "n_basis": [6, 10]}, "43.71"),
 }
-# Children that count for nothing leave a state a label: the kernel is then a bag of labels.
-BAG_OF_LABELS = {"sigma": 1e-30, "epsilon": 1e-6, "normalize": True}
-BAG = {name: [value] for name, value in BAG_OF_LABELS.items()}
-BAG_OPTIONS = BAG | {name: OPTIONS[name] for name in ("gamma", "multi_class", "counts")}
 ALPHAS = [1e-8, 1e-6, 1e-4, 1e-2, 1]
 HEADER = "method", "test accuracy, %", "published", "cross-validation, %", "chosen setting"
 
@@ -38,17 +35,11 @@ def paper_protocol(n_units: int) -> tuple[Scored, list[float]]:
     return best, experiment.test_reservoirs(best[1])
 
 
-def with_options(data: str) -> tuple[Scored, list[float]]:
-    experiment = Experiment(data, COSTS)
-    best = experiment.confirm(experiment.climb(OPTIONS))
-    return best, experiment.test_reservoirs(best[1])
-
-
-def bag_of_labels(data: str, options: bool) -> tuple[Scored, list[float]]:
-    experiment = Experiment(data, COSTS if options else PAPER_COSTS)
-    score, setting = (experiment.climb(BAG_OPTIONS) if options else experiment.grid(BAG))[0]
-    chosen = {name: value for name, value in setting.items() if name not in BAG}
-    return (score, chosen), [experiment.test(setting)]
+def best_of_grid(kernel: type, grid: dict[str, list[Any]]) -> tuple[Scored, list[float]]:
+    experiment = Experiment("inex", PAPER_COSTS[:-1], kernel)
+    best = experiment.grid(grid)[0]
+    drawn = kernel in (SOMKernel, GTMKernel)
+    return best, experiment.test_reservoirs(best[1]) if drawn else [experiment.test(best[1])]
 
 
 def tree_esn() -> tuple[Scored, list[float]]:
@@ -65,7 +56,7 @@ def tree_esn() -> tuple[Scored, list[float]]:
         return ktesn.TreeESNClassifier(**setting).fit(train).score(test, test.targets)
 
     # On KTESN's grid in the paper, cross-validation picks the largest σ and the largest scaling.
-    axes = {name: OPTIONS[name] for name in ("sigma", "input_scaling")}
+    axes: dict[str, list[Any]] = {"sigma": [3, 1, 10, 30], "input_scaling": [1, 0.3, 3]}
     axes |= {"n_units": [500], "pooling": ["mean", "root"]}
     scored = []
     for setting in ParameterGrid(axes):
@@ -81,23 +72,13 @@ def _row(method: str, result: tuple[Scored, list[float]], published: str = "") -
     return [method, percent(scores), published, percent(validated), spelled(setting)]
 
 
-def paper() -> None:
+def main() -> None:
     rows = [
-        _row("bag of labels", bag_of_labels("inex", options=False)),
-        _row("TreeESN, 500 units", tree_esn(), "42.62"),
+        _row("bag of labels", best_of_grid(ktesn.KTESN, BAG)),
         _row("KTESN, N = 10", paper_protocol(10), "43.41 (0.06)"),
         _row("KTESN, N = 25", paper_protocol(25), "43.42 (1.15)"),
+        _row("TreeESN, 500 units", tree_esn(), "42.62"),
     ]
-    print_table("INEX 2006, the paper's protocol", HEADER, rows)
-
-
-def options() -> None:
-    for data, title, published in (
-        ("inex", "INEX 2006", "43.71 (AM-GTM)"),
-        ("trec", "TREC", "91.4 (SST)"),
-    ):
-        rows = [
-            _row("bag of labels", bag_of_labels(data, options=True)),
-            _row("KTESN", with_options(data), published),
-        ]
-        print_table(f"{title}, with every option", HEADER, rows)
+    for method, (kernel, grid, published) in OTHERS.items():
+        rows.append(_row(method, best_of_grid(kernel, grid), published))
+    print_table("INEX 2006, every method of the paper", HEADER, rows)

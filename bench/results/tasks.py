@@ -1,0 +1,68 @@
+"""AutoClassifier on five tasks, beside a bag of labels, tuned WL and the paper's kernel."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import ktesn
+from bench.data import splits
+from bench.measuring import THREADS, timed
+from bench.results.rival import tuned_weisfeiler_lehman
+from bench.results.store import remembered
+from bench.results.tables import percent, print_table, spelled
+from ktesn.learn.auto import settings
+
+TASKS = {
+    "trec": "TREC",
+    "inex": "INEX 2006",
+    "sentiment": "sentiment",
+    "poj": "POJ-104",
+    "families": "glycan families",
+}
+BAG = {"depth": 0, "epsilon": 0, "ordered": False, "parents": False}
+
+
+def trees_alone(task: str) -> tuple[ktesn.Forest, ktesn.Forest]:
+    """Without the bags of words that TREC's files hold, which the rival could not use."""
+    train, test = splits(task)
+    return train.with_vectors(None), test.with_vectors(None)
+
+
+def scored(model: Any, train: ktesn.Forest, test: ktesn.Forest) -> dict[str, Any]:
+    """The test accuracy, the seconds to fit and predict, and any setting that was chosen."""
+    seconds, score = timed(lambda: model.fit(train).score(test, test.targets))
+    chosen = getattr(model, "best_params_", {})
+    kernel = settings.spelled(chosen) if "epsilon" in chosen else []
+    words = " ".join([*kernel, spelled(settings.machine_of(chosen))])
+    return {"score": score, "seconds": seconds, "chosen": words}
+
+
+def _rival(train: ktesn.Forest, test: ktesn.Forest) -> dict[str, Any]:
+    seconds, (score, setting) = timed(lambda: tuned_weisfeiler_lehman(train, test))
+    return {"score": score, "seconds": seconds, "chosen": spelled(setting)}
+
+
+METHODS: dict[str, Callable[[ktesn.Forest, ktesn.Forest], dict[str, Any]]] = {
+    "bag of labels": partial(scored, ktesn.AutoClassifier(fixed=BAG, n_jobs=THREADS)),
+    "paper's kernel": partial(scored, ktesn.TreeSVC(ktesn.KTESN(normalize=True, n_jobs=THREADS))),
+    "tuned WL": _rival,
+    "AutoClassifier": partial(scored, ktesn.AutoClassifier(n_jobs=THREADS)),
+}
+
+
+def result(task: str, method: str) -> dict[str, Any]:
+    return remembered(["task", task, method], lambda: METHODS[method](*trees_alone(task)))
+
+
+def main() -> None:
+    found = {name: [result(task, method) for method in METHODS] for task, name in TASKS.items()}
+    rows = [
+        [name, *(f"{percent(each['score'])} ({each['seconds']:.1f} s)" for each in results)]
+        for name, results in found.items()
+    ]
+    means = np.mean([[each["score"] for each in results] for results in found.values()], axis=0)
+    print_table("Test accuracy, %", ["task", *METHODS], [*rows, ["mean", *map(percent, means)]])
+    rows = [[name, *(each["chosen"] for each in results[2:])] for name, results in found.items()]
+    print_table("What was chosen", ["task", *list(METHODS)[2:]], rows)
