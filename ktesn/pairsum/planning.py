@@ -21,7 +21,7 @@ CROWDED = 0.8  # the share of pairs within ε above which no filter repays its t
 # many dimensions on, if the dimensions times ε exceed this many usual distances.
 WIDE, LOOSE = 16, 6.5
 SKETCH_SIZES = {16: 32, 32: 64, 64: 256}  # each size, and the dimensions from which it may pay
-PANEL_SURVIVAL = 2  # a point passes a sketch about this much more often with a panel than a point
+PANEL_SURVIVAL = 3  # whole panels pass a sketch together, so its survivors cost this much more
 
 
 class Grid(NamedTuple):
