@@ -29,6 +29,7 @@ TREES = TREES.with_vectors(np.arange(12.0).reshape(6, 2))
 WORDS = {"a": np.ones(2), "b": np.arange(2.0), "c": np.zeros(2)}
 CLASSES = list("xxyyzz")
 ODD = [None, True, -1, 0, 1, 3, 10**5, 2**40, 2**70, 0.5, 1e300, float("nan"), "", "<i8", [], [1]]
+USES = "predict", "predict_proba", "transform"
 PATH = Path(tempfile.mkdtemp()) / "model"
 
 
@@ -43,6 +44,9 @@ FILES = [
     saved(ktesn.TreeSVC(ktesn.KTESN(depth=2, epsilon=0, idf=True, parents=True))),
     saved(ktesn.KTESN(n_units=3, depth=1, epsilon="auto", label_vectors=WORDS)),
     saved(ktesn.KTESN(n_units=3) + 0.5 * ktesn.VectorKernel("rbf") * ktesn.VectorKernel("linear")),
+    saved(ktesn.TreeHasher(ktesn.KTESN(depth=1, epsilon=0, idf=True), 64)),
+    *(saved(ktesn.AutoClassifier(route=route)) for route in ("gram", "linear")),
+    *(saved(ktesn.AutoRegressor(route=route), range(6)) for route in ("gram", "linear")),
     saved(ktesn.TreeESNClassifier(n_units=3)),
     saved(ktesn.TreeESNRegressor(n_units=3), range(6)),
     saved(ktesn.TreeNystroem(n_components=3)),
@@ -94,10 +98,13 @@ def check(data: bytes) -> None:
     PATH.write_bytes(edit(choose.PickValueInList(FILES), choose))
     try:
         model = load(PATH)
-        result = model.predict(TREES) if hasattr(model, "predict") else model.transform(TREES)
+        results = [getattr(model, name)(TREES) for name in USES if hasattr(model, name)]
+        if hasattr(model, "summary"):
+            model.summary()
+            model.top_subtrees(TREES)
     except ValueError:
         return
-    assert len(result) == len(TREES)
+    assert {result.shape[0] for result in results} == {len(TREES)}
 
 
 if __name__ == "__main__":

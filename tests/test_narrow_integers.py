@@ -68,3 +68,17 @@ def test_the_results_are_the_same(kernel, monkeypatch):
     expected = results()
     narrow_every_module(monkeypatch)
     assert all(map(np.array_equal, results(), expected))
+
+
+@pytest.mark.parametrize("route", ["gram", "linear"])
+@pytest.mark.parametrize("kind", [ktesn.AutoClassifier, ktesn.AutoRegressor])
+def test_the_automatic_models_are_the_same(kind, route, monkeypatch):
+    def results():
+        model = kind(route=route, fixed={"depth": 1}).fit(
+            TREES, np.unique(Y, return_inverse=True)[1]
+        )
+        return model.predict(TREES).tolist(), model.top_subtrees(TREES, 2)
+
+    expected = results()
+    narrow_every_module(monkeypatch)
+    assert results() == expected

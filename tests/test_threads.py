@@ -15,6 +15,8 @@ BATCHES = [TREES[start : start + size] for start in range(0, 200, 25) for size i
 MODELS = {
     "exact": TreeSVC(KTESN(depth=2, epsilon=0, idf=True, parents=True)),
     "wide": TreeSVC(KTESN(depth=1, epsilon="auto", n_units=64)),
+    "auto": ktesn.AutoClassifier(fixed={"depth": 1, "epsilon": 0}),
+    "linear": ktesn.AutoClassifier(fixed={"depth": 1}, route="linear"),
     "sum": TreeSVC(KTESN(depth=1, epsilon=0) + KTESN() * VectorKernel("rbf")),
 }
 
