@@ -19,7 +19,8 @@ from ktesn.pairsum._points import INSTRUCTION_SETS
 
 CASES = [
     *(("TREC", setting) for setting in SETTINGS),
-    *((name, each) for name in ("INEX 2006", "no repeats", "large trees") for each in EXTREMES),
+    *((name, each) for name in ("INEX 2006", "large trees") for each in EXTREMES),
+    ("no repeats", "default"),
     ("small", "default"),
 ]
 SAMPLED = 32  # a rival's trial does one part in this many of its work

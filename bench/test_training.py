@@ -14,14 +14,12 @@ import joblib
 import numpy as np
 import pytest
 import sklearn
-from sklearn.model_selection import GridSearchCV, PredefinedSplit
+from sklearn.model_selection import GridSearchCV, PredefinedSplit, StratifiedKFold
 from sklearn.svm import SVC
 
 import ktesn
 from bench.data import splits
 from bench.measuring import THREADS, best_times, forcing, in_new_process, timed
-from bench.results.accuracy import PAPER_COSTS
-from bench.results.selection import FOLDS
 from ktesn._utils.workers import Workers
 from ktesn.learn.problem import merge
 from ktesn.learn.solver import Solver
@@ -31,6 +29,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:one node has")
 
 KERNEL = {"normalize": True, "n_jobs": THREADS}
 COSTS = [1, 3, 10, 30, 100]
+FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
+PAPER_COSTS = [0.001, 0.01, 0.1, 1, 10, 100, 1000]
 LIBSVM_CAP = 100_000  # without it, LIBSVM may run for hours on the paper's grid
 # A sample of that grid: its two extreme corners, and a setting between them.
 PAPER_SAMPLE = [(0.01, 0.5, 0.2), (0.1, 2, 0.1), (1, 3, 0.05)]
