@@ -5,10 +5,14 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import pytest
+
 import ktesn
 from bench.data import OUTPUT
 from bench.measuring import THREADS, best_times, in_new_process
 from bench.workloads import SETTINGS, generated
+
+EXACT = {"depth": 2, "epsilon": 0, "counts": "sqrt"}
 
 
 def _figures(found: dict[str, float]) -> dict[str, float]:
@@ -30,6 +34,31 @@ def test_gram_to_zarr(report) -> None:
         report(f"Gram of {n_trees:,} trees to Zarr", **_figures(in_new_process(code)))
 
 
+def test_hashing(report) -> None:
+    code = """
+        trees = generated({})
+        hasher = ktesn.TreeHasher().set_params(kernel__n_jobs=THREADS).fit(trees)
+        [found["seconds"]] = best_times(lambda: hasher.transform(trees).shape, rounds=2, warm=True)
+        found["nodes"] = len(trees.labels)
+    """
+    few, many = (in_new_process(code.format(n_trees)) for n_trees in (100_000, 1_000_000))
+    report(
+        "TreeHasher, 1,000,000 trees",
+        **_figures(many),
+        million_nodes_a_second=many["nodes"] / many["seconds"] / 1e6,
+        times_100000=many["seconds"] / few["seconds"],
+    )
+
+
+def test_auto_classifier_on_a_million(report) -> None:
+    code = """
+        trees, model = generated(1_000_000), ktesn.AutoClassifier(n_jobs=THREADS)
+        found["seconds"], _ = timed(lambda: model.fit(trees))
+        assert model.route_ == "linear"
+    """
+    report("AutoClassifier, 1,000,000 trees", **_figures(in_new_process(code)))
+
+
 def test_nystroem_into_a_linear_classifier(report) -> None:
     code = """
         from sklearn.linear_model import SGDClassifier
@@ -47,12 +76,40 @@ def test_nystroem_into_a_linear_classifier(report) -> None:
     report("Nyström, 1,000,000 trees", **_figures(many), times_100000=ratio)
 
 
-def test_nearest_among_a_million(report) -> None:
-    code = """
+@pytest.mark.parametrize(("name", "setting"), [("default", {}), ("exact", EXACT)])
+def test_one_query_with_a_fitted_kernel(name, setting, report) -> None:
+    query, trees = generated(1, seed=1), generated(50_000)
+    kernel = ktesn.KTESN(**setting, normalize=True, n_jobs=THREADS).fit(trees)
+    search = partial(ktesn.nearest, query, trees, kernel=kernel)
+    ours, row = best_times(search, partial(kernel.transform, query), rounds=20)
+    report(f"one query among 50,000, {name}", nearest=ours, transform=row, ratio=ours / row)
+
+
+@pytest.mark.parametrize(("name", "setting"), [("default", {}), ("exact", EXACT)])
+def test_nearest_among_a_million(name, setting, report) -> None:
+    code = f"""
         queries, trees = generated(1000, seed=1), generated(1_000_000)
-        found["seconds"], _ = timed(lambda: ktesn.nearest(queries, trees))
+        kernel = ktesn.KTESN(**{setting}, normalize=True, n_jobs=THREADS)
+        found["seconds"], _ = timed(lambda: ktesn.nearest(queries, trees, kernel=kernel))
     """
-    report("10 nearest of 1,000 among 1,000,000", **_figures(in_new_process(code)))
+    report(f"10 nearest of 1,000 among 1,000,000, {name}", **_figures(in_new_process(code)))
+
+
+def test_nearest_among_a_million_by_scipy(report) -> None:
+    """It is given the features, already transposed, and uses as many threads."""
+    code = """
+        from concurrent.futures import ThreadPoolExecutor
+        trees = generated(1_000_000)
+        hasher = ktesn.TreeHasher(n_features=2**24).fit(trees)
+        queries = hasher.transform(generated(1000, seed=1))
+        columns = hasher.transform(trees).T.tocsr()
+        def best(row):
+            scores = queries[row] @ columns
+            return scores.indices[np.argpartition(scores.data, -10)[-10:]]
+        with ThreadPoolExecutor(THREADS) as pool:
+            found["seconds"], _ = timed(lambda: list(pool.map(best, range(1000))))
+    """
+    report("10 nearest of 1,000 among 1,000,000, SciPy", **_figures(in_new_process(code)))
 
 
 def test_nearest_among_themselves(report) -> None:
