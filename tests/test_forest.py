@@ -118,8 +118,9 @@ def test_subtrees_are_shared_exactly_when_equal(seed, ordered):
 
 
 def test_inex_has_its_known_number_of_distinct_subtrees(inex, data):
-    shared = share(inex + ktesn.read(data / "inex2006/inex06.test.elastic.tree"), ordered=False)
-    assert (len(shared.example), len(shared.firsts)) == (5137, 3294)
+    both = inex + ktesn.read(data / "inex2006/inex06.test.elastic.tree")
+    assert len(share(both, ordered=False).example) == 5137
+    assert both.groups(ordered=False).max() + 1 == 3294
 
 
 @pytest.mark.parametrize("shape", [chain, star])

@@ -13,7 +13,7 @@ from ktesn import KTESN, gram
 from ktesn.engine import rarity
 from ktesn.pairsum import bags, points
 from ktesn.pairsum._points import INSTRUCTION_SETS
-from ktesn.trees.rounds import Rounds, View
+from ktesn.trees.rounds import Rounds, View, counted_keys
 
 TRAIN, TEST = random_forest(70, 9, 3), random_forest(25, 12, 4, seed=1)
 COUNTS = {"all": float, "sqrt": np.sqrt, "binary": np.sign}
@@ -227,3 +227,17 @@ def test_features_can_be_passed_over(epsilon):
     kernel = KTESN(depth=1, epsilon=epsilon, idf=True, features=False)
     with_features = TRAIN.with_features(np.zeros((len(TRAIN.labels), 2)))
     assert np.array_equal(kernel(TEST, with_features), kernel(TEST, TRAIN))
+
+
+@pytest.mark.parametrize("parents", [False, True])
+@pytest.mark.parametrize("ordered", [False, True])
+def test_keys_made_tree_by_tree_are_those_of_the_rounds(parents, ordered):
+    forest, view = TRAIN + chain(50) + star(300), View(3, parents, ordered)
+    rounds = Rounds(forest, view)
+
+    def bags(keys, sets):
+        offsets, members, counts = sets
+        trees = np.repeat(np.arange(len(forest)), np.diff(offsets))
+        return sorted(zip(trees, *keys[members].T, counts, strict=True))
+
+    assert bags(*counted_keys(forest, view)) == bags(rounds.keys, rounds.counts())

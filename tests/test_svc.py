@@ -226,13 +226,13 @@ def test_kernels_that_share_work_score_as_they_do_apart(kernel, grid):
 
 
 def test_the_search_computes_each_round_once_for_all_depths_and_gammas(monkeypatch):
-    rounds, items_from = [], ExactEngine.items_from
+    rounds, items = [], ExactEngine.items
 
-    def counted(engine, given, first_round=0):
-        rounds.extend(range(first_round, len(given)))
-        return items_from(engine, given, first_round)
+    def counted(engine, forest, first_round=0):
+        rounds.extend(range(first_round, engine.view.depth + 1))
+        return items(engine, forest, first_round)
 
-    monkeypatch.setattr(ExactEngine, "items_from", counted)
+    monkeypatch.setattr(ExactEngine, "items", counted)
     grid = {"kernel__depth": [3, 0, 1], "kernel__gamma": [None, 1, 2], "C": [1, 10]}
     GramSearchCV(TreeSVC(KTESN(epsilon=0)), grid, cv=2, refit=False).fit(*classified(60))
     assert rounds == [0, 1, 2, 3]

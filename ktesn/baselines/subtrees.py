@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ktesn.trees import Forest, share
-from ktesn.trees.sharing import count_per_tree
+from ktesn.trees._sharing import count_per_tree
 
 
 def require_labels(forest: Forest) -> None:

@@ -20,7 +20,7 @@ from ktesn.pairsum.tiling import unit_scales
 from ktesn.trees import Forest
 
 MOST_COLUMNS = 2**31 - 1
-BATCH_NODES = 2**16  # a batch's arrays stay in cache
+BATCH_NODES = 2**15  # a batch's arrays stay in cache
 NODE_COST = 2000
 
 

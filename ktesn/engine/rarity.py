@@ -1,5 +1,6 @@
 """Inverse document frequency: subtrees that few training trees hold count for more."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from ktesn._utils.checks import check_integer
 from ktesn._utils.stored import stored_array
 from ktesn.trees import Forest
 from ktesn.trees.arrays import MAX_NODES
-from ktesn.trees.rounds import Rounds, View
+from ktesn.trees.rounds import View, counted_keys
 
 BATCH_NODES = 2**20
 
@@ -25,18 +26,20 @@ class Rarity:
     def count(cls, training: Forest, view: View) -> Self:
         table, found = KeyTable(), []
         for batch in training._batches(BATCH_NODES):
-            rounds = Rounds(training[batch], view)
-            found.append((table.add(rounds.keys), np.bincount(rounds.counts()[1]).astype(np.int32)))
+            keys, (_, members, _) = counted_keys(training[batch], view)
+            found.append(table.add(keys)[members])
         holders = np.zeros(table.count, np.int32)
-        for numbers, counts in found:
-            holders[numbers] += counts
+        for numbers in found:
+            np.add.at(holders, numbers, np.int32(1))
         return cls(table, holders, len(training))
 
     def weights(self, keys: NDArray[np.uint64]) -> NDArray[np.float64]:
-        numbers = self.table.find(keys)
-        holders = np.zeros(len(keys))
-        holders[numbers >= 0] = self.holders[numbers[numbers >= 0]]
-        return 1 + np.log((1 + self.n_trees) / (1 + holders))
+        return self._weights[self.table.find(keys)]
+
+    @cached_property
+    def _weights(self) -> NDArray[np.float64]:
+        """For each number in the table, and last for -1, a subtree that no tree holds."""
+        return 1 + np.log((1 + self.n_trees) / (1.0 + np.append(self.holders, 0)))
 
     def learned(self) -> dict[str, Any]:
         return {"keys": self.table.to_array(), "holders": self.holders, "n_trees": self.n_trees}

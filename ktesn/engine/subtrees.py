@@ -13,7 +13,7 @@ from ktesn.engine.parameters import KernelParameters
 from ktesn.engine.rarity import Rarity
 from ktesn.pairsum import Bags, Items
 from ktesn.trees import Forest
-from ktesn.trees.rounds import Rounds, View
+from ktesn.trees.rounds import Rounds, View, counted_keys
 from ktesn.trees.sharing import Counts
 
 COUNTS: dict[str, Callable[[Any], NDArray[np.float64]]] = {
@@ -65,19 +65,20 @@ class SubtreeEngine(Engine):
     def gather(self, rounds: Rounds, codes: NDArray[Any], sets: Counts) -> Items:
         """An item for each weighted set of subtrees."""
 
-    def weigh(self, rounds: Rounds) -> Counts:
-        """Each tree's subtrees, and how much each counts."""
-        offsets, members, counts = rounds.counts()
+    def _weighted(self, sets: Counts, keys: Callable[[], NDArray[np.uint64]]) -> Counts:
+        offsets, members, counts = sets
         weights = COUNTS[self.counts](counts)
         if self.rarity is not None:
-            weights *= self.rarity.weights(rounds.keys)[members]
+            weights *= self.rarity.weights(keys())[members]
         return offsets, members, weights
 
-    def items(self, forest: Forest) -> Items:
-        return self.items_from(Rounds(forest, self.view))
+    def weigh(self, rounds: Rounds) -> Counts:
+        """Each tree's subtrees, and how much each counts."""
+        return self._weighted(rounds.counts(), lambda: rounds.keys)
 
-    def items_from(self, rounds: Rounds, first_round: int = 0) -> Items:
-        """The items, without the rounds before the given one."""
+    def items(self, forest: Forest, first_round: int = 0) -> Items:
+        """The items, without any rounds before the given one."""
+        rounds = Rounds(forest, self.view)
         sets = self.weigh(rounds)
         if first_round:
             sets = within(sets, slice(rounds.bounds[first_round], rounds.bounds[-1]))
@@ -94,3 +95,7 @@ class ExactEngine(SubtreeEngine):
 
     def gather(self, rounds: Rounds, codes: NDArray[np.uint64], sets: Counts) -> Bags:
         return Bags(codes, *sets)
+
+    def items(self, forest: Forest, first_round: int = 0) -> Bags:
+        keys, sets = counted_keys(forest, self.view, first_round)
+        return Bags(keys, *self._weighted(sets, lambda: keys))

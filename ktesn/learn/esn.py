@@ -26,7 +26,7 @@ from ktesn.kernels.base import TakesTrees, draw_seed, training_forest
 from ktesn.learn.targets import classes_of, targets_of, weights_of
 from ktesn.reservoir import Reservoir, ReservoirParameters
 from ktesn.trees import Forest
-from ktesn.trees.sharing import count_per_tree
+from ktesn.trees._sharing import count_per_tree
 
 STATE_ENTRIES = 2**24  # how many numbers of node states are held at once
 

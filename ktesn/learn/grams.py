@@ -6,7 +6,7 @@ adds rounds to a shallower one. So plain matrices are kept, and the rest is done
 
 from collections.abc import Callable
 from dataclasses import fields
-from functools import lru_cache, partial, reduce
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +21,6 @@ from ktesn.pairsum import Side, fill_matrix, new_matrix
 from ktesn.pairsum._matrix import rescale
 from ktesn.pairsum.tiling import apply_gaussian
 from ktesn.trees import Forest
-from ktesn.trees.rounds import Rounds
 
 CHEAP = "depth", "gamma", "normalize", "weight"  # kernels that differ in these alone share work
 CHUNK_ENTRIES = 2**16  # all steps are done on so many entries at a time, while they are in cache
@@ -72,7 +71,6 @@ class Grams:
         self.trees, self.training, self.capacity, self.workers = trees, training, capacity, workers
         self._out = new_matrix(len(trees), len(trees))
         self._kept: dict[tuple[Any, int | None], Matrix] = {}  # by key and depth, the oldest first
-        self._rounds = lru_cache(1)(partial(Rounds, trees))
 
     def __call__(self, kernel: TreeKernel) -> Matrix:
         recipe = self._recipe(kernel)
@@ -134,7 +132,7 @@ class Grams:
         """Only the rounds are computed that no kept matrix of a lesser depth holds."""
         done = max((d for d in range(depth or 0) if (key, d) in self._kept), default=-1)
         engine = kernel._build(self.training)
-        items = engine.items_from(self._rounds(engine.view), done + 1)
+        items = engine.items(self.trees, done + 1)
         side = Side(items.pack(self.workers), np.arange(len(out), dtype=np.int32))
         fill_matrix(out, side, side, self.workers)
         if done >= 0:

@@ -11,3 +11,13 @@ def add_neighbours(
     parents: NDArray[np.int32] | None,
     ordered: bool,
 ) -> None: ...
+def count_keys(
+    label_keys: NDArray[np.uint64],
+    labels: NDArray[np.int32],
+    parents: NDArray[np.int32],
+    offsets: NDArray[np.int64],
+    tags: NDArray[np.uint64],
+    first_round: int,
+    ordered: bool,
+    with_parents: bool,
+) -> tuple[NDArray[np.uint64], NDArray[np.float64], NDArray[np.int64]]: ...

@@ -20,6 +20,12 @@ cdef inline Key absorb(Key key, uint64_t low, uint64_t high) noexcept nogil:
     return Key(low + high + 0x9E3779B97F4A7C15ULL, low + 2 * high + 0x243F6A8885A308D3ULL)
 
 
+cdef inline Key with_child(Key total, Key child, bint ordered) noexcept nogil:
+    if ordered:
+        return absorb(total, child.low, child.high)
+    return Key(total.low + child.low, total.high + child.high)
+
+
 def keys_of_texts(list texts):
     result = np.empty((len(texts), 2), np.uint64)
     cdef uint64_t[:, ::1] keys = result
@@ -72,11 +78,69 @@ def add_neighbours(
             total = Key(0, 0)
             for i in range(child_offsets[subtree], child_offsets[subtree + 1]):
                 other = &sources[children[i], 0]
-                if ordered:
-                    total = absorb(total, other[0], other[1])
-                else:
-                    total = Key(total.low + other[0], total.high + other[1])
+                total = with_child(total, Key(other[0], other[1]), ordered)
             key = absorb(Key(keys[subtree, 0], keys[subtree, 1]), total.low, total.high)
             if with_parents and parents[subtree] >= 0:
                 key = absorb(key, sources[parents[subtree], 0], sources[parents[subtree], 1])
             keys[subtree, 0], keys[subtree, 1] = key.low, key.high
+
+
+def count_keys(
+    const uint64_t[:, ::1] label_keys, const int32_t[::1] labels, const int32_t[::1] parents,
+    const int64_t[::1] offsets, const uint64_t[::1] tags, Py_ssize_t first_round, bint ordered,
+    bint with_parents,
+):
+    """Each tree's distinct keys in the rounds from the first given on, their counts, and offsets.
+
+    These are the keys that `add_neighbours` leads to, with a round's tag. They are made straight
+    from the nodes, a tree at a time, so all the work stays in cache.
+    """
+    cdef Py_ssize_t room = labels.shape[0] * (tags.shape[0] - first_round)
+    results = np.empty((room, 2), np.uint64), np.empty(room), np.zeros(offsets.shape[0], np.int64)
+    cdef uint64_t[:, ::1] words = results[0]
+    cdef Key *found = <Key *>&words[0, 0]
+    cdef const Key *of_labels = <const Key *>&label_keys[0, 0]
+    cdef double[::1] counts = results[1]
+    cdef int64_t[::1] ends = results[2]
+
+    cdef Py_ssize_t largest = np.diff(offsets).max(initial=0) + 1
+    cdef uint64_t[:, ::1] scratch = np.zeros((3, 2 * largest), np.uint64)
+    cdef Key *keys = <Key *>&scratch[0, 0]
+    cdef Key *last = <Key *>&scratch[1, 0]
+    cdef Key *totals = <Key *>&scratch[2, 0]  # of each node's children
+    # A slot holds an entry's place plus one. One from an earlier round or tree counts as empty.
+    cdef int64_t[::1] slots = np.zeros(8 * largest + 2048, np.int64)
+    cdef Py_ssize_t tree, round_, root, size, node, parent, entry, start, end = 0
+    cdef uint64_t mask, slot
+    cdef Key key
+    with nogil:
+        for tree in range(offsets.shape[0] - 1):
+            root, size, mask = offsets[tree], offsets[tree + 1] - offsets[tree], 3
+            while mask < <uint64_t>min(16 * size, 1000 + 3 * size):
+                mask = 2 * mask + 1
+            for round_ in range(tags.shape[0]):
+                keys, last, start = last, keys, end
+                for node in range(1, size if round_ else 0):
+                    parent = parents[root + node] - root
+                    totals[parent] = with_child(totals[parent], last[node], ordered)
+                for node in range(size):
+                    key = absorb(of_labels[labels[root + node]], totals[node].low, totals[node].high)
+                    if with_parents and round_ and node:
+                        parent = parents[root + node] - root
+                        key = absorb(key, last[parent].low, last[parent].high)
+                    keys[node], totals[node] = key, Key(0, 0)
+                for node in range(size if round_ >= first_round else 0):
+                    key = Key(keys[node].low ^ tags[round_], keys[node].high ^ tags[round_])
+                    # An empty slot leads to a new entry, so only a collision takes a branch.
+                    found[end], counts[end], slot = key, 0, key.low & mask
+                    while True:
+                        entry = slots[slot] - 1
+                        entry += (end - entry) & -<int64_t>(entry < start)
+                        if not (found[entry].low ^ key.low) | (found[entry].high ^ key.high):
+                            break
+                        slot = (slot + 1) & mask
+                    slots[slot] = entry + 1
+                    counts[entry] += 1
+                    end += entry == end
+            ends[tree + 1] = end
+    return results[0][:end], results[1][:end], results[2]

@@ -10,9 +10,8 @@ def number_subtrees(
     ordered: bool,
     last_round: NDArray[np.int32] | None = None,
 ) -> tuple[NDArray[Any], ...]: ...
-def count_subtrees(
+def count_per_tree(
     of_node: NDArray[np.int32],
     n_subtrees: int,
     offsets: NDArray[np.int64],
-    trees: NDArray[np.int64],
 ) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float64]]: ...

@@ -44,29 +44,27 @@ def number_subtrees(
     With `last_round`, a child counts by its number there, and not as a whole subtree.
     """
     cdef bint whole = last_round is None
-    cdef Py_ssize_t n_nodes = degrees.shape[0], n_trees = offsets.shape[0] - 1
+    cdef Py_ssize_t n_nodes = degrees.shape[0]
     cdef Py_ssize_t width = keys.shape[1], n_slots = 16
     while n_slots < n_nodes + n_nodes // 2:
         n_slots *= 2
 
     results = (
         np.empty(n_nodes, np.int32), np.empty(n_nodes, np.int32), np.zeros(n_nodes + 1, np.int64),
-        np.empty(n_nodes + 1, np.int32), np.empty(n_trees, np.int32), np.empty(n_trees, np.int64),
+        np.empty(n_nodes + 1, np.int32),
     )
-    cdef int32_t[::1] of_node, example, children, groups
-    cdef int64_t[::1] child_offsets, firsts
-    of_node, example, child_offsets, children, groups, firsts = results
-    # These two hold numbers plus one, so that zero means none.
-    cdef int32_t[::1] slots = np.zeros(n_slots, np.int32)
-    cdef int32_t[::1] group_of_root = np.zeros(n_nodes, np.int32)
+    cdef int32_t[::1] of_node, example, children
+    cdef int64_t[::1] child_offsets
+    of_node, example, child_offsets, children = results
+    cdef int32_t[::1] slots = np.zeros(n_slots, np.int32)  # numbers plus one; zero means none
     cdef int32_t[::1] stack = np.empty(n_nodes, np.int32)
 
     cdef Py_ssize_t tree, node, i, degree, slot, top
-    cdef int32_t found = 0, n_subtrees = 0, n_groups = 0
+    cdef int32_t found = 0, n_subtrees = 0
     cdef int32_t *mine
     cdef uint64_t code
     with nogil:
-        for tree in range(n_trees):
+        for tree in range(offsets.shape[0] - 1):
             # In reverse preorder, a node finds its children's numbers on top of the stack.
             top = 0
             for node in range(offsets[tree + 1] - 1, offsets[tree] - 1, -1):
@@ -103,23 +101,14 @@ def number_subtrees(
                 stack[top] = found if whole else last_round[node]
                 top += 1
 
-            if not group_of_root[found]:
-                firsts[n_groups] = tree
-                n_groups += 1
-                group_of_root[found] = n_groups
-            groups[tree] = group_of_root[found] - 1
-
-    lengths = n_nodes, n_subtrees, n_subtrees + 1, child_offsets[n_subtrees], n_trees, n_groups
+    lengths = n_nodes, n_subtrees, n_subtrees + 1, child_offsets[n_subtrees]
     return tuple([array[:length] for array, length in zip(results, lengths)])
 
 
-def count_subtrees(
-    const int32_t[::1] of_node, Py_ssize_t n_subtrees, const int64_t[::1] offsets,
-    const int64_t[::1] trees,
-):
-    """For each of `trees`, its distinct subtrees and their counts, as CSR arrays."""
+def count_per_tree(const int32_t[::1] of_node, Py_ssize_t n_subtrees, const int64_t[::1] offsets):
+    """Each tree's distinct subtrees and their counts, as CSR arrays."""
     results = (
-        np.zeros(trees.shape[0] + 1, np.int64),
+        np.zeros(offsets.shape[0], np.int64),
         np.empty(of_node.shape[0], np.int32),
         np.empty(of_node.shape[0], np.float64),
     )
@@ -131,8 +120,8 @@ def count_subtrees(
     cdef Py_ssize_t row, node, n_entries = 0
     cdef int32_t subtree
     with nogil:
-        for row in range(trees.shape[0]):
-            for node in range(offsets[trees[row]], offsets[trees[row] + 1]):
+        for row in range(offsets.shape[0] - 1):
+            for node in range(offsets[row], offsets[row + 1]):
                 subtree = of_node[node]
                 if entry_end[subtree] > starts[row]:
                     counts[entry_end[subtree] - 1] += 1

@@ -21,7 +21,7 @@ from ktesn.trees.arrays import (
 )
 from ktesn.trees.brackets import escape, write_tree
 from ktesn.trees.features import checked_features, spread_features
-from ktesn.trees.sharing import share
+from ktesn.trees.sharing import share, share_rows
 from ktesn.trees.tree import Tree
 from ktesn.trees.vectors import as_sparse, stack_vectors, tree_vectors
 
@@ -280,7 +280,8 @@ class Forest:
         Where there are features they are compared in place of the labels. With `ordered=False`,
         trees that differ only in the order of siblings are equal.
         """
-        return share(self, ordered=ordered).groups
+        roots = share(self, ordered=ordered).of_node[self.offsets[:-1]]
+        return share_rows(roots[:, np.newaxis].view(np.uint32)).of_node
 
     def to_brackets(self) -> str:
         """The trees in bracket notation, one a line. `parse` reads them back equal."""

@@ -1,19 +1,21 @@
 """A forest's distinct subtrees, whole or cut at each depth in turn."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn.trees._keys import add_neighbours, keys_of_rows, keys_of_texts
+from ktesn.trees._keys import add_neighbours, count_keys, keys_of_rows, keys_of_texts
 from ktesn.trees._shape import parent_nodes
+from ktesn.trees._sharing import count_per_tree
 from ktesn.trees.arrays import MAX_NODES, renumber
 from ktesn.trees.forest import Forest
-from ktesn.trees.sharing import Counts, Subtrees, count_per_tree, share, share_labels, share_round
+from ktesn.trees.sharing import Counts, Subtrees, share, share_labels, share_round
 
 ROUND_TAG = 0xD6E8FEB86659FD93  # stored keys depend on it
+KEPT_SYMBOLS = 2**16
 
 
 class View(NamedTuple):
@@ -101,6 +103,38 @@ class Rounds:
     def keys(self) -> NDArray[np.uint64]:
         """The same, but different in each round, since subtrees meet only within a round."""
         keys = self.shape_keys()
-        for round_, span in enumerate(self.spans):
-            keys[span] ^= np.uint64(round_ * ROUND_TAG % 2**64)
+        for span, tag in zip(self.spans, _tags(len(self)), strict=True):
+            keys[span] ^= tag
         return keys
+
+
+@lru_cache(1)
+def _keys_of_symbols(symbols: tuple[str, ...]) -> NDArray[np.uint64]:
+    """The batches of a forest all have its symbols."""
+    return keys_of_texts(list(symbols))
+
+
+def _tags(n_rounds: int) -> NDArray[np.uint64]:
+    return np.arange(n_rounds, dtype=np.uint64) * np.uint64(ROUND_TAG)
+
+
+def counted_keys(
+    forest: Forest, view: View, first_round: int = 0
+) -> tuple[NDArray[np.uint64], Counts]:
+    """`Rounds.keys` and `Rounds.counts`, but sooner, and a key may be listed more than once."""
+    if view.depth is None:
+        rounds = Rounds(forest, view)
+        return rounds.keys, rounds.counts()
+    forest = view.of(forest)
+    if forest.features is None and len(forest.symbols) <= min(len(forest.labels), KEPT_SYMBOLS):
+        of_labels, labels = _keys_of_symbols(forest.symbols), forest.labels
+    else:
+        shared = share_labels(forest)
+        of_labels, labels = label_keys(forest, shared.example), shared.of_node
+    nodes = of_labels, labels, parent_nodes(forest.degrees)
+    keys, counts, offsets = count_keys(
+        *nodes, forest.offsets, _tags(view.depth + 1), first_round, view.ordered, view.parents
+    )
+    if len(keys) > MAX_NODES:
+        raise ValueError(f"the rounds may hold at most {MAX_NODES:,} subtrees")
+    return keys, (offsets, np.arange(len(keys), dtype=np.int32), counts)

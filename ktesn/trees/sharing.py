@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn.trees._sharing import count_subtrees, number_subtrees
+from ktesn.trees._sharing import number_subtrees
 from ktesn.trees.arrays import renumber
 
 if TYPE_CHECKING:
@@ -23,22 +23,7 @@ class Subtrees(NamedTuple):
     example: NDArray[np.int32]  # for each subtree, a node where it occurs
     child_offsets: NDArray[np.int64]
     children: NDArray[np.int32]  # of subtree s: children[child_offsets[s] : child_offsets[s + 1]]
-    groups: NDArray[np.int32]  # for each tree, its number among the distinct trees
-    firsts: NDArray[np.int64]  # for each distinct tree, its first place in the forest
     parents: NDArray[np.int32] | None = None  # where they count, each subtree's parent or -1
-
-    def counts(
-        self, forest: Forest
-    ) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float64]]:
-        """How often each distinct tree holds each subtree, as CSR offsets, indices and values."""
-        return count_subtrees(self.of_node, len(self.example), forest.offsets, self.firsts)
-
-
-def count_per_tree(
-    of_node: NDArray[np.int32], n_subtrees: int, offsets: NDArray[np.int64]
-) -> Counts:
-    """How often each tree holds each subtree."""
-    return count_subtrees(of_node, n_subtrees, offsets, np.arange(len(offsets) - 1, dtype=np.int64))
 
 
 def _label_bytes(forest: Forest) -> NDArray[np.uint32]:
@@ -60,12 +45,9 @@ def share(forest: Forest, *, ordered: bool) -> Subtrees:
 
 
 def share_rows(rows: NDArray[np.uint32]) -> Subtrees:
-    """Number equal rows alike, as leaves."""
-    return Subtrees(
-        *number_subtrees(
-            rows, np.zeros(len(rows), np.int32), np.arange(len(rows) + 1, dtype=np.int64), True
-        )
-    )
+    """Number equal rows alike, as leaves, counting up as they first appear."""
+    degrees, offsets = np.zeros(len(rows), np.int32), np.arange(len(rows) + 1, dtype=np.int64)
+    return Subtrees(*number_subtrees(rows, degrees, offsets, True))
 
 
 def share_labels(forest: Forest) -> Subtrees:
@@ -75,15 +57,7 @@ def share_labels(forest: Forest) -> Subtrees:
     used, of_node = renumber(forest.labels, len(forest.symbols))
     example = np.empty(len(used), np.int32)
     example[of_node] = np.arange(len(of_node), dtype=np.int32)
-    nothing = np.empty(0, np.int32)
-    return Subtrees(
-        of_node,
-        example,
-        np.zeros(len(used) + 1, np.int64),
-        nothing,
-        nothing,
-        nothing.astype(np.int64),
-    )
+    return Subtrees(of_node, example, np.zeros(len(used) + 1, np.int64), np.empty(0, np.int32))
 
 
 def share_round(

@@ -79,6 +79,11 @@ def example_groups(forest: Forest) -> NDArray[np.int32]:
     return kernel._build(forest).groups(forest)
 
 
+def _accuracy(model: Any, X: Any, y: NDArray[Any], sample_weight: Any = None) -> float:
+    """scikit-learn's checks of the classes would take a tenth of the search's time."""
+    return float(np.average(model.predict(X) == y, weights=sample_weight))
+
+
 class AutoModel(TakesTrees, BaseEstimator, ABC):
     _machine: ClassVar[Machine]
     _default_scoring: ClassVar[str]
@@ -119,7 +124,8 @@ class AutoModel(TakesTrees, BaseEstimator, ABC):
         """`strata` numbers the classes; it is None for regression."""
         if isinstance(self.scoring, list | tuple | set | dict):
             raise ValueError("scoring must be one metric")
-        scorer = check_scoring(self, self.scoring or self._default_scoring)
+        metric = self.scoring or self._default_scoring
+        scorer = _accuracy if metric == "accuracy" else check_scoring(self, metric)
         fixed = checked_fixed(self.fixed, tuple(self._machine.start))
         seed = check_integer("random_state", draw_seed(self.random_state), least=0)
         classifies, weights = strata is not None, weights_of(forest, sample_weight)
@@ -161,7 +167,6 @@ class AutoModel(TakesTrees, BaseEstimator, ABC):
             kernel.set_params(n_jobs=self.n_jobs, progress=self.progress)
             share = n_searched / len(forest) if linear else 0
             self.best_estimator_ = self._refit(task, kernel, machine_of(best.setting), share)
-        metric = self.scoring or self._default_scoring
         self._metric = metric if isinstance(metric, str) else "score"
         self._record(tried, _place(tried, best), _place(tried, bag), [n_searched, len(forest)])
         return self

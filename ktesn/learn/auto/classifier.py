@@ -19,13 +19,12 @@ from ktesn.kernels.base import TreeKernel, training_forest
 from ktesn.learn.auto.base import ATTRIBUTES, PARAMETERS, AutoModel
 from ktesn.learn.auto.climbing import Machine
 from ktesn.learn.auto.probabilities import (
-    HeldOut,
     enough_to_calibrate,
     fit_slope,
-    margins_in,
-    margins_of,
+    held_out,
+    in_batches,
     probabilities,
-    rows_at_once,
+    values_in,
 )
 from ktesn.learn.auto.settings import Setting, machine_of
 from ktesn.learn.auto.trials import Task
@@ -46,13 +45,12 @@ ROUGHLY: Setting = {"tol": 0.1, "max_iter": 10**6}  # enough for the machines of
 class _Probable(Decided):
     """For scorers that want probabilities. Those are calibrated on the held-out trees."""
 
-    def __init__(self, verdict: Verdict, held_out: Callable[[], HeldOut]) -> None:
+    def __init__(self, verdict: Verdict, chances: Callable[[], NDArray[np.float64]]) -> None:
         super().__init__(verdict)
-        self.held_out = held_out
+        self.chances = chances
 
     def predict_proba(self, X: NDArray[np.int64]) -> NDArray[np.float64]:
-        held_out = self.held_out()
-        return probabilities(held_out.margins[X], fit_slope([held_out]))
+        return self.chances()[X]
 
 
 class AutoClassifier(ClassifierMixin, AutoModel):
@@ -134,15 +132,16 @@ class AutoClassifier(ClassifierMixin, AutoModel):
     def _validate(
         self, gram: Any, groups: Any, folds: Folds, setting: Setting, penalties: Any, workers: Any
     ) -> Iterator[list[Any]]:
-        def held_out(machines: Any, columns: Any, test: Any) -> HeldOut:
-            margins = margins_in(gram, machines, groups[test], columns, workers)
-            return HeldOut(machines.classes, margins, folds.y[test], folds.weights[test])
+        def chances(machines: Any, columns: Any, test: Any) -> NDArray[np.float64]:
+            values = values_in(gram, machines, groups[test], columns, workers)
+            slope = fit_slope([held_out(machines, values, folds.y[test], folds.weights[test])])
+            return probabilities(machines, values, slope)
 
         trained = self._fold_machines(gram, groups, folds, machine_of(setting), penalties, workers)
         for sets, columns, test in trained:
             verdicts = judge(sets, gram, groups[test], columns, workers)
             yield [
-                _Probable(verdict, partial(held_out, machines, columns, test))
+                _Probable(verdict, partial(chances, machines, columns, test))
                 for verdict, machines in zip(verdicts, sets, strict=True)
             ]
 
@@ -160,28 +159,28 @@ class AutoClassifier(ClassifierMixin, AutoModel):
         model._check_parameters()
         fitted = copy(kernel).fit(forest)
         groups = fitted.engine_.groups(forest)
-        gram, held_out = fitted(forest[first_places(groups)]), []
+        gram, tested = fitted(forest[first_places(groups)]), []
         with warnings.catch_warnings(action="ignore"):
             folds = self._fold_machines(gram, groups, task.folds, machine, [model.C], workers)
             for [machines], columns, test in folds:
-                test = enough_to_calibrate(test, len(machines.classes))
-                margins = margins_in(gram, machines, groups[test], columns, workers)
-                held_out.append(HeldOut(machines.classes, margins, y[test], weights[test]))
-        self._slope = fit_slope(held_out)
+                test = enough_to_calibrate(test, machines)
+                values = values_in(gram, machines, groups[test], columns, workers)
+                tested.append(held_out(machines, values, y[test], weights[test]))
+        self._slope = fit_slope(tested)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "the Gram matrix is indefinite")  # it was validated
             return model._fit_gram(fitted, forest, gram, merge(groups, y, weights, None))
 
     def _refit_linear(self, task: Task, kernel: TreeKernel, cost: float, weights: Any) -> Any:
-        forest, y, held_out = task.forest, task.folds.y, []
+        forest, y, tested = task.forest, task.folds.y, []
         for train, test in task.folds.splits[:1]:
             train = np.intersect1d(train, task.sampler.order[:CALIBRATION_TREES])
             if len(np.unique(y[train])) > 1:
                 model = LinearTreeSVC(kernel, cost)._fit(forest[train], y[train], weights[train])
-                test = enough_to_calibrate(test, len(model.classes_))
-                margins = margins_of(model._machines, model._values(forest[test]))
-                held_out.append(HeldOut(model.classes_, margins, y[test], weights[test]))
-        self._slope = fit_slope(held_out)
+                test = enough_to_calibrate(test, model._machines)
+                values = model._values(forest[test])
+                tested.append(held_out(model._machines, values, y[test], weights[test]))
+        self._slope = fit_slope(tested)
         return LinearTreeSVC(kernel, cost)._fit(forest, y, weights)
 
     @property
@@ -203,11 +202,9 @@ class AutoClassifier(ClassifierMixin, AutoModel):
         """Each class's probability, calibrated on held-out trees. The predicted one is highest."""
         check_is_fitted(self)
         forest, model = as_forest(X), self.best_estimator_
-        margins, step = np.empty((len(forest), len(self.classes_))), rows_at_once(model._machines)
-        for start in range(0, len(forest), step):
-            part = slice(start, start + step)
-            margins[part] = margins_of(model._machines, model._values(forest[part]))
-        return probabilities(margins, self._slope)
+        batches = in_batches(np.arange(len(forest)), model._machines)
+        values = (model._values(forest[rows]) for rows in batches)
+        return np.vstack([probabilities(model._machines, each, self._slope) for each in values])
 
     def _mixing(self) -> Any:
         machines = self.best_estimator_._machines

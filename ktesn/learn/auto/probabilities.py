@@ -1,8 +1,8 @@
 """From the machines' values to probabilities.
 
-Each class has a margin against the predicted one, which is 0 for that class and negative for the
-rest. The probabilities are the softmax of those margins times one slope, so the likeliest class is
-always the predicted one, and a class needs no held-out trees of its own.
+The odds of one class against another are taken as exp(slope · margin), where the margin is their
+machine's value, or the difference of their values. All pairs share the slope, so a class needs no
+held-out trees of its own. A class's probability is then 1 / (1 + the others' odds against it).
 """
 
 from collections.abc import Iterable
@@ -17,72 +17,77 @@ from sklearn.linear_model import LogisticRegression
 from ktesn._utils.workers import Workers
 from ktesn.learn.machines import Machines, judge
 
-LEAST_MARGIN, LEAST_SLOPE = 1e-6, 1e-3
+LEAST_SLOPE = 1e-3
 UNCALIBRATED = 2.0  # the slope where no tree could be held out
+MOST_LOG_ODDS = 300
 MOST_PAIRS = 2**15  # of a held-out tree and a class, in one fold
-MOST_VALUES = 2**23
+MOST_VALUES = 2**22
 
 
 class HeldOut(NamedTuple):
-    classes: NDArray[Any]
+    """The margins of trees' true classes over each other class."""
+
     margins: NDArray[np.float64]
-    y: NDArray[Any]
     weights: NDArray[np.float64]
 
 
-def rows_at_once(machines: Machines) -> int:
-    return max(1, MOST_VALUES // len(machines.intercepts))
+def in_batches(rows: NDArray[Any], machines: Machines) -> list[NDArray[Any]]:
+    """So that memory does not grow with the trees times the pairs of classes."""
+    return np.array_split(rows, 1 + len(rows) * len(machines.intercepts) // MOST_VALUES)
 
 
-def margins_of(machines: Machines, values: NDArray[np.float64]) -> NDArray[np.float64]:
-    rows = np.arange(len(values))[:, np.newaxis]
-    winners = machines.classes.searchsorted(machines.choose(values))[:, np.newaxis]
-    if machines.pairwise:
-        n_classes = len(machines.classes)
-        duels = np.zeros((n_classes, n_classes), np.int64)
-        duels[np.triu_indices(n_classes, 1)] = np.arange(values.shape[1])
-        signs = np.sign(winners - np.arange(n_classes))
-        margins = signs * values[rows, (duels + duels.T)[winners[:, 0]]]
-    else:
-        scores = np.hstack([0 * values, values]) if len(machines.classes) == 2 else values
-        margins = scores - scores[rows, winners]
-    margins = np.minimum(margins, -LEAST_MARGIN)
-    margins[rows, winners] = 0
-    return margins
-
-
-def margins_in(
+def values_in(
     gram: NDArray[np.float64], machines: Machines, rows: Any, columns: Any, workers: Workers
 ) -> NDArray[np.float64]:
-    """The margins of some rows of a matrix, whose `columns` are the machines' training rows."""
+    """The values for some rows of a matrix, whose `columns` are the machines' training rows."""
     # As if each machine had a class of its own, the verdict's scores are the values themselves.
     apart = replace(machines, classes=np.arange(len(machines.intercepts)), pairwise=False)
-    parts = np.array_split(rows, -(-len(rows) // rows_at_once(machines)))
-    verdicts = (judge([apart], gram, part, columns, workers)[0] for part in parts)
-    return np.vstack([margins_of(machines, verdict.scores) for verdict in verdicts])
+    return judge([apart], gram, rows, columns, workers)[0].scores
 
 
-def enough_to_calibrate(test: NDArray[Any], n_classes: int) -> NDArray[Any]:
-    return test[:: 1 + len(test) * n_classes // MOST_PAIRS]
+def enough_to_calibrate(test: NDArray[Any], machines: Machines) -> NDArray[Any]:
+    most = min(MOST_PAIRS // len(machines.classes), MOST_VALUES // len(machines.intercepts))
+    return test[:: 1 + len(test) // max(1, most)]
+
+
+def _by_class(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.hstack([0 * values, values]) if values.shape[1] == 1 else values
+
+
+def held_out(machines: Machines, values: NDArray[np.float64], y: Any, weights: Any) -> HeldOut:
+    n_classes = len(machines.classes)
+    trees, true = np.nonzero(y[:, np.newaxis] == machines.classes)
+    others = (true[:, np.newaxis] + np.arange(1, n_classes)) % n_classes
+    trees, true = trees[:, np.newaxis], true[:, np.newaxis]
+    if machines.pairwise:
+        duels = np.zeros((n_classes, n_classes), np.int64)
+        duels[np.triu_indices(n_classes, 1)] = np.arange(values.shape[1])
+        margins = np.sign(others - true) * values[trees, (duels + duels.T)[true, others]]
+    else:
+        margins = _by_class(values)[trees, true] - _by_class(values)[trees, others]
+    return HeldOut(margins.ravel(), np.repeat(weights[trees], n_classes - 1))
 
 
 def fit_slope(folds: Iterable[HeldOut]) -> float:
-    """Under the softmax, the true class against any other is a logistic regression on their gap."""
-    gaps, weights = [np.empty(0)], [np.empty(0)]
-    for classes, margins, y, of_trees in folds:
-        true = y[:, np.newaxis] == classes
-        known = true.any(axis=1)
-        margins, true = margins[known], true[known]
-        gaps.append((margins[true][:, np.newaxis] - margins)[~true])
-        weights.append(np.repeat(of_trees[known], len(classes) - 1))
-    gap, weight = np.concatenate(gaps), np.concatenate(weights)
-    if not weight.any():
+    margins, weights = map(np.concatenate, zip((np.empty(0), np.empty(0)), *folds, strict=True))
+    if not weights.any():
         return UNCALIBRATED
     model = LogisticRegression(C=10, fit_intercept=False, solver="newton-cholesky")
-    both_ways = np.concatenate([gap, -gap])[:, np.newaxis]
-    model.fit(both_ways, np.repeat([1, 0], len(gap)), np.tile(weight / weight.mean(), 2) / 2)
+    both_ways = np.concatenate([margins, -margins])[:, np.newaxis]
+    model.fit(both_ways, np.repeat([1, 0], len(margins)), np.tile(weights / weights.mean(), 2) / 2)
     return max(LEAST_SLOPE, float(model.coef_[0, 0]))
 
 
-def probabilities(margins: NDArray[np.float64], slope: float) -> NDArray[np.float64]:
-    return softmax(slope * margins, axis=1) if len(margins) else margins
+def probabilities(machines: Machines, values: NDArray[np.float64], slope: float) -> Any:
+    """Where votes and odds disagree, the predicted class is raised just above the likeliest."""
+    if not len(values):
+        return np.empty((0, len(machines.classes)))
+    if machines.pairwise:
+        first, second = machines._pairs()
+        odds = np.exp(np.clip(slope * values, -MOST_LOG_ODDS, MOST_LOG_ODDS))
+        chances = 1 / (1 + (1 / odds) @ first + odds @ second)
+    else:
+        chances = softmax(slope * _by_class(values), axis=1)
+    winners = machines.classes.searchsorted(machines.choose(values))
+    chances[np.arange(len(values)), winners] = chances.max(axis=1) * (1 + 1e-12)
+    return chances / chances.sum(axis=1, keepdims=True)

@@ -78,6 +78,8 @@ class AutoRegressor(MultiOutputMixin, RegressorMixin, AutoModel):
         fold.
         """
         forest = training_forest(X)
+        if self.scoring == "accuracy":
+            raise ValueError("accuracy is for classes; use AutoClassifier, or a score such as r2")
         y = check_array(targets_of(forest, y), dtype=np.float64, ensure_2d=False, input_name="y")
         self._fit(forest, y, None, groups, sample_weight)
         self._one_target = y.ndim == 1
