@@ -21,6 +21,7 @@ from ktesn.trees import Forest
 
 MOST_COLUMNS = 2**31 - 1
 BATCH_NODES = 2**15  # a batch's arrays stay in cache
+BATCHES_A_THREAD = 12  # that are made before they are copied into the result
 NODE_COST = 2000
 
 
@@ -58,22 +59,35 @@ def hashed_batch(engine: Engine, forest: Forest, n_columns: int) -> Any:
     return reduce(add, (_rows_of_part(part, factor, forest, n_columns) for factor, part in parts))
 
 
+def _most_entries(engine: Engine, forest: Forest) -> int:
+    if isinstance(engine, ExactEngine):
+        return len(forest.labels) * (1 + (engine.view.depth or 0))
+    return 0 if forest.vectors is None else forest.vectors.size
+
+
 def hashed(engine: Engine, forest: Forest, n_columns: int, workers: Workers) -> Any:
     """A CSR matrix with a row for each tree, whose products are the kernel but for collisions."""
-    batches = workers.map(
-        lambda batch: hashed_batch(engine, forest[batch], n_columns),
-        forest._batches(BATCH_NODES),
-        NODE_COST * len(forest.labels),
-        "batch",
+    room = sum(_most_entries(part, forest) for _, part in linear_parts(engine))
+    data, indices = np.empty(room), np.empty(room, np.int32)  # unused pages cost no memory
+    offsets = np.zeros(len(forest) + 1, np.int64)
+
+    def make(batch: slice) -> Any:
+        return hashed_batch(engine, forest[batch], n_columns)
+
+    def move(made: tuple[slice, Any]) -> None:
+        span = slice(offsets[made[0].start], offsets[made[0].stop])
+        data[span], indices[span] = made[1].data, made[1].indices
+
+    batches, step = forest._batches(BATCH_NODES), BATCHES_A_THREAD * workers.n_threads
+    cost = NODE_COST * len(forest.labels)
+    for start in workers.track(range(0, len(batches), step), "batch"):
+        some = batches[start : start + step]
+        made = list(zip(some, workers.map(make, some, cost), strict=True))
+        for batch, rows in made:
+            offsets[batch.start : batch.stop + 1] = offsets[batch.start] + rows.indptr.astype(
+                np.int64
+            )
+        workers.map(move, made, cost)
+    return csr_matrix(
+        (data[: offsets[-1]], indices[: offsets[-1]], offsets), (len(forest), n_columns)
     )
-    offsets = np.cumsum(np.concatenate([[0], *(np.diff(rows.indptr) for rows in batches)]))
-    data, indices = np.empty(offsets[-1]), np.empty(offsets[-1], np.int32)
-    starts = np.cumsum([0, *(rows.nnz for rows in batches)])
-
-    def move(index: int) -> None:
-        rows, batches[index] = batches[index], None  # its memory goes as the whole one's comes
-        span = slice(*starts[index : index + 2])
-        data[span], indices[span] = rows.data, rows.indices
-
-    workers.map(move, range(len(batches)), 50 * len(data))
-    return csr_matrix((data, indices, offsets), (len(forest), n_columns))
