@@ -28,7 +28,7 @@ def main() -> None:
             rows = np.arange(len(cases)) + 0.27 * (place - 1)
             bars = ax.barh(rows, times, 0.27, label=label, color=colour)
     ax.bar_label(
-        bars, [f"{found['speedup']:.0f}× faster" for found in cases.values()], padding=3, fontsize=8
+        bars, [f"{found['speedup']:.2g}× faster" for found in cases.values()], padding=3, fontsize=8
     )
     ax.set_yticks(range(len(cases)), cases)
     ax.invert_yaxis()

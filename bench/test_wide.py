@@ -58,13 +58,14 @@ def race(name, *rivals):
         assert difference(matrix, theirs) < 1e-11
         del theirs
         seconds = min(seconds, timed(ours)[0])
-    at_the_limit = sum(len(each.states) ** 2 / 2 / filter_rate(each) for each in rounds) / THREADS
+    pairs = [len(each.states) ** 2 / 2 for each in rounds]
+    at_the_limit = sum(n / filter_rate(each) for n, each in zip(pairs, rounds, strict=True))
     return (
         {"ktesn": seconds}
         | found
         | {f"gain_on_{rival}": found[rival] / seconds for rival in rivals}
-        | {"billion_pairs_a_second": filter_rate(rounds[-1]) / 1e9}
-        | {"share_of_limit": at_the_limit / seconds}
+        | {"limit_in_billion_pairs": sum(pairs) / at_the_limit / 1e9}
+        | {"share_of_limit": at_the_limit / THREADS / seconds}
     )
 
 
