@@ -21,7 +21,7 @@ bench: $(VENV)/built $(VENV)/bench-tools
 bench-scale: $(VENV)/built $(VENV)/bench-tools
 	$(BIN)/pytest bench/test_scale.py
 
-results: $(VENV)/built $(VENV)/results-tools
+results: $(VENV)/built $(VENV)/bench-tools
 	$(BIN)/python -m bench.results
 
 docs: $(VENV)/built

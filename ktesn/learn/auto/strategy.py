@@ -73,12 +73,14 @@ def _near(climber: Climber, start: Setting) -> Trial:
 
 def _with_vectors(climber: Climber, best: Trial, linear: bool) -> Trial:
     fixed = {name.removeprefix("vector_"): climber.fixed.get(name) for name in OF_VECTORS}
-    kind = fixed["kernel"] or ("linear" if linear and fixed["gamma"] is None else "rbf")
-    term = {"kind": kind, "normalize": climber.fixed.get("normalize", True)}
+    term = {"normalize": climber.fixed.get("normalize", True)}
     if fixed["combine"] == "product":
         term |= {"product": True, "weight": 1}
     term |= {name: fixed[name] for name in ("gamma", "weight") if fixed[name] is not None}
-    combined = climber.add(best, term, 0.5)
+    kinds = ["linear"] if linear else ["rbf", "linear"]
+    if fixed["kernel"] or fixed["gamma"]:
+        kinds = [fixed["kernel"] or "rbf"]
+    combined = best_of(*(climber.add(best, {"kind": kind} | term, 0.5) for kind in kinds))
     return combined if any(fixed.values()) else best_of(best, combined)
 
 
@@ -89,7 +91,7 @@ def _bag_of_labels(climber: Climber, exact: Trial, by_label: Setting) -> Trial:
 
 
 def search(climber: Climber, seed: int, linear: bool) -> tuple[Trial, Trial]:
-    """The best setting, and the best bag of labels. If `linear`, only exact matches are tried."""
+    """The best setting, and the best bag of labels. If `linear`, vectors enter linearly."""
     task = climber.trials.task
     near = task.forest.features is not None or task.label_vectors is not None
     by_label = {"features": False} if near else {}
@@ -101,7 +103,7 @@ def search(climber: Climber, seed: int, linear: bool) -> tuple[Trial, Trial]:
     terms = [exact]
     if not task.classifies:  # a target may well grow with the tree
         terms = [best_of(exact, _exact(climber, start | {"normalize": False, "counts": "all"}))]
-    if not linear:
+    if climber.fixed.get("epsilon") != 0:
         graded = machine_of(exact.setting) | seeded
         effort = FEW_SUBTREES if exact.clearly_beats(climber.attempt(start)) else MANY_SUBTREES
         terms += _states(climber, exact, STATES | by_label | graded, effort)
