@@ -311,3 +311,10 @@ def test_ridge_solves_an_indefinite_matrix(monkeypatch):
     means = ridge.Means.of(np.arange(30), y, np.ones(30))
     weights, intercept = ridge.solve_ridge(gram.copy(), means, 0.1)
     assert np.allclose(((gram + 0.1 * np.eye(30)) @ weights + intercept)[:, 0], y)
+
+
+@pytest.mark.parametrize("count", [1, 3, 5])
+def test_a_regressor_takes_a_handful_of_trees(count):
+    trees = ["(a" + " b" * n + ")" for n in range(count)]
+    model = ktesn.AutoRegressor(fixed={"depth": 1}).fit(trees, range(count))
+    assert model.predict(trees).argmax() == count - 1

@@ -49,6 +49,10 @@ class Sampler:
             every = np.arange(len(forest))
             return [(every[train], every[test]) for train, test in made]
         default = 5 if len(forest) < FEW_TREES else 3
+        if cv is None and len(self.counts) == 1:  # R² needs two trees in a fold
+            if len(forest) < 4:
+                return []
+            default = min(default, len(forest) // 2)
         count = default if cv is None else check_integer("cv", cv, least=2)
         folds = self._dealt(count) if groups is None else self._by_group(count, groups)
         folds[self.counts[self.strata] == 1] = -1  # a class of one can only be learnt, not tested
