@@ -1,20 +1,20 @@
 """Weisfeiler-Lehman features with scikit-learn's SVC, tuned. It uses no kernel of ktesn."""
 
-from collections import Counter
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 from joblib import parallel_config
 from numpy.typing import NDArray
 from scipy.sparse import hstack
-from sklearn.feature_extraction import DictVectorizer
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.preprocessing import normalize
 from sklearn.svm import SVC
 
 import ktesn
 from bench.measuring import THREADS
+from bench.sparse_rivals import _counts, _mixed, _product
+from ktesn.trees._shape import parent_nodes
 
 AXES: dict[str, list[Any]] = {
     "rounds": [2, 0, 1, 3],
@@ -27,57 +27,37 @@ SAMPLE = 3000
 COMMON = 0.03  # features that so many trees hold go through BLAS
 
 
-def _bags(tree: ktesn.Tree, parents: bool, names: dict[Any, int]) -> list[Counter[int]]:
-    """The tree's colours in each round."""
-    labels, above, waiting = tree.labels, [], []
-    below: list[list[int]] = [[] for _ in labels]
-    for node, degree in enumerate(tree.degrees.tolist()):
-        above.append(waiting.pop() if waiting else -1)
-        if node:
-            below[above[node]].append(node)
-        waiting += [node] * degree
-    colours = [names.setdefault(label, len(names)) for label in labels]
-    bags = [Counter(colours)]
-    for round_ in range(max(AXES["rounds"])):
-        seen = (
-            (
-                round_,
-                label,
-                colours[up] if parents and up >= 0 else -1,
-                *sorted(colours[c] for c in down),
-            )
-            for label, up, down in zip(labels, above, below, strict=True)
-        )
-        colours = [names.setdefault(each, len(names)) for each in seen]
-        bags.append(Counter(colours))
-    return bags
-
-
-def _products(rows: Any, columns: Any) -> NDArray[np.float64]:
-    common = np.bincount(columns.indices, minlength=columns.shape[1]) > COMMON * columns.shape[0]
-    dense = rows[:, common].toarray() @ columns[:, common].toarray().T
-    return dense + (rows[:, ~common] @ columns[:, ~common].T).toarray()
+def _counts_by_round(forest: ktesn.Forest, with_parents: bool) -> list[Any]:
+    above = parent_nodes(forest.degrees)
+    children = np.flatnonzero(above >= 0)
+    parents, trees = above[children], np.repeat(np.arange(len(forest)), forest.sizes)
+    rounds = [forest.labels.astype(np.uint64)]
+    for _ in range(max(AXES["rounds"])):
+        last, hashes = _mixed(rounds[-1]), rounds[0].copy()
+        np.add.at(hashes, parents, last[children])
+        if with_parents:
+            hashes[children] += _mixed(last)[parents]
+        rounds.append(hashes)
+    return [_counts(hashes, np.ones(len(hashes)), trees) for hashes in rounds]
 
 
 def tuned_weisfeiler_lehman(
     train: ktesn.Forest, test: ktesn.Forest
 ) -> tuple[float, dict[str, Any]]:
     """The test accuracy and the setting. The search moves along one axis at a time."""
-    trees, y = list(train) + list(test), train.targets
-    known, new = np.arange(len(train)), np.arange(len(train), len(trees))
+    both, y = train + test, train.targets
     sample = np.sort(np.random.RandomState(0).permutation(len(train))[:SAMPLE])
+    by_round = lru_cache(partial(_counts_by_round, both))
 
-    @lru_cache
-    def by_round(parents: bool) -> list[Any]:
-        names: dict[Any, int] = {}
-        rounds = zip(*(_bags(tree, parents, names) for tree in trees), strict=True)
-        return [DictVectorizer(sort=False).fit_transform(bags) for bags in rounds]
+    @lru_cache(3)
+    def cosines(rounds: int, parents: bool, counts: str, whole: bool) -> NDArray[np.float64]:
+        found = hstack(by_round(parents)[: rounds + 1], format="csr")
+        found = found if whole else found[sample]
+        weighed = {"all": found.copy, "sqrt": found.sqrt, "binary": found.sign}[counts]()
+        return _product(normalize(weighed), COMMON, np.float64)
 
-    def gram(setting: dict[str, Any], rows: Any, columns: Any) -> NDArray[np.float64]:
-        counts = hstack(by_round(setting["parents"])[: setting["rounds"] + 1], format="csr")
-        counts = {"all": counts, "sqrt": counts.sqrt(), "binary": counts.sign()}[setting["counts"]]
-        features = normalize(counts)
-        values = _products(features[rows], features[columns])
+    def gram(setting: dict[str, Any], whole: bool = False) -> NDArray[np.float64]:
+        values = cosines(setting["rounds"], setting["parents"], setting["counts"], whole)
         return values if setting["gamma"] is None else np.exp(2 * setting["gamma"] * (values - 1))
 
     @lru_cache
@@ -87,7 +67,7 @@ def tuned_weisfeiler_lehman(
             SVC(kernel="precomputed"), {"C": COSTS}, cv=folds, refit=False, n_jobs=THREADS
         )
         with parallel_config("threading"):
-            search.fit(gram(dict(items), sample, sample), y[sample])
+            search.fit(gram(dict(items)), y[sample])
         return search.best_score_, search.best_params_["C"]
 
     setting, last = {name: values[0] for name, values in AXES.items()}, None
@@ -97,5 +77,6 @@ def tuned_weisfeiler_lehman(
             line = [setting, *(setting | {name: value} for value in values)]
             setting = max(line, key=lambda each: validate(*each.items())[0])
     cost = validate(*setting.items())[1]
-    machine = SVC(kernel="precomputed", C=cost).fit(gram(setting, known, known), y)
-    return machine.score(gram(setting, new, known), test.targets), setting | {"C": cost}
+    known, new = np.vsplit(gram(setting, whole=True)[:, : len(train)], [len(train)])
+    machine = SVC(kernel="precomputed", C=cost).fit(known, y)
+    return machine.score(new, test.targets), setting | {"C": cost}
