@@ -93,6 +93,18 @@ def test_each_class_of_format_1_still_opens_and_saves_again(name, tmp_path):
     assert_close(outputs(load(tmp_path / "again"), FORMAT_1["trees"]), FORMAT_1[name], 1e-10)
 
 
+FORMAT_2 = json.loads((STORED / "format-2" / "outputs.json").read_text())
+
+
+@pytest.mark.parametrize("name", sorted(FORMAT_2.keys() - {"trees", "vectors"}))
+def test_each_new_class_of_format_2_still_opens(name):
+    model = load(STORED / "format-2" / f"{name}.ktesn")
+    trees = ktesn.as_forest(FORMAT_2["trees"]).with_vectors(FORMAT_2["vectors"])
+    found = model.predict_proba(trees) if "Classifier" in name else outputs(model, trees)
+    assert type(model).__name__ == name.partition("-")[0]
+    assert_close(found.toarray() if name == "TreeHasher" else found, FORMAT_2[name], 1e-10)
+
+
 @pytest.mark.parametrize(
     ("model", "message"),
     [

@@ -13,7 +13,7 @@ from sklearn.model_selection import GridSearchCV, ParameterGrid, StratifiedKFold
 import ktesn
 from bench.data import DATA
 from bench.results.paper import ALPHAS, BAG, PAPER_COSTS, PAPER_GRID
-from bench.results.selection import FOLDS, MAX_ITER, SEEDS, Setting
+from bench.results.selection import FOLDS, SEEDS, Setting
 from bench.results.store import remembered
 from bench.results.tables import print_table, spelled
 from ktesn.baselines import LinkageKernel, SubsetTreeKernel, SubtreeKernel
@@ -60,7 +60,7 @@ def _aucs(kind: type, setting: Setting, costs: Sequence[float], inner: bool) -> 
             found = GridSearchCV(RidgeClassifier(), {"alpha": costs}, **how)
             found.fit(kind(**setting).fit_transform(trees), trees.targets)
         else:
-            model = ktesn.TreeSVC(kind(**setting), max_iter=MAX_ITER)
+            model = ktesn.TreeSVC(kind(**setting))
             found = ktesn.GramSearchCV(model, {"C": costs}, **how).fit(trees)
         return [found.cv_results_[f"split{i}_test_score"].tolist() for i in range(len(cv))]
 

@@ -19,7 +19,6 @@ Scored = tuple[float, Setting]
 
 SEEDS = range(5)
 FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
-MAX_ITER = 100_000  # large C on a nearly constant Gram matrix would not converge for hours
 FINALISTS = 3
 
 
@@ -32,7 +31,7 @@ class Experiment:
     def model(self, setting: Setting) -> ktesn.TreeSVC:
         own = {name: setting[name] for name in ("C", "multi_class") if name in setting}
         kernel = self.kernel(**{name: value for name, value in setting.items() if name not in own})
-        return ktesn.TreeSVC(kernel, max_iter=MAX_ITER, **own)
+        return ktesn.TreeSVC(kernel, **own)
 
     def _validate(self, setting: Setting, costs: Sequence[float]) -> list[float]:
         def search() -> list[float]:

@@ -18,7 +18,6 @@ from ktesn._utils.stored import stored_array, stored_classes
 from ktesn.engine._hashing import places
 from ktesn.engine.hashing import (
     BATCH_NODES,
-    MOST_COLUMNS,
     NODE_COST,
     hashed,
     hashed_batch,
@@ -106,16 +105,16 @@ class LinearModel(KernelEstimator):
                 yield Shares(rounds, owners + batch.start, bags.members, values)
 
     def _state(self) -> dict[str, Any]:
-        return {"kernel": self.kernel_, "weights": self._weights, "intercepts": self.intercept_}
+        return {"kernel": self.kernel_, "weights": self._weights.T, "intercepts": self.intercept_}
 
     def _restore(self, state: dict[str, Any]) -> None:
         self.kernel_, weights = stored_kernel(state), state["weights"]
         list(linear_parts(self.kernel_.engine_))
-        if not issparse(weights) or not 0 < weights.shape[0] <= MOST_COLUMNS:
-            raise ValueError("the model's weights must be a sparse matrix")
+        if not issparse(weights) or not 0 < weights.shape[1] <= WIDEST:
+            raise ValueError("the model's weights must be a sparse row for each output")
         stored_array({"weights": weights.data}, "weights", (weights.nnz,))
-        self.intercept_ = stored_array(state, "intercepts", weights.shape[1:])
-        self._weights = csr_array(weights, dtype=np.float64)
+        self.intercept_ = stored_array(state, "intercepts", weights.shape[:1])
+        self._weights = csr_array(weights.T, dtype=np.float64)
 
 
 class LinearTreeSVC(ClassifierMixin, LinearModel):
