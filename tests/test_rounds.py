@@ -13,7 +13,7 @@ from ktesn import KTESN, gram
 from ktesn.engine import rarity
 from ktesn.pairsum import bags, points
 from ktesn.pairsum._points import INSTRUCTION_SETS
-from ktesn.trees.rounds import Rounds, View, counted_keys
+from ktesn.trees.rounds import Rounds, View, counted_keys, groups_by_key
 
 TRAIN, TEST = random_forest(70, 9, 3), random_forest(25, 12, 4, seed=1)
 COUNTS = {"all": float, "sqrt": np.sqrt, "binary": np.sign}
@@ -241,3 +241,5 @@ def test_keys_made_tree_by_tree_are_those_of_the_rounds(parents, ordered):
         return sorted(zip(trees, *keys[members].T, counts, strict=True))
 
     assert bags(*counted_keys(forest, view)) == bags(rounds.keys, rounds.counts())
+    small = random_forest(500, 4, 2)
+    assert np.array_equal(groups_by_key(small, view), small.groups(ordered=ordered))

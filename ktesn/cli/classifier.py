@@ -104,7 +104,9 @@ def make_model(args: argparse.Namespace) -> Any:
     kernel = make_kernel(args).set_params(progress=False)
     given, machine = given_parameters(args), {"C": args.C, "multi_class": args.multi_class}
     machine = {name: value for name, value in machine.items() if value is not None}
-    search: dict[str, Any] = {"scoring": SCORERS[args.metric], "progress": sys.stderr.isatty()}
+    search: dict[str, Any] = {"progress": sys.stderr.isatty()}
+    if args.metric == "auc":  # the others are the defaults
+        search["scoring"] = SCORERS[args.metric]
     if _searches_the_family(args):
         own = ("label_vectors", "n_jobs", "random_state")
         search |= {name: given.pop(name) for name in own if name in given}

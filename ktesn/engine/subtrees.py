@@ -13,7 +13,7 @@ from ktesn.engine.parameters import KernelParameters
 from ktesn.engine.rarity import Rarity
 from ktesn.pairsum import Bags, Items
 from ktesn.trees import Forest
-from ktesn.trees.rounds import Rounds, View, counted_keys
+from ktesn.trees.rounds import Rounds, View, counted_keys, groups_by_key
 from ktesn.trees.sharing import Counts
 
 COUNTS: dict[str, Callable[[Any], NDArray[np.float64]]] = {
@@ -90,6 +90,9 @@ class SubtreeEngine(Engine):
 
 
 class ExactEngine(SubtreeEngine):
+    def groups(self, forest: Forest) -> NDArray[np.int32]:
+        return groups_by_key(forest, self.view)
+
     def encode(self, rounds: Rounds) -> NDArray[np.uint64]:
         return rounds.keys
 

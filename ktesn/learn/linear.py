@@ -38,6 +38,7 @@ VISITS = 2**29  # of entries by one machine, after which more passes are not wor
 LEAST_PASSES, MOST_PASSES = 6, 1000
 SVM_TOLERANCE = 0.1  # LIBLINEAR's own default
 RIDGE_TOLERANCE = 1e-3
+_ONE_AT_A_TIME = threading.Lock()  # LIBLINEAR has one random generator for the whole process
 
 
 def _interruptibly(function: Callable[[], Any]) -> Any:
@@ -46,7 +47,8 @@ def _interruptibly(function: Callable[[], Any]) -> Any:
 
     def run() -> None:
         try:
-            result.set_result(function())
+            with _ONE_AT_A_TIME:
+                result.set_result(function())
         except BaseException as error:
             result.set_exception(error)
 

@@ -1,21 +1,31 @@
 """Kernel ridge regression, for AutoRegressor."""
 
-import warnings
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import LinAlgError, LinAlgWarning, cho_solve, cholesky, solve, solve_triangular
+from scipy.linalg import LinAlgError, cho_solve, cholesky, solve_triangular
+from scipy.linalg.lapack import dsysv, dsysv_lwork
+from scipy.sparse import csr_array
+from threadpoolctl import ThreadpoolController
 
 from ktesn._utils.checks import check_number
+from ktesn._utils.stoppable import stoppably
 from ktesn._utils.stored import stored_array
+from ktesn._utils.workers import count_threads
 from ktesn.kernels.base import TreeKernel
 from ktesn.kernels.shares import Shares, subtree_shares
 from ktesn.kernels.wrapping import KernelEstimator, stored_kernel
 from ktesn.trees import Forest
 
 PANEL = 512  # columns that are factored between two chances to hear Ctrl-C
+_controller = cache(ThreadpoolController)
+
+
+def blas_threads(count: int) -> Any:
+    return _controller().limit(limits=count, user_api="blas")
 
 
 class Means(NamedTuple):
@@ -29,9 +39,9 @@ class Means(NamedTuple):
     @classmethod
     def of(cls, groups: NDArray[Any], y: NDArray[Any], weights: NDArray[np.float64]) -> Self:
         distinct, firsts, rows = np.unique(groups, return_index=True, return_inverse=True)
-        totals, sums = np.bincount(rows, weights), np.zeros((len(distinct), y[0].size))
-        np.add.at(sums, rows, y.reshape(len(y), -1) * weights[:, np.newaxis])
-        return cls(distinct, firsts, totals, sums / totals[:, np.newaxis])
+        totals = np.bincount(rows, weights)
+        averaging = csr_array((weights / totals[rows], (rows, np.arange(len(y)))))
+        return cls(distinct, firsts, totals, averaging @ y.reshape(len(y), -1))
 
 
 def _factor(matrix: NDArray[np.float64]) -> None:
@@ -44,6 +54,11 @@ def _factor(matrix: NDArray[np.float64]) -> None:
             rows = slice(first, first + 4 * PANEL)
             rest = matrix[rows, own] - matrix[rows, done] @ matrix[own, done].T
             matrix[rows, own] = solve_triangular(corner, rest.T, lower=True, check_finite=False).T
+
+
+def _solve_indefinite(lower: NDArray[np.float64], sides: NDArray[np.float64]) -> Any:
+    room = int(dsysv_lwork(len(lower), lower=True)[0])
+    return dsysv(lower, sides, lwork=room, lower=True, overwrite_a=True)[2]
 
 
 def solve_ridge(
@@ -60,8 +75,8 @@ def solve_ridge(
     except LinAlgError:  # the paper's weight can make the matrix indefinite
         for own, corner in zip(panels, corners, strict=True):
             gram[own, own] = corner
-        with warnings.catch_warnings(action="ignore", category=LinAlgWarning):
-            solved = solve(gram.T, sides, lower=True, overwrite_a=True, assume_a="sym")
+        # It takes about as long as finding the eigenvalues of a third as many rows.
+        solved = stoppably(len(gram) // 3, _solve_indefinite, gram.T, sides)
     intercepts = solved[:, :-1].sum(axis=0) / solved[:, -1].sum()
     return solved[:, :-1] - np.outer(solved[:, -1], intercepts), intercepts
 
@@ -75,7 +90,9 @@ class TreeRidge(KernelEstimator):
         alpha, kernel = check_number("alpha", self.alpha), self._new_kernel().fit(forest)
         means = Means.of(kernel.engine_.groups(forest), y, weights)
         distinct = forest[means.samples]
-        self._weights, self.intercept_ = solve_ridge(kernel(distinct), means, alpha)
+        gram = kernel(distinct)
+        with blas_threads(count_threads(kernel.n_jobs) if len(gram) > 4 * PANEL else 1):
+            self._weights, self.intercept_ = solve_ridge(gram, means, alpha)
         self.kernel_ = kernel._against(distinct)
         return self
 

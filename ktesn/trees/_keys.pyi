@@ -21,3 +21,10 @@ def count_keys(
     ordered: bool,
     with_parents: bool,
 ) -> tuple[NDArray[np.uint64], NDArray[np.float64], NDArray[np.int64]]: ...
+def keys_of_trees(
+    label_keys: NDArray[np.uint64],
+    labels: NDArray[np.int32],
+    parents: NDArray[np.int32],
+    offsets: NDArray[np.int64],
+    ordered: bool,
+) -> NDArray[np.uint64]: ...

@@ -144,3 +144,28 @@ def count_keys(
                     end += entry == end
             ends[tree + 1] = end
     return results[0][:end], results[1][:end], results[2]
+
+
+def keys_of_trees(
+    const uint64_t[:, ::1] label_keys, const int32_t[::1] labels, const int32_t[::1] parents,
+    const int64_t[::1] offsets, bint ordered,
+):
+    """A key for each whole tree. It only serves to find equal trees, and is never stored."""
+    result = np.empty((offsets.shape[0] - 1, 2), np.uint64)
+    cdef uint64_t[:, ::1] keys = result
+    cdef uint64_t[:, ::1] scratch = np.zeros((np.diff(offsets).max(initial=1), 2), np.uint64)
+    cdef Key *totals = <Key *>&scratch[0, 0]
+    cdef const Key *of_labels = <const Key *>&label_keys[0, 0]
+    cdef Py_ssize_t tree, root, node, parent
+    cdef Key key = Key(0, 0)
+    with nogil:
+        for tree in range(keys.shape[0]):
+            root = offsets[tree]
+            for node in range(offsets[tree + 1] - root - 1, -1, -1):
+                key = absorb(of_labels[labels[root + node]], totals[node].low, totals[node].high)
+                totals[node] = Key(0, 0)
+                if node:
+                    parent = parents[root + node] - root
+                    totals[parent] = with_child(totals[parent], key, ordered)
+            keys[tree, 0], keys[tree, 1] = key.low, key.high
+    return result

@@ -2,17 +2,17 @@
 
 from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn.trees._keys import add_neighbours, count_keys, keys_of_rows, keys_of_texts
+from ktesn.trees._keys import add_neighbours, count_keys, keys_of_rows, keys_of_texts, keys_of_trees
 from ktesn.trees._shape import parent_nodes
 from ktesn.trees._sharing import count_per_tree
 from ktesn.trees.arrays import MAX_NODES, renumber
 from ktesn.trees.forest import Forest
-from ktesn.trees.sharing import Counts, Subtrees, share, share_labels, share_round
+from ktesn.trees.sharing import Counts, Subtrees, share, share_labels, share_round, share_rows
 
 ROUND_TAG = 0xD6E8FEB86659FD93  # stored keys depend on it
 KEPT_SYMBOLS = 2**16
@@ -114,6 +114,22 @@ def _keys_of_symbols(symbols: tuple[str, ...]) -> NDArray[np.uint64]:
     return keys_of_texts(list(symbols))
 
 
+def _keyed_nodes(forest: Forest) -> tuple[Any, Any, Any, Any]:
+    """The keys of the labels, each node's label and parent, and the trees' offsets."""
+    if forest.features is None and len(forest.symbols) <= min(len(forest.labels), KEPT_SYMBOLS):
+        of_labels, labels = _keys_of_symbols(forest.symbols), forest.labels
+    else:
+        shared = share_labels(forest)
+        of_labels, labels = label_keys(forest, shared.example), shared.of_node
+    return of_labels, labels, parent_nodes(forest.degrees), forest.offsets
+
+
+def groups_by_key(forest: Forest, view: View) -> NDArray[np.int32]:
+    """`Forest.groups`, but from hashes, which needs no table of all the subtrees."""
+    keys = keys_of_trees(*_keyed_nodes(view.of(forest)), view.ordered)
+    return share_rows(keys.view(np.uint32)).of_node
+
+
 def _tags(n_rounds: int) -> NDArray[np.uint64]:
     return np.arange(n_rounds, dtype=np.uint64) * np.uint64(ROUND_TAG)
 
@@ -125,15 +141,9 @@ def counted_keys(
     if view.depth is None:
         rounds = Rounds(forest, view)
         return rounds.keys, rounds.counts()
-    forest = view.of(forest)
-    if forest.features is None and len(forest.symbols) <= min(len(forest.labels), KEPT_SYMBOLS):
-        of_labels, labels = _keys_of_symbols(forest.symbols), forest.labels
-    else:
-        shared = share_labels(forest)
-        of_labels, labels = label_keys(forest, shared.example), shared.of_node
-    nodes = of_labels, labels, parent_nodes(forest.degrees)
+    tags = _tags(view.depth + 1)
     keys, counts, offsets = count_keys(
-        *nodes, forest.offsets, _tags(view.depth + 1), first_round, view.ordered, view.parents
+        *_keyed_nodes(view.of(forest)), tags, first_round, view.ordered, view.parents
     )
     if len(keys) > MAX_NODES:
         raise ValueError(f"the rounds may hold at most {MAX_NODES:,} subtrees")

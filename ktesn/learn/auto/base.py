@@ -24,7 +24,15 @@ from ktesn.kernels.shares import by_node
 from ktesn.learn.auto.climbing import Climber, Machine
 from ktesn.learn.auto.motifs import Motif, rank_subtrees
 from ktesn.learn.auto.sampling import Sampler, restricted
-from ktesn.learn.auto.settings import Setting, checked_fixed, kernel_of, machine_of, spelled
+from ktesn.learn.auto.settings import (
+    DEFAULTS,
+    MACHINE,
+    Setting,
+    checked_fixed,
+    kernel_of,
+    machine_of,
+    spelled,
+)
 from ktesn.learn.auto.strategy import search
 from ktesn.learn.auto.trials import LEAST_TREES, Task, Trial, Trials
 from ktesn.learn.folds import Folds, results_table
@@ -79,11 +87,6 @@ def example_groups(forest: Forest) -> NDArray[np.int32]:
     return kernel._build(forest).groups(forest)
 
 
-def _accuracy(model: Any, X: Any, y: NDArray[Any], sample_weight: Any = None) -> float:
-    """scikit-learn's checks of the classes would take a tenth of the search's time."""
-    return float(np.average(model.predict(X) == y, weights=sample_weight))
-
-
 class AutoModel(TakesTrees, BaseEstimator, ABC):
     _machine: ClassVar[Machine]
     _default_scoring: ClassVar[str]
@@ -99,6 +102,9 @@ class AutoModel(TakesTrees, BaseEstimator, ABC):
     n_jobs: int | None
     progress: bool
     random_state: Any
+
+    @abstractmethod
+    def _default_scorer(self, folds: Folds) -> Any: ...
 
     @abstractmethod
     def _validate(
@@ -125,7 +131,6 @@ class AutoModel(TakesTrees, BaseEstimator, ABC):
         if isinstance(self.scoring, list | tuple | set | dict):
             raise ValueError("scoring must be one metric")
         metric = self.scoring or self._default_scoring
-        scorer = _accuracy if metric == "accuracy" else check_scoring(self, metric)
         fixed = checked_fixed(self.fixed, tuple(self._machine.start))
         seed = check_integer("random_state", draw_seed(self.random_state), least=0)
         classifies, weights = strata is not None, weights_of(forest, sample_weight)
@@ -140,6 +145,7 @@ class AutoModel(TakesTrees, BaseEstimator, ABC):
         if classifies and len(sampler.counts) < 2:
             raise ValueError("a classifier needs two classes or more, not 1 class")
 
+        scorer = check_scoring(self, self.scoring) if self.scoring else self._default_scorer(folds)
         equal = example_groups(forest)
         linear = self._takes_linear_route(int(equal.max()) + 1, fixed)
         if linear:
@@ -307,6 +313,8 @@ class AutoModel(TakesTrees, BaseEstimator, ABC):
             raise ValueError("the search must have a row of scores for each setting")
         best, bag = (check_integer(n, state[n], 0, len(settings) - 1) for n in ("best", "bag"))
         n_trees = stored_array(state, "n_trees", (2,), 1, 2**53).astype(np.int64).tolist()
+        if not set().union(*settings) <= {*DEFAULTS, *MACHINE, "added"}:
+            raise ValueError("a setting of the search has an unknown parameter")
         spelled(settings[best])  # which fails on a damaged one
         self.best_estimator_, self._metric = model, str(state["metric"])
         self._record(list(map(Trial, settings, scores)), best, bag, n_trees)

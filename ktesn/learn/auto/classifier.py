@@ -114,6 +114,12 @@ class AutoClassifier(ClassifierMixin, AutoModel):
         y = classes_of(forest, y)
         return self._fit(forest, y, np.unique(y, return_inverse=True)[1], groups, sample_weight)
 
+    def _default_scorer(self, folds: Folds) -> Any:
+        """Accuracy. scikit-learn's checks of the classes would take a tenth of the search."""
+        return lambda model, X, y, sample_weight=None: np.average(
+            model.predict(X) == y, weights=sample_weight
+        )
+
     def _class_weighted(self, y: NDArray[Any], weights: NDArray[np.float64]) -> NDArray[np.float64]:
         return class_weighted(y, weights, self.class_weight)
 

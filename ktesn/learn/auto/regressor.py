@@ -16,9 +16,9 @@ from ktesn.learn.auto.base import ATTRIBUTES, PARAMETERS, AutoModel
 from ktesn.learn.auto.climbing import Machine
 from ktesn.learn.auto.settings import Setting
 from ktesn.learn.auto.trials import Task
-from ktesn.learn.folds import Folds, Predicted
+from ktesn.learn.folds import Folds, Predicted, Split
 from ktesn.learn.linear import LinearTreeRidge
-from ktesn.learn.ridge import Means, TreeRidge, solve_ridge
+from ktesn.learn.ridge import Means, TreeRidge, blas_threads, solve_ridge
 from ktesn.learn.targets import targets_of
 from ktesn.trees import Forest
 
@@ -33,7 +33,7 @@ class AutoRegressor(MultiOutputMixin, RegressorMixin, AutoModel):
 
     Parameters
     ----------
-    {PARAMETERS.format(score="R²", most=MOST_DISTINCT)}
+    {PARAMETERS.format(score="R², against the variance of all the trees", most=MOST_DISTINCT)}
 
     Attributes
     ----------
@@ -78,24 +78,41 @@ class AutoRegressor(MultiOutputMixin, RegressorMixin, AutoModel):
         fold.
         """
         forest = training_forest(X)
-        if self.scoring == "accuracy":
-            raise ValueError("accuracy is for classes; use AutoClassifier, or a score such as r2")
         y = check_array(targets_of(forest, y), dtype=np.float64, ensure_2d=False, input_name="y")
         self._fit(forest, y, None, groups, sample_weight)
         self._one_target = y.ndim == 1
         return self
 
+    def _default_scorer(self, folds: Folds) -> Any:
+        """R² against each target's variance over all the trees.
+
+        A fold's own variance may be tiny for a skewed target, and would then swamp the mean.
+        """
+        centre = np.average(folds.y, 0, folds.weights)
+        variances = np.average(np.square(folds.y - centre), 0, folds.weights)
+        scales = np.divide(1, variances, out=np.zeros_like(variances), where=np.ptp(folds.y, 0) > 0)
+
+        def r2(model: Predicted, X: Any, y: Any, sample_weight: Any = None) -> float:
+            errors = np.average(np.square(model.predict(X) - y), 0, sample_weight)
+            return 1 - float(np.mean(errors * scales))
+
+        return r2
+
     def _validate(
         self, gram: Any, groups: Any, folds: Folds, setting: Setting, penalties: Any, workers: Any
     ) -> Iterator[list[Any]]:
-        for train, test in folds.splits:
+        alphas = [check_number("alpha", alpha) for alpha in penalties]
+
+        def predict(split: Split) -> list[Predicted]:
+            train, test = split
             means = Means.of(groups[train], folds.y[train], folds.weights[train])
             known, new = (gram[rows].take(means.groups, 1) for rows in (means.groups, groups[test]))
-            models = (solve_ridge(known.copy(), means, check_number("alpha", a)) for a in penalties)
+            models = (solve_ridge(known.copy(), means, alpha) for alpha in alphas)
             shape = folds.y[test].shape
-            yield [
-                Predicted((new @ each + intercepts).reshape(shape)) for each, intercepts in models
-            ]
+            return [Predicted((new @ each + level).reshape(shape)) for each, level in models]
+
+        with blas_threads(1):  # for matrices this small, a thread for each fold does better
+            return iter(workers.map(predict, folds.splits, len(alphas) * len(gram) ** 3))
 
     def _refit(self, task: Task, kernel: TreeKernel, machine: Setting, share: float) -> Any:
         model = (LinearTreeRidge if share else TreeRidge)(kernel, machine["alpha"])

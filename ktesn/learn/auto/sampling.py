@@ -35,11 +35,12 @@ class Sampler:
         self.order = np.argsort(self.ranks / self.counts[strata], kind="stable")
 
     def take(self, count: int) -> NDArray[Any]:
-        """About `count` trees, in their own order."""
+        """About `count` trees, by class, so that the solver reads a machine's rows in runs."""
         learnable = self.class_order[np.argsort(self.counts[self.class_order] < 2, kind="stable")]
         enough = np.cumsum(self.counts[learnable]).searchsorted(count) + 1
         classes = learnable[: max(2, count // A_CLASS, enough)]
-        return np.sort(self.order[np.isin(self.strata[self.order], classes)][:count])
+        rows = np.sort(self.order[np.isin(self.strata[self.order], classes)][:count])
+        return rows[np.argsort(self.strata[rows], kind="stable")]
 
     def splits(self, cv: Any, forest: Forest, y: NDArray[Any], groups: Any) -> list[Split]:
         if groups is not None and np.shape(groups) != forest.shape:
@@ -49,10 +50,6 @@ class Sampler:
             every = np.arange(len(forest))
             return [(every[train], every[test]) for train, test in made]
         default = 5 if len(forest) < FEW_TREES else 3
-        if cv is None and len(self.counts) == 1:  # R² needs two trees in a fold
-            if len(forest) < 4:
-                return []
-            default = min(default, len(forest) // 2)
         count = default if cv is None else check_integer("cv", cv, least=2)
         folds = self._dealt(count) if groups is None else self._by_group(count, groups)
         folds[self.counts[self.strata] == 1] = -1  # a class of one can only be learnt, not tested

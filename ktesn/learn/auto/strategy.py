@@ -12,6 +12,7 @@ from ktesn.learn.auto.trials import Trial
 
 BAG = {"depth": 0, "epsilon": 0, "ordered": False, "parents": False}
 EXACT = BAG | {"counts": "sqrt", "idf": False, "gamma": None, "normalize": True}
+SIZED = {"normalize": False, "counts": "all", "idf": False}
 STATES = EXACT | {"depth": None, "epsilon": 1, "n_units": 25, "max_degree": "typical"}
 NEAR = EXACT | {"epsilon": "auto", "n_units": 64, "sigma": 0.5}
 
@@ -102,7 +103,9 @@ def search(climber: Climber, seed: int, linear: bool) -> tuple[Trial, Trial]:
     exact = _exact(climber, start)
     terms = [exact]
     if not task.classifies:  # a target may well grow with the tree
-        terms = [best_of(exact, _exact(climber, start | {"normalize": False, "counts": "all"}))]
+        sized = climber.settle(climber.attempt(exact.setting | SIZED))
+        if sized.mean > exact.mean:
+            terms = [best_of(sized, _exact(climber, start | SIZED))]
     if climber.fixed.get("epsilon") != 0:
         graded = machine_of(exact.setting) | seeded
         effort = FEW_SUBTREES if exact.clearly_beats(climber.attempt(start)) else MANY_SUBTREES
