@@ -4,7 +4,7 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from onnxruntime import InferenceSession
-from tokenizers import Tokenizer
+from tokenizers import Padding, Tokenizer
 
 BATCH = 64
 
@@ -13,12 +13,11 @@ def embed(sentences: list[str]) -> NDArray[np.float32]:
     """The mean of each sentence's token states, scaled to unit length, as the model's card asks."""
     tokenizer = Tokenizer.from_file(
         hf_hub_download("sentence-transformers/all-MiniLM-L6-v2", "tokenizer.json")
-    )
-    tokenizer.enable_padding()
+    ).compile()
     model = InferenceSession(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
     sums = []
     for start in range(0, len(sentences), BATCH):
-        batch = tokenizer.encode_batch(sentences[start : start + BATCH])
+        batch = tokenizer.encode_batch(sentences[start : start + BATCH], padding=Padding())
         ids, mask = (
             np.array([getattr(e, name) for e in batch], np.int64)
             for name in ("ids", "attention_mask")
