@@ -12,7 +12,7 @@ test: $(VENV)/built $(VENV)/test-tools check-c
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2
 
 bench: $(VENV)/built $(VENV)/bench-tools
 	$(BIN)/pytest bench --ignore bench/test_scale.py --benchmark-columns=min,rounds

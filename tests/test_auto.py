@@ -318,3 +318,15 @@ def test_a_regressor_takes_a_handful_of_trees(count):
     trees = ["(a" + " b" * n + ")" for n in range(count)]
     model = ktesn.AutoRegressor(fixed={"depth": 1}).fit(trees, range(count))
     assert model.predict(trees).argmax() == count - 1
+
+
+def test_label_vectors_that_cover_nothing_draw_a_warning():
+    with pytest.warns(UserWarning, match="covers none"):
+        AutoClassifier(label_vectors={"unseen": [1.0]}, fixed={"depth": 1}).fit(TRAIN[:30])
+
+
+def test_very_many_classes_get_no_machine_for_each_pair():
+    trees = ktesn.parse("".join(f"(a (w{i // 2}))\n" for i in range(640)), "bracket")
+    model = AutoClassifier(fixed=QUICK | {"gamma": None, "C": 10}, cv=2)
+    tried = model.fit(trees, np.arange(640) // 2).cv_results_["param_multi_class"]
+    assert set(tried) == {"ovr"} and model.best_score_ == 1

@@ -236,6 +236,9 @@ def test_the_search_computes_each_round_once_for_all_depths_and_gammas(monkeypat
     grid = {"kernel__depth": [3, 0, 1], "kernel__gamma": [None, 1, 2], "C": [1, 10]}
     GramSearchCV(TreeSVC(KTESN(epsilon=0)), grid, cv=2, refit=False).fit(*classified(60))
     assert rounds == [0, 1, 2, 3]
+    monkeypatch.setattr("ktesn.learn.search.available_bytes", lambda: 0)  # no room to share
+    GramSearchCV(TreeSVC(KTESN(epsilon=0)), grid, cv=2, refit=False).fit(*classified(60))
+    assert rounds[4:].count(0) == 9
 
 
 def test_an_indefinite_matrix_is_named_where_it_hurts(data, inex, trec):

@@ -14,6 +14,7 @@ from ktesn.engine.rarity import Rarity
 from ktesn.engine.subtrees import ExactEngine, SubtreeEngine, view_of
 from ktesn.reservoir import Reservoir, ReservoirParameters
 from ktesn.reservoir.isometric import IsometricReservoir, training_vectors
+from ktesn.reservoir.label_vectors import warn_if_unused
 from ktesn.trees import Forest
 
 
@@ -57,7 +58,7 @@ def build_engine(given: KernelParameters, training: Forest) -> SubtreeEngine:
     if epsilon is None and (vectors := training_vectors(training, given.label_vectors)).size:
         reservoir: Reservoir = IsometricReservoir(given, vectors)
         if given.label_vectors is not None:
-            reservoir._warn_if_nothing_is_covered(training)
+            warn_if_unused(given.label_vectors, training)
     else:
         reservoir = Reservoir(training, **values_of(given, ReservoirParameters))
     if epsilon is None:

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
 from ktesn._utils.checks import check_integer, is_integer
+from ktesn._utils.memory import available_bytes
 from ktesn._utils.workers import Workers
 from ktesn.kernels.algebra import Combination
 from ktesn.kernels.base import TakesTrees, TreeKernel, training_forest
@@ -22,6 +23,7 @@ from ktesn.learn.grams import CHEAP, Grams, identity
 from ktesn.learn.problem import merge
 from ktesn.learn.svc import TreeSVC
 from ktesn.learn.targets import classes_of, weights_of
+from ktesn.pairsum import new_matrix
 from ktesn.pairsum.tiling import first_places
 from ktesn.trees import Forest
 
@@ -50,9 +52,15 @@ def _family_grams(
     kernel = models[family[0][0]]._new_kernel().fit(forest)
     groups = kernel.engine_.groups(forest)
     distinct = forest[first_places(groups)]
-    if len(family) == 1:
-        matrix = kernel.engine_.gram(distinct, distinct, workers)
-        yield _SharedGram(family[0], groups, matrix, kernel)
+    nested = [value for value in kernel.get_params().values() if isinstance(value, TreeKernel)]
+    n_plain = sum(not isinstance(each, Combination) for each in [kernel, *nested])
+    if len(family) == 1 or 8 * (n_plain + 2) * len(distinct) ** 2 > available_bytes():
+        matrix = new_matrix(len(distinct), len(distinct))  # without sharing, one is enough
+        for sharing in family:
+            if sharing is not family[0]:
+                kernel = models[sharing[0]]._new_kernel().fit(forest)
+            kernel.engine_.gram(distinct, distinct, workers, matrix)
+            yield _SharedGram(sharing, groups, matrix, kernel)
         return
 
     def cheap_values(sharing: list[int]) -> dict[str, Any]:
@@ -63,8 +71,6 @@ def _family_grams(
         values = (value for name, value in cheap_values(sharing).items() if name.endswith("depth"))
         return [value if is_integer(value) else -1 for value in values]
 
-    nested = [value for value in kernel.get_params().values() if isinstance(value, TreeKernel)]
-    n_plain = sum(not isinstance(each, Combination) for each in [kernel, *nested])
     grams = Grams(distinct, forest, n_plain, workers)
     for sharing in sorted(family, key=depths):
         yield _SharedGram(sharing, groups, grams(kernel.set_params(**cheap_values(sharing))))

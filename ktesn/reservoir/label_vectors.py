@@ -1,5 +1,6 @@
 """Looking labels up in a user's mapping or function."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,16 @@ def look_up(source: Any, label: str) -> Any:
 
 def used_labels(forest: Forest) -> list[str]:
     return [forest.symbols[code] for code in renumber(forest.labels, len(forest.symbols))[0]]
+
+
+def warn_if_unused(source: Any, forest: Forest) -> None:
+    labels = used_labels(forest)
+    if forest.features is not None:
+        warnings.warn("label_vectors is not used, as features replace labels", stacklevel=3)
+    elif all(look_up(source, label) is None for label in labels):
+        warnings.warn(
+            f"label_vectors covers none of the trees' labels, such as {labels[-1]!r}", stacklevel=3
+        )
 
 
 def vectors_of(source: Any, labels: list[str]) -> tuple[list[int], NDArray[np.float64]]:

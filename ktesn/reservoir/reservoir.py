@@ -1,6 +1,5 @@
 """The reservoir: its weights, and the states that it gives to trees."""
 
-import warnings
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -14,7 +13,11 @@ from ktesn.formats import as_forest
 from ktesn.reservoir import weights
 from ktesn.reservoir._recursion import project, run_reservoir
 from ktesn.reservoir.degree import resolve_degree
-from ktesn.reservoir.label_vectors import check_label_vectors, look_up, used_labels, vectors_of
+from ktesn.reservoir.label_vectors import (
+    check_label_vectors,
+    vectors_of,
+    warn_if_unused,
+)
 from ktesn.reservoir.parameters import ReservoirParameters
 from ktesn.trees import Forest, Subtrees
 from ktesn.trees.arrays import frozen, renumber
@@ -56,7 +59,7 @@ class Reservoir:
             self._draw("bias", [""])[0],
         )
         if self.label_vectors is not None and len(forest):
-            self._warn_if_nothing_is_covered(forest)
+            warn_if_unused(self.label_vectors, forest)
 
     def _learned(self) -> dict[str, Any]:
         """What its parameters leave open. Ŵ's norm is LAPACK's, whose last bits may vary."""
@@ -103,16 +106,6 @@ class Reservoir:
         values, columns, row_starts = self._recurrent
         self._recurrent = frozen(values), frozen(columns), frozen(row_starts)
         self._bias = frozen(self._bias)
-
-    def _warn_if_nothing_is_covered(self, forest: Forest) -> None:
-        labels = used_labels(forest)
-        if forest.features is not None:
-            warnings.warn("label_vectors is not used, as features replace labels", stacklevel=3)
-        elif all(look_up(self.label_vectors, label) is None for label in labels):
-            warnings.warn(
-                f"label_vectors covers none of the trees' labels, such as {labels[-1]!r}",
-                stacklevel=3,
-            )
 
     def __repr__(self) -> str:
         return f"<Reservoir of {self.n_units} units, D = {self.max_degree}>"

@@ -38,7 +38,7 @@ from ktesn.learn.auto.trials import LEAST_TREES, Task, Trial, Trials
 from ktesn.learn.folds import Folds, results_table
 from ktesn.learn.linear import LinearModel
 from ktesn.learn.targets import weights_of
-from ktesn.reservoir.label_vectors import check_label_vectors
+from ktesn.reservoir.label_vectors import check_label_vectors, warn_if_unused
 from ktesn.trees import Forest
 
 SAMPLE_TREES, SAMPLE_NODES = 20_000, 2**20
@@ -146,6 +146,8 @@ class AutoModel(TakesTrees, BaseEstimator, ABC):
             raise ValueError("a classifier needs two classes or more, not 1 class")
 
         scorer = check_scoring(self, self.scoring) if self.scoring else self._default_scorer(folds)
+        if (vectors := check_label_vectors(self.label_vectors)) is not None:
+            warn_if_unused(vectors, forest)
         equal = example_groups(forest)
         linear = self._takes_linear_route(int(equal.max()) + 1, fixed)
         if linear:
@@ -158,7 +160,6 @@ class AutoModel(TakesTrees, BaseEstimator, ABC):
             Workers(self.n_jobs) as workers,
             tqdm(unit="setting", disable=not check_flag("progress", self.progress)) as bar,
         ):
-            vectors = check_label_vectors(self.label_vectors)
             data = forest, equal, folds, sampler, classifies, vectors
             task = Task(*data, self._validate, scorer, workers, bar.update)
             trials = Trials(task, self._sample_size(task))

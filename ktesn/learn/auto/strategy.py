@@ -20,6 +20,7 @@ DEPTHS, DEEP = (0, 1, 2, 3, 4, 6, 9), 6
 GAMMAS = None, 0.5, 1, 2, 4
 SIGMAS = 1, 3, 10, 30
 EPSILONS = 0.3, 1, 2, 3
+MOST_PAIRED = 300  # classes for which a machine for each pair is tried
 # The cost of graded matches grows with the square of the number of distinct subtrees.
 FEW_SUBTREES, MANY_SUBTREES = 8_000, 40_000
 
@@ -100,6 +101,8 @@ def search(climber: Climber, seed: int, linear: bool) -> tuple[Trial, Trial]:
 
     # A fixed radius makes even the first stage graded, and then it takes the vectors.
     start = climber.machine.start | EXACT | (seeded if climber.fixed.get("epsilon") else by_label)
+    if len(task.sampler.counts) > MOST_PAIRED:
+        start["multi_class"] = "ovr"
     exact = _exact(climber, start)
     terms = [exact]
     if not task.classifies:  # a target may well grow with the tree
