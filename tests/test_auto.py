@@ -14,7 +14,7 @@ from tasks import MOTIFS, mirrored, planted
 import ktesn
 from ktesn import KTESN, AutoClassifier, AutoRegressor, plot
 from ktesn.learn import ridge
-from ktesn.learn.auto import base
+from ktesn.learn.auto import routes
 from ktesn.learn.auto.sampling import Sampler
 from ktesn.learn.auto.settings import kernel_of, machine_of
 
@@ -238,8 +238,8 @@ def test_past_the_limit_it_chooses_on_a_sample_and_trains_a_linear_model(monkeyp
 
 
 def test_a_matrix_that_would_not_fit_means_the_linear_route(monkeypatch):
-    monkeypatch.setattr(base, "SURELY_FITS", 0)
-    monkeypatch.setattr(base, "available_bytes", lambda: 1000)
+    monkeypatch.setattr(routes, "SURELY_FITS", 0)
+    monkeypatch.setattr(routes, "available_bytes", lambda: 1000)
     assert AutoClassifier(fixed=QUICK).fit(TRAIN).route_ == "linear"
 
 

@@ -18,18 +18,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _as_flags(setting: dict[str, Any]) -> str:
-    """The flags that fix this setting, apart from any added terms."""
-    flags = []
-    for key, value in setting.items():
+    """The setting, as far as flags can express it."""
+    defaults, flags = DEFAULTS | {"normalize": True}, []
+    for key, value in sorted(setting.items()):
         name = key.rpartition("__")[2].replace("_", "-")
-        if key in ("added", "alpha") or value == DEFAULTS.get(key, ...):
+        if key in ("added", "alpha") or (key in defaults and value == defaults[key]):
             continue
-        flags.append(
-            {True: f"--{name}", False: f"--no-{name}"}[value]
-            if isinstance(value, bool)
-            else f"--{name} {value}"
-        )
-    return " ".join(flags)
+        if isinstance(value, bool):
+            flags.append(f"--{name}" if value else f"--no-{name}")
+        else:
+            flags.append(f"--{name} {value}")
+    return " ".join(flags) + (", with further terms" if "added" in setting else "")
 
 
 def run(args: argparse.Namespace) -> None:

@@ -187,7 +187,7 @@ class TreeESNClassifier(ClassifierMixin, _WeighedReadout):
         return self
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
-        """For two classes, a value a tree that is positive for the second; else a row a tree."""
+        """A row of scores for each tree; for two classes one value, positive for the second."""
         outputs = self._outputs(X)
         return outputs.ravel() if len(self.classes_) == 2 else outputs
 

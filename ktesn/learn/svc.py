@@ -181,7 +181,7 @@ class TreeSVC(ClassifierMixin, KernelEstimator):
                 yield from judge([self._machines], block, np.arange(len(block)), columns, workers)
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
-        """For two classes, a value a tree that is positive for the second; else a row a tree."""
+        """A row of scores for each tree; for two classes one value, positive for the second."""
         check_is_fitted(self)
         if self.decision_function_shape == "ovo" and self._machines.pairwise:
             return self._values(X)

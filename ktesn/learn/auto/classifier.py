@@ -200,7 +200,7 @@ class AutoClassifier(ClassifierMixin, AutoModel):
         return self.best_estimator_.predict(X)
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
-        """For two classes, a value a tree that is positive for the second; else a row a tree."""
+        """A row of scores for each tree; for two classes one value, positive for the second."""
         check_is_fitted(self)
         return self.best_estimator_.decision_function(X)
 
@@ -223,8 +223,9 @@ class AutoClassifier(ClassifierMixin, AutoModel):
         return self.classes_.tolist(), self.predict(forest)[:, np.newaxis] == self.classes_
 
     def node_scores(self, tree: Any) -> NDArray[np.float64]:
-        """Each node's share of the decision, in preorder; a column a class if there are over two.
+        """Each node's share of the decision, in preorder.
 
+        With more than two classes, there is a column for each.
         The scores and `intercept_` sum to the decision value. With one-vs-one machines they sum to
         the class's mean margin over the others. See `TreeSVC.node_scores` for `gamma` and sums.
         """

@@ -132,9 +132,9 @@ class AutoRegressor(MultiOutputMixin, RegressorMixin, AutoModel):
         return list(range(values.shape[1])), values * len(values) > values.sum(axis=0)
 
     def node_scores(self, tree: Any) -> NDArray[np.float64]:
-        """Each node's share of the prediction, in preorder; a column a target if y had columns.
+        """Each node's share of the prediction, in preorder.
 
-        The scores and `intercept_` sum to the prediction.
+        If y had columns, so has the result. The scores and `intercept_` sum to the prediction.
         """
         scores = self._node_scores(tree)
         return scores[:, 0] if self._one_target else scores

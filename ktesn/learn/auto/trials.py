@@ -19,6 +19,7 @@ from ktesn.trees import Forest
 from ktesn.trees.rounds import Rounds, View
 
 KEPT_MATRICES = 4
+SAMPLE_TREES, SAMPLE_NODES = 20_000, 2**20
 LEAST_TREES = 120  # a sample is not cut below this to save time
 
 # From the matrix, each tree's row, the folds, the setting, its penalties and the workers: for each
@@ -57,6 +58,15 @@ class Task:
     scorer: Any
     workers: Workers
     tick: Callable[[], Any]
+
+    def sample_size(self, most_distinct: int) -> int:
+        """How many trees to search on. Repeated trees cost little, and large ones much."""
+        order = self.sampler.order[:SAMPLE_TREES]
+        new = np.zeros(len(order), bool)
+        new[np.unique(self.groups[order], return_index=True)[1]] = True
+        by_trees = np.cumsum(new).searchsorted(most_distinct, "right")
+        by_nodes = np.cumsum(new * self.forest.sizes[order]).searchsorted(SAMPLE_NODES, "right")
+        return min(int(by_trees), max(int(by_nodes), 4 * LEAST_TREES))
 
 
 class Trials:
