@@ -18,7 +18,7 @@ def test_the_search_against_one_fit(name, task, report):
     model = ktesn.AutoClassifier(n_jobs=THREADS)
 
     def one_fit(graphs):
-        gram = WeisfeilerLehman(n_iter=2, normalize=True).fit_transform(graphs)
+        gram = WeisfeilerLehman(n_iter=2, normalize=True, n_jobs=THREADS).fit_transform(graphs)
         return SVC(kernel="precomputed", C=10).fit(gram, train.targets)
 
     rounds = []
