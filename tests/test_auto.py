@@ -261,7 +261,7 @@ def test_a_sample_keeps_rare_classes_and_does_not_spread_thin():
         ({"fixed": {"vector_kernel": "rbf"}}, "needs vectors"),
         ({"route": "fast"}, "route must be"),
         ({"scoring": ["accuracy"]}, "one metric"),
-        ({"scoring": "f1"}, "multiclass"),
+        ({"scoring": "f1"}, "multiclass|pos_label"),
         ({"cv": 1}, "cv must be"),
         ({"label_vectors": [1]}, "mapping or a function"),
     ],

@@ -53,7 +53,7 @@ def assert_optimal(gram, y, bounds, machines, tol=1e-3):
     """Karush, Kuhn and Tucker's conditions for two classes, on the matrix in single precision."""
     signs, weights = 2 * y - 1, machines.weights.toarray()[:, 0]
     alphas, scale = signs * weights, 2.0 ** np.frexp(np.abs(gram).max())[1]
-    margins = signs * values(np.float32(gram / scale) * np.float64(scale), machines)[:, 0]
+    margins = signs * values(np.float32(gram / scale).astype(float) * scale, machines)[:, 0]
     assert np.all((alphas >= 0) & (alphas <= bounds))
     assert abs(weights.sum()) <= 1e-10 * alphas.sum()
     assert np.all(margins[alphas < bounds] > 1 - tol)
