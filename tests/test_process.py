@@ -1,13 +1,10 @@
 """Signals, forks, memory limits and leaks, each in an interpreter of its own."""
 
 import os
-import signal
-import subprocess
 import sys
-import time
 
 import pytest
-from reference import run_script, script
+from reference import assert_ctrl_c_stops, run_script
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses fork, signals and /proc")
 own_allocator = pytest.mark.skipif(
@@ -37,14 +34,7 @@ def test_ctrl_c_stops_a_gram(call):
         except KeyboardInterrupt:
             print("stopped")
     """
-    with subprocess.Popen(script(code), stdout=subprocess.PIPE, text=True) as process:
-        try:
-            assert process.stdout.readline() == "started\n"
-            time.sleep(1.5)
-            process.send_signal(signal.SIGINT)
-            assert process.communicate(timeout=10)[0] == "stopped\n"
-        finally:
-            process.kill()
+    assert_ctrl_c_stops(code, delay=1.5, timeout=10)
 
 
 def test_a_forked_child_computes_after_its_parent():

@@ -1,15 +1,12 @@
 """The solver on bare matrices, against LIBSVM and against the conditions for an optimum."""
 
-import signal
-import subprocess
 import sys
-import time
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reference import script
+from reference import assert_ctrl_c_stops
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
@@ -212,11 +209,4 @@ def test_ctrl_c_stops_the_training():
         except KeyboardInterrupt:
             print("stopped")
     """
-    with subprocess.Popen(script(code), stdout=subprocess.PIPE, text=True) as process:
-        try:
-            assert process.stdout.readline() == "started\n"
-            time.sleep(0.3)
-            process.send_signal(signal.SIGINT)
-            assert process.communicate(timeout=20)[0] == "stopped\n"
-        finally:
-            process.kill()
+    assert_ctrl_c_stops(code, delay=0.3, timeout=20)

@@ -13,6 +13,7 @@ from bench.results.rival import tuned_weisfeiler_lehman
 from bench.results.store import remembered
 from bench.results.tables import percent, print_table, spelled
 from ktesn.learn.auto import settings
+from ktesn.learn.auto.strategy import BAG
 
 TASKS = {
     "trec": "TREC",
@@ -21,7 +22,6 @@ TASKS = {
     "poj": "POJ-104",
     "families": "glycan families",
 }
-BAG = {"depth": 0, "epsilon": 0, "ordered": False, "parents": False}
 
 
 def trees_alone(task: str) -> tuple[ktesn.Forest, ktesn.Forest]:

@@ -11,7 +11,7 @@ from ktesn._utils.checks import check_flag, check_number
 from ktesn._utils.workers import Workers
 from ktesn.engine.bands import fill_zarr, is_zarr
 from ktesn.pairsum import Items, PointSets, Side, clear_pages, fill_matrix, new_matrix
-from ktesn.pairsum.tiling import first_places, self_values_of, unit_scales
+from ktesn.pairsum.tiling import finished_diagonal, first_places, unit_scales
 from ktesn.trees import Forest
 
 
@@ -79,7 +79,7 @@ class Engine(ABC):
 
     def diagonal(self, forest: Forest, workers: Workers) -> NDArray[np.float64]:
         items, groups = self._distinct_items(forest)
-        return self_values_of(items, workers, self.normalize, self.gamma)[groups]
+        return finished_diagonal(items.self_values(workers), self.normalize, self.gamma)[groups]
 
     def gram(
         self, rows: Forest, columns: Forest, workers: Workers, out: Any = None

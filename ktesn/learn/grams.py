@@ -19,7 +19,7 @@ from ktesn.kernels import KTESN, TreeKernel
 from ktesn.kernels.algebra import Combination
 from ktesn.pairsum import Side, fill_matrix, new_matrix
 from ktesn.pairsum._matrix import rescale
-from ktesn.pairsum.tiling import apply_gaussian
+from ktesn.pairsum.tiling import apply_gaussian, finished_diagonal, scales_of
 from ktesn.trees import Forest
 
 CHEAP = "depth", "gamma", "normalize", "weight"  # kernels that differ in these alone share work
@@ -45,9 +45,7 @@ def _key(kernel: TreeKernel, without: tuple[str, ...]) -> tuple[Any, ...]:
 
 
 def _normalised(recipe: _Recipe, gamma: float | None) -> _Recipe:
-    present = recipe.diagonal > 0
-    scales = np.divide(1, np.sqrt(recipe.diagonal), out=np.zeros(len(present)), where=present)
-    diagonal = present.astype(np.float64)
+    scales = scales_of(recipe.diagonal)
 
     def rows(part: slice) -> Matrix:
         block = recipe.rows(part)
@@ -56,9 +54,7 @@ def _normalised(recipe: _Recipe, gamma: float | None) -> _Recipe:
             apply_gaussian(block, gamma)
         return block
 
-    if gamma is not None:
-        apply_gaussian(diagonal, gamma)
-    return _Recipe(rows, diagonal)
+    return _Recipe(rows, finished_diagonal(recipe.diagonal, True, gamma))
 
 
 class Grams:

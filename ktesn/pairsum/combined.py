@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ktesn._utils.workers import Workers
 from ktesn.pairsum._matrix import fold
 from ktesn.pairsum.points import PointSets
-from ktesn.pairsum.tiling import Block, Items, Side, self_values_of, unit_scales
+from ktesn.pairsum.tiling import Block, Items, Side, finished_diagonal, unit_scales
 
 
 class Part(NamedTuple):
@@ -99,7 +99,7 @@ class Combined:
 
     def self_values(self, workers: Workers) -> NDArray[np.float64]:
         terms = [
-            weight * self_values_of(items, workers, normalize, gamma)
+            weight * finished_diagonal(items.self_values(workers), normalize, gamma)
             for items, weight, normalize, gamma in self.parts
         ]
         return np.prod(terms, axis=0) if self.multiply else np.sum(terms, axis=0)

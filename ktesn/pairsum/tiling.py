@@ -72,17 +72,19 @@ def positions_by_group(groups: NDArray[np.int32]) -> tuple[NDArray[np.int64], ND
     return starts.astype(np.int64), np.argsort(groups, kind="stable").astype(np.int64)
 
 
-def unit_scales(items: Items, workers: Workers) -> NDArray[np.float64]:
+def scales_of(self_values: NDArray[np.float64]) -> NDArray[np.float64]:
     """What normalises each item: 1 / sqrt(its kernel with itself), or 0 where that is 0."""
-    values = items.self_values(workers)
-    return np.divide(1, np.sqrt(values), out=np.zeros(len(values)), where=values > 0)
+    return np.divide(1, np.sqrt(self_values), out=np.zeros(len(self_values)), where=self_values > 0)
 
 
-def self_values_of(
-    items: Items, workers: Workers, normalize: bool, gamma: float | None
+def unit_scales(items: Items, workers: Workers) -> NDArray[np.float64]:
+    return scales_of(items.self_values(workers))
+
+
+def finished_diagonal(
+    values: NDArray[np.float64], normalize: bool, gamma: float | None
 ) -> NDArray[np.float64]:
-    """The diagonal of the items' matrix, once normalised and under its Gaussian."""
-    values = items.self_values(workers)
+    """A plain matrix's diagonal, once normalised and under its Gaussian."""
     if normalize:
         values = (values > 0).astype(np.float64)
     if gamma is not None:

@@ -64,7 +64,8 @@ def held_out(machines: Machines, values: NDArray[np.float64], y: Any, weights: A
         duels[np.triu_indices(n_classes, 1)] = np.arange(values.shape[1])
         margins = np.sign(others - true) * values[trees, (duels + duels.T)[true, others]]
     else:
-        margins = _by_class(values)[trees, true] - _by_class(values)[trees, others]
+        scores = _by_class(values)
+        margins = scores[trees, true] - scores[trees, others]
     return HeldOut(margins.ravel(), np.repeat(weights[trees], n_classes - 1))
 
 
