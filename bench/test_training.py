@@ -21,8 +21,8 @@ import ktesn
 from bench.data import splits
 from bench.measuring import THREADS, best_times, forcing, in_new_process, timed
 from ktesn._utils.workers import Workers
-from ktesn.learn.problem import merge
-from ktesn.learn.solver import Solver
+from ktesn.learn.svm.problem import merge
+from ktesn.learn.svm.solver import Solver
 from ktesn.pairsum._points import INSTRUCTION_SETS
 
 pytestmark = pytest.mark.filterwarnings("ignore:one node has")

@@ -9,6 +9,9 @@ from ktesn.reservoir import Reservoir
 from ktesn.trees import Forest, Tree
 
 if TYPE_CHECKING:
+    from ktesn.approx.hasher import TreeHasher
+    from ktesn.approx.neighbours import nearest
+    from ktesn.approx.nystroem import TreeNystroem
     from ktesn.kernels import KTESN, VectorKernel
     from ktesn.learn import (
         AutoClassifier,
@@ -21,9 +24,6 @@ if TYPE_CHECKING:
     )
     from ktesn.persist import load, save
     from ktesn.scale.cluster import dask_gram
-    from ktesn.scale.hasher import TreeHasher
-    from ktesn.scale.neighbours import nearest
-    from ktesn.scale.nystroem import TreeNystroem
 
 __version__ = "0.1.0"
 
@@ -66,10 +66,10 @@ _LAZY_NAMES = {
     "TreeESNClassifier": "learn",
     "TreeESNRegressor": "learn",
     "TreeSVC": "learn",
-    "TreeHasher": "scale.hasher",
-    "TreeNystroem": "scale.nystroem",
+    "TreeHasher": "approx.hasher",
+    "TreeNystroem": "approx.nystroem",
     "dask_gram": "scale.cluster",
-    "nearest": "scale.neighbours",
+    "nearest": "approx.neighbours",
     "load": "persist",
     "save": "persist",
 }

@@ -13,10 +13,10 @@ from tasks import MOTIFS, mirrored, planted
 
 import ktesn
 from ktesn import KTESN, AutoClassifier, AutoRegressor, plot
-from ktesn.learn import ridge
-from ktesn.learn.auto import routes
-from ktesn.learn.auto.sampling import Sampler
-from ktesn.learn.auto.settings import kernel_of, machine_of
+from ktesn.learn.readouts import ridge
+from ktesn.learn.search import routes
+from ktesn.learn.search.sampling import Sampler
+from ktesn.learn.search.settings import kernel_of, machine_of
 
 TRAIN, TEST = planted(150), planted(90, seed=1)
 QUICK = {

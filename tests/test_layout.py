@@ -9,7 +9,8 @@ import ktesn
 
 PACKAGE = Path(ktesn.__file__).parent
 CORE = ["_utils", "trees", "formats", "reservoir", "pairsum", "engine"]
-ORDER = [*CORE, "kernels", "baselines", "learn", "scale", "persist", "plot", "datasets", "cli"]
+ORDER = [*CORE, "kernels", "baselines", "approx", "learn", "scale", "persist", "plot", "datasets"]
+ORDER += ["cli"]
 
 
 def imports(part):

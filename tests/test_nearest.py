@@ -4,8 +4,8 @@ from reference import assert_close, random_forest
 
 import ktesn
 from ktesn import KTESN, nearest
+from ktesn.approx import neighbours
 from ktesn.pairsum import points
-from ktesn.scale import neighbours
 
 TREES, QUERIES = random_forest(200, 7, 3), random_forest(50, 7, 3, seed=1)
 

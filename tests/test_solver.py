@@ -12,10 +12,10 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from ktesn._utils.workers import Workers
-from ktesn.learn import solver
-from ktesn.learn.machines import judge
-from ktesn.learn.problem import merge, training_parts
-from ktesn.learn.solver import Solver
+from ktesn.learn.svm import solver
+from ktesn.learn.svm.machines import judge
+from ktesn.learn.svm.problem import merge, training_parts
+from ktesn.learn.svm.solver import Solver
 from ktesn.pairsum._points import INSTRUCTION_SETS
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
@@ -197,8 +197,8 @@ def test_ctrl_c_stops_the_training():
     code = """
         import signal
         from ktesn._utils.workers import Workers
-        from ktesn.learn.problem import merge
-        from ktesn.learn.solver import Solver
+        from ktesn.learn.svm.problem import merge
+        from ktesn.learn.svm.solver import Solver
         signal.signal(signal.SIGINT, signal.default_int_handler)
         points, each = np.random.RandomState(0).normal(size=(2000, 500)), np.arange(2000)
         gram, problem = points @ points.T, merge(each, each % 2, np.ones(2000), None)

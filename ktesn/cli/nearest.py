@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
+from ktesn.approx.neighbours import nearest
 from ktesn.cli.kernel_flags import add_kernel_flags, make_kernel, vector_options
 from ktesn.cli.reading import add_reading_flags, read_trees
 from ktesn.cli.text import names_of, output, write_csv
-from ktesn.scale.neighbours import nearest
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

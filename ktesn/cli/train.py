@@ -8,7 +8,7 @@ from ktesn.cli.classifier import add_classifier_flags, make_model, read_training
 from ktesn.cli.reading import shaping_options
 from ktesn.cli.text import output
 from ktesn.learn import GramSearchCV, TreeSVC
-from ktesn.learn.auto.settings import DEFAULTS
+from ktesn.learn.search.settings import DEFAULTS
 from ktesn.persist.archive import write_model
 
 

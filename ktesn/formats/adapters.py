@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from numbers import Number
 from typing import Any
 
-from ktesn.formats import python
 from ktesn.formats.errors import FormatError
+from ktesn.formats.readers import python
 from ktesn.trees import Tree
 
 Describe = Callable[[Any], tuple[Any, Iterable[Any]]]  # a node's label and children

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Mapping
 from itertools import islice
 
-from ktesn.formats import bracket, iupac, json, newick, nexus
 from ktesn.formats.collector import Trial
 from ktesn.formats.errors import FormatError, excerpt
 from ktesn.formats.layout import find_layout
+from ktesn.formats.readers import bracket, iupac, json, newick, nexus
 from ktesn.formats.source import FORMAT_OF_SUFFIX, Source, suffix_of
 
 MARKUP = re.compile(r"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff\0|\ufeff)?\s*<")

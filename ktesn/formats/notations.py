@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 
-from ktesn.formats import bracket, curly, inex, iupac, newick
 from ktesn.formats._builder import Builder
 from ktesn.formats.errors import FormatError, excerpt, listing
+from ktesn.formats.readers import bracket, curly, inex, iupac, newick
 
 NOTATIONS = ("bracket", "curly", "inex", "iupac", "newick")
 

@@ -2,56 +2,21 @@
 
 import inspect
 import warnings
-from collections.abc import Callable, Iterable
-from functools import cache, partial
+from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
-from ktesn.formats import (
-    bracket,
-    conllu,
-    curly,
-    html,
-    inex,
-    iupac,
-    json,
-    kcf,
-    kelp,
-    newick,
-    nexus,
-    python,
-    svmlight_tk,
-    table,
-    xml,
-)
 from ktesn.formats.collector import Collector
 from ktesn.formats.detection import detect
 from ktesn.formats.errors import FormatError, SkippedRecords, listing
 from ktesn.formats.files import File, Text, files_of
-from ktesn.formats.glycans import LINKAGES
 from ktesn.formats.notations import NOTATIONS
+from ktesn.formats.readers import conllu
+from ktesn.formats.readers.glycans import LINKAGES
+from ktesn.formats.registry import READERS
 from ktesn.formats.source import Source
 from ktesn.trees import Forest
 
-# A reader takes a Source and a Collector. Its keyword-only parameters are its format's options.
-READERS: dict[str, Callable[..., None]] = {
-    "bracket": bracket.read,
-    "conllu": conllu.read,
-    "csv": partial(table.read, ","),
-    "curly": curly.read,
-    "html": html.read,
-    "inex": inex.read,
-    "iupac": iupac.read,
-    "json": partial(json.read, json.whole_file),
-    "jsonl": partial(json.read, json.each_line),
-    "kcf": kcf.read,
-    "kelp": kelp.read,
-    "newick": newick.read,
-    "nexus": nexus.read,
-    "python": python.read,
-    "svmlight-tk": svmlight_tk.read,
-    "tsv": partial(table.read, "\t"),
-    "xml": xml.read,
-}
 CHOICES: dict[str, tuple[str, ...]] = {
     "format": tuple(READERS),
     "errors": ("raise", "skip"),

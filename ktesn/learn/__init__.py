@@ -1,9 +1,10 @@
 """Classifiers, regressors and parameter searches."""
 
-from ktesn.learn.auto import AutoClassifier, AutoRegressor
-from ktesn.learn.esn import TreeESN, TreeESNClassifier, TreeESNRegressor
-from ktesn.learn.search import GramSearchCV
-from ktesn.learn.svc import TreeSVC
+from ktesn.learn.readouts.esn import TreeESN, TreeESNClassifier, TreeESNRegressor
+from ktesn.learn.readouts.svc import TreeSVC
+from ktesn.learn.search.classifier import AutoClassifier
+from ktesn.learn.search.grid import GramSearchCV
+from ktesn.learn.search.regressor import AutoRegressor
 
 __all__ = [
     "AutoClassifier",

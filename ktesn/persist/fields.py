@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 from ktesn import baselines
+from ktesn.approx.hasher import TreeHasher
+from ktesn.approx.nystroem import TreeNystroem
 from ktesn.kernels import KTESN, VectorKernel
 from ktesn.kernels.algebra import KernelProduct, KernelSum, ScaledKernel
 from ktesn.learn import (
@@ -13,10 +15,8 @@ from ktesn.learn import (
     TreeESNRegressor,
     TreeSVC,
 )
-from ktesn.learn.linear import LinearTreeRidge, LinearTreeSVC
-from ktesn.learn.ridge import TreeRidge
-from ktesn.scale.hasher import TreeHasher
-from ktesn.scale.nystroem import TreeNystroem
+from ktesn.learn.readouts.linear import LinearTreeRidge, LinearTreeSVC
+from ktesn.learn.readouts.ridge import TreeRidge
 
 
 class Fields(NamedTuple):

@@ -9,7 +9,8 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from ktesn.formats import FormatError, html, parse
+from ktesn.formats import FormatError, parse
+from ktesn.formats.readers import html
 from ktesn.trees import Forest
 
 N = 20_000

@@ -14,9 +14,9 @@ from scipy.sparse import csc_array
 from sklearn.exceptions import ConvergenceWarning
 
 from ktesn._utils.workers import Workers
-from ktesn.learn import _svm
-from ktesn.learn.machines import Machines, Verdict, judge, native_gram
-from ktesn.learn.problem import Problem
+from ktesn.learn.svm import _svm
+from ktesn.learn.svm.machines import Machines, Verdict, judge, native_gram
+from ktesn.learn.svm.problem import Problem
 from ktesn.pairsum import instruction_set
 
 MOST_ITERATIONS = 10**8

@@ -4,11 +4,11 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from ktesn.formats import xml
 from ktesn.formats._builder import Builder
 from ktesn.formats.collector import Collector
 from ktesn.formats.errors import FormatError
-from ktesn.formats.html_growth import doubtful_places
+from ktesn.formats.readers import xml
+from ktesn.formats.readers.html_growth import doubtful_places
 from ktesn.formats.source import Source, suffix_of
 
 MAX_DEPTH = 20_000  # below <body>

@@ -19,21 +19,21 @@ from ktesn.kernels import TreeKernel
 from ktesn.kernels.base import TakesTrees, draw_seed
 from ktesn.kernels.explain import one_tree
 from ktesn.kernels.shares import by_node
-from ktesn.learn.auto.climbing import Climber, Machine
-from ktesn.learn.auto.motifs import Motif, rank_subtrees
-from ktesn.learn.auto.outcome import Outcome
-from ktesn.learn.auto.routes import example_groups, held_linear, is_linear
-from ktesn.learn.auto.sampling import Sampler, restricted
-from ktesn.learn.auto.settings import (
+from ktesn.learn.readouts.linear import LinearModel
+from ktesn.learn.search.climbing import Climber, Machine
+from ktesn.learn.search.folds import Folds
+from ktesn.learn.search.motifs import Motif, rank_subtrees
+from ktesn.learn.search.outcome import Outcome
+from ktesn.learn.search.routes import example_groups, held_linear, is_linear
+from ktesn.learn.search.sampling import Sampler, restricted
+from ktesn.learn.search.settings import (
     Setting,
     checked_fixed,
     kernel_of,
     machine_of,
 )
-from ktesn.learn.auto.strategy import search
-from ktesn.learn.auto.trials import Task, Trials
-from ktesn.learn.folds import Folds
-from ktesn.learn.linear import LinearModel
+from ktesn.learn.search.strategy import search
+from ktesn.learn.search.trials import Task, Trials
 from ktesn.learn.targets import weights_of
 from ktesn.reservoir.label_vectors import check_label_vectors, warn_if_unused
 from ktesn.trees import Forest

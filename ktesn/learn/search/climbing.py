@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ktesn.learn.auto.settings import OF_VECTORS, Setting, lead_of
-from ktesn.learn.auto.trials import Trial, Trials
+from ktesn.learn.search.settings import OF_VECTORS, Setting, lead_of
+from ktesn.learn.search.trials import Trial, Trials
 
 WEIGHTS = 0.25, 0.5, 1, 2, 4, 8  # of an added term, against the leading one
 

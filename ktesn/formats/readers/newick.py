@@ -6,7 +6,7 @@ from ktesn.formats._builder import Builder
 from ktesn.formats._scanner import Scanner
 from ktesn.formats.collector import Collector
 from ktesn.formats.errors import FormatError
-from ktesn.formats.nexus import is_nexus
+from ktesn.formats.readers.nexus import is_nexus
 from ktesn.formats.source import Source
 
 COMMENTS = (b"#", b"//")

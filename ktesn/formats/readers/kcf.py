@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ktesn.formats.collector import Collector
 from ktesn.formats.errors import FormatError, excerpt
-from ktesn.formats.glycans import Residue, add_glycan, spelling
+from ktesn.formats.readers.glycans import Residue, add_glycan, spelling
 from ktesn.formats.source import Source
 
 Line = tuple[int, list[str]]

@@ -9,7 +9,7 @@ from functools import lru_cache
 from ktesn.formats._builder import Builder
 from ktesn.formats.collector import Collector
 from ktesn.formats.errors import FormatError, excerpt
-from ktesn.formats.glycans import (
+from ktesn.formats.readers.glycans import (
     KETOSES,
     SPELLINGS,
     STEMS,

@@ -6,9 +6,9 @@ promise, or where labels are vectors. Last, the best of each kind are added up.
 
 from scipy.sparse import issparse
 
-from ktesn.learn.auto.climbing import Climber, best_of
-from ktesn.learn.auto.settings import DEFAULTS, OF_VECTORS, Setting, lead_of, machine_of
-from ktesn.learn.auto.trials import Trial
+from ktesn.learn.search.climbing import Climber, best_of
+from ktesn.learn.search.settings import DEFAULTS, OF_VECTORS, Setting, lead_of, machine_of
+from ktesn.learn.search.trials import Trial
 
 BAG = {"depth": 0, "epsilon": 0, "ordered": False, "parents": False}
 EXACT = BAG | {"counts": "sqrt", "idf": False, "gamma": None, "normalize": True}

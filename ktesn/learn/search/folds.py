@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.stats import rankdata
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
-from ktesn.learn.machines import Verdict
+from ktesn.learn.svm.machines import Verdict
 
 Split = tuple[NDArray[Any], NDArray[Any]]  # the training trees, and the held-out ones
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import count
 
-from ktesn.formats import bracket
 from ktesn.formats.collector import Collector
 from ktesn.formats.errors import FormatError, excerpt, listing
+from ktesn.formats.readers import bracket
 from ktesn.formats.source import Source
 from ktesn.formats.targets import NUMBER
 from ktesn.formats.vectors import Row, dense, named

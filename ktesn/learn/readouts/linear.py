@@ -29,7 +29,7 @@ from ktesn.formats import as_forest
 from ktesn.kernels.base import TreeKernel
 from ktesn.kernels.shares import Shares
 from ktesn.kernels.wrapping import KernelEstimator, stored_kernel
-from ktesn.learn.machines import Machines
+from ktesn.learn.svm.machines import Machines
 from ktesn.trees import Forest
 from ktesn.trees.rounds import Rounds
 

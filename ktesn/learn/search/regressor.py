@@ -12,13 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from ktesn._utils.checks import check_number
 from ktesn.kernels.base import TreeKernel, training_forest
-from ktesn.learn.auto.base import ATTRIBUTES, PARAMETERS, AutoModel
-from ktesn.learn.auto.climbing import Machine
-from ktesn.learn.auto.settings import Setting
-from ktesn.learn.auto.trials import Task
-from ktesn.learn.folds import Folds, Predicted, Split
-from ktesn.learn.linear import LinearTreeRidge
-from ktesn.learn.ridge import Means, TreeRidge, blas_threads, solve_ridge
+from ktesn.learn.readouts.linear import LinearTreeRidge
+from ktesn.learn.readouts.ridge import Means, TreeRidge, blas_threads, solve_ridge
+from ktesn.learn.search.base import ATTRIBUTES, PARAMETERS, AutoModel
+from ktesn.learn.search.climbing import Machine
+from ktesn.learn.search.folds import Folds, Predicted, Split
+from ktesn.learn.search.settings import Setting
+from ktesn.learn.search.trials import Task
 from ktesn.learn.targets import targets_of
 from ktesn.trees import Forest
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
 
 from ktesn._utils.checks import check_integer, is_integer
-from ktesn.learn.folds import Folds, Split
+from ktesn.learn.search.folds import Folds, Split
 from ktesn.trees import Forest
 
 FEW_TREES = 1000  # below this, five folds are cheap and three are noisy

@@ -2,9 +2,9 @@
 
 import re
 
-from ktesn.formats import bracket
 from ktesn.formats.collector import Collector
 from ktesn.formats.errors import FormatError, excerpt
+from ktesn.formats.readers import bracket
 from ktesn.formats.source import Source
 from ktesn.formats.vectors import Row, numbered
 

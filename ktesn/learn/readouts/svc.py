@@ -19,10 +19,10 @@ from ktesn.kernels.base import TreeKernel, training_forest
 from ktesn.kernels.explain import one_tree
 from ktesn.kernels.shares import Shares, node_products, subtree_shares
 from ktesn.kernels.wrapping import KernelEstimator, stored_kernel
-from ktesn.learn.folds import Folds
-from ktesn.learn.machines import Machines, Verdict, judge
-from ktesn.learn.problem import Problem, merge, training_parts
-from ktesn.learn.solver import Solver
+from ktesn.learn.search.folds import Folds
+from ktesn.learn.svm.machines import Machines, Verdict, judge
+from ktesn.learn.svm.problem import Problem, merge, training_parts
+from ktesn.learn.svm.solver import Solver
 from ktesn.learn.targets import classes_of, weights_of
 from ktesn.trees import Forest
 

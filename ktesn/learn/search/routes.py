@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from ktesn._utils.checks import check_choice
 from ktesn._utils.memory import SURELY_FITS, available_bytes
 from ktesn.kernels import KTESN, TreeKernel, VectorKernel
-from ktesn.learn.auto.settings import Setting
+from ktesn.learn.search.settings import Setting
 from ktesn.trees import Forest
 
 MEMORY_A_PAIR = 16  # bytes: the matrix, and as much again to work in

@@ -18,10 +18,10 @@ from ktesn._utils.workers import Workers
 from ktesn.kernels.algebra import Combination
 from ktesn.kernels.base import TakesTrees, TreeKernel, training_forest
 from ktesn.kernels.wrapping import kernel_or_default
-from ktesn.learn.folds import Decided, Folds, results_table, weighing
-from ktesn.learn.grams import CHEAP, Grams, identity
-from ktesn.learn.problem import merge
-from ktesn.learn.svc import TreeSVC
+from ktesn.learn.readouts.svc import TreeSVC
+from ktesn.learn.search.folds import Decided, Folds, results_table, weighing
+from ktesn.learn.search.grams import CHEAP, Grams, identity
+from ktesn.learn.svm.problem import merge
 from ktesn.learn.targets import classes_of, weights_of
 from ktesn.pairsum import new_matrix
 from ktesn.pairsum.tiling import first_places

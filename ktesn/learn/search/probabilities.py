@@ -15,7 +15,7 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 from ktesn._utils.workers import Workers
-from ktesn.learn.machines import Machines, judge
+from ktesn.learn.svm.machines import Machines, judge
 
 LEAST_SLOPE = 1e-3
 UNCALIBRATED = 2.0  # the slope where no tree could be held out

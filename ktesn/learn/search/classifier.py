@@ -16,9 +16,12 @@ from ktesn._utils.checks import check_number
 from ktesn._utils.workers import Workers
 from ktesn.formats import as_forest
 from ktesn.kernels.base import TreeKernel, training_forest
-from ktesn.learn.auto.base import ATTRIBUTES, PARAMETERS, AutoModel
-from ktesn.learn.auto.climbing import Machine
-from ktesn.learn.auto.probabilities import (
+from ktesn.learn.readouts.linear import LinearTreeSVC
+from ktesn.learn.readouts.svc import TreeSVC
+from ktesn.learn.search.base import ATTRIBUTES, PARAMETERS, AutoModel
+from ktesn.learn.search.climbing import Machine
+from ktesn.learn.search.folds import Decided, Folds
+from ktesn.learn.search.probabilities import (
     enough_to_calibrate,
     fit_slope,
     held_out,
@@ -26,13 +29,10 @@ from ktesn.learn.auto.probabilities import (
     probabilities,
     values_in,
 )
-from ktesn.learn.auto.settings import Setting, machine_of
-from ktesn.learn.auto.trials import Task
-from ktesn.learn.folds import Decided, Folds
-from ktesn.learn.linear import LinearTreeSVC
-from ktesn.learn.machines import Verdict, judge
-from ktesn.learn.problem import merge, training_parts
-from ktesn.learn.svc import TreeSVC
+from ktesn.learn.search.settings import Setting, machine_of
+from ktesn.learn.search.trials import Task
+from ktesn.learn.svm.machines import Verdict, judge
+from ktesn.learn.svm.problem import merge, training_parts
 from ktesn.learn.targets import class_weighted, classes_of
 from ktesn.pairsum.tiling import first_places
 from ktesn.trees import Forest

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from ktesn._utils.checks import LARGEST, check_integer, check_number
 from ktesn._utils.memory import require_floats
 from ktesn._utils.workers import Workers
+from ktesn.approx._best import offer
 from ktesn.engine import Engine
 from ktesn.formats import as_forest
 from ktesn.kernels.wrapping import kernel_or_default
 from ktesn.pairsum.tiling import Side, for_each_tile, positions_by_group
-from ktesn.scale._best import offer
 from ktesn.trees import Forest
 
 BATCH_NODES = 2**19  # of the trees that are encoded and packed at once

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from ktesn._utils.checks import check_integer
 from ktesn._utils.stored import stored_array
-from ktesn.learn.auto.settings import DEFAULTS, MACHINE, Setting, machine_of, spelled
-from ktesn.learn.auto.trials import Trial, Trials
-from ktesn.learn.folds import results_table
+from ktesn.learn.search.folds import results_table
+from ktesn.learn.search.settings import DEFAULTS, MACHINE, Setting, machine_of, spelled
+from ktesn.learn.search.trials import Trial, Trials
 
 
 class Outcome(NamedTuple):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array
 
 from ktesn._utils.workers import Workers
-from ktesn.learn import _svm
+from ktesn.learn.svm import _svm
 from ktesn.pairsum import instruction_set
 
 STRIP = 32  # the most rows that the native code takes together

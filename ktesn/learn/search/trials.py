@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ktesn._utils.workers import Workers
-from ktesn.learn.auto.sampling import Sampler, restricted
-from ktesn.learn.auto.settings import Setting, kernel_of
-from ktesn.learn.folds import Folds
-from ktesn.learn.grams import Grams
+from ktesn.learn.search.folds import Folds
+from ktesn.learn.search.grams import Grams
+from ktesn.learn.search.sampling import Sampler, restricted
+from ktesn.learn.search.settings import Setting, kernel_of
 from ktesn.pairsum.tiling import first_places
 from ktesn.trees import Forest
 from ktesn.trees.rounds import Rounds, View

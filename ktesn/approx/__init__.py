@@ -1,0 +1,1 @@
+"""Ways to learn and to search without a Gram matrix."""

@@ -1,0 +1,1 @@
+"""A module for each format. Its `read` takes a `Source` and a `Collector`."""

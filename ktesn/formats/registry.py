@@ -1,0 +1,43 @@
+"""Each format's reader, by its name."""
+
+from collections.abc import Callable
+from functools import partial
+
+from ktesn.formats import table
+from ktesn.formats.readers import (
+    bracket,
+    conllu,
+    curly,
+    html,
+    inex,
+    iupac,
+    json,
+    kcf,
+    kelp,
+    newick,
+    nexus,
+    python,
+    svmlight_tk,
+    xml,
+)
+
+# A reader takes a Source and a Collector. Its keyword-only parameters are its format's options.
+READERS: dict[str, Callable[..., None]] = {
+    "bracket": bracket.read,
+    "conllu": conllu.read,
+    "csv": partial(table.read, ","),
+    "curly": curly.read,
+    "html": html.read,
+    "inex": inex.read,
+    "iupac": iupac.read,
+    "json": partial(json.read, json.whole_file),
+    "jsonl": partial(json.read, json.each_line),
+    "kcf": kcf.read,
+    "kelp": kelp.read,
+    "newick": newick.read,
+    "nexus": nexus.read,
+    "python": python.read,
+    "svmlight-tk": svmlight_tk.read,
+    "tsv": partial(table.read, "\t"),
+    "xml": xml.read,
+}

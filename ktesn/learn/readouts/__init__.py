@@ -1,0 +1,1 @@
+"""Models that are trained with one given kernel or reservoir."""

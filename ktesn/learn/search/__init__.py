@@ -1,0 +1,1 @@
+"""Estimators that choose their kernel by cross-validation."""

@@ -1,0 +1,1 @@
+"""The solver of support vector machines, and what it gives. It knows nothing of trees."""
