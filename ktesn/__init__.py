@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ktesn.persist import load, save
     from ktesn.scale.cluster import dask_gram
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "KTESN",

@@ -13,7 +13,12 @@ from bench.results.store import remembered
 from bench.results.tables import percent, print_table, spelled
 from ktesn.baselines import GTMKernel, PartialTreeKernel, SOMKernel, SubsetTreeKernel, SubtreeKernel
 
-PAPER_GRID = {"input_scaling": [0.01, 0.1, 1], "sigma": [0.5, 1, 2, 3], "epsilon": [0.05, 0.1, 0.2]}
+FORMULA = {"exponent": [1], "max_degree": [None]}
+PAPER_GRID = FORMULA | {
+    "input_scaling": [0.01, 0.1, 1],
+    "sigma": [0.5, 1, 2, 3],
+    "epsilon": [0.05, 0.1, 0.2],
+}
 PAPER_COSTS = [0.001, 0.01, 0.1, 1, 10, 100, 1000]
 BAG = {"depth": [0], "epsilon": [0], "normalize": [True]}
 DECAYS = {"decay": [0.1, 0.4, 1.0]}
@@ -31,7 +36,7 @@ HEADER = "method", "test accuracy, %", "published", "cross-validation, %", "chos
 
 def paper_protocol(n_units: int) -> tuple[Scored, list[float]]:
     experiment = Experiment("inex", PAPER_COSTS)
-    best = experiment.confirm(experiment.grid({"n_units": [n_units]} | PAPER_GRID))
+    best = experiment.grid({"n_units": [n_units]} | PAPER_GRID, SEEDS)[0]
     return best, experiment.test_reservoirs(best[1])
 
 
@@ -57,7 +62,7 @@ def tree_esn() -> tuple[Scored, list[float]]:
 
     # On KTESN's grid in the paper, cross-validation picks the largest σ and the largest scaling.
     axes: dict[str, list[Any]] = {"sigma": [3, 1, 10, 30], "input_scaling": [1, 0.3, 3]}
-    axes |= {"n_units": [500], "pooling": ["mean", "root"]}
+    axes |= {"n_units": [500], "pooling": ["mean", "root"], "max_degree": [None]}
     scored = []
     for setting in ParameterGrid(axes):
         scores = remembered(["esn cv", setting, ALPHAS], lambda s=setting: validate(s))

@@ -3,7 +3,7 @@
 A setting is a dict of the kernel's parameters, with the machine's `C` and `multi_class`.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +19,6 @@ Scored = tuple[float, Setting]
 
 SEEDS = range(5)
 FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
-FINALISTS = 3
 
 
 @dataclass(frozen=True)
@@ -33,34 +32,26 @@ class Experiment:
         kernel = self.kernel(**{name: value for name, value in setting.items() if name not in own})
         return ktesn.TreeSVC(kernel, **own)
 
-    def _validate(self, setting: Setting, costs: Sequence[float]) -> list[float]:
+    def _validate(self, setting: Setting) -> list[float]:
+        costs = self.costs
+
         def search() -> list[float]:
             search = ktesn.GramSearchCV(self.model(setting), {"C": costs}, cv=FOLDS, refit=False)
             return search.fit(splits(self.data)[0]).cv_results_["mean_test_score"].tolist()
 
         return remembered(["cv", self.data, self.kernel.__name__, setting, costs], search)
 
-    def cross_validate(self, settings: Iterable[Setting]) -> list[Scored]:
-        """Each setting with each C and its accuracy on the training folds, best first."""
-        scored = [
-            (score, setting | {"C": cost})
-            for setting in settings
-            for cost, score in zip(self.costs, self._validate(setting, self.costs), strict=True)
-        ]
+    def grid(self, axes: dict[str, Any], seeds: Sequence[int] = ()) -> list[Scored]:
+        """Each setting with each C and its accuracy on the training folds, best first.
+
+        With `seeds`, the accuracy is the mean over those reservoirs.
+        """
+        scored = []
+        for setting in ParameterGrid(axes):
+            drawn = [setting | {"random_state": seed} for seed in seeds] or [setting]
+            means = np.mean([self._validate(each) for each in drawn], axis=0).tolist()
+            scored += [(m, setting | {"C": c}) for c, m in zip(self.costs, means, strict=True)]
         return sorted(scored, key=lambda pair: -pair[0])
-
-    def grid(self, axes: dict[str, Sequence[Any]]) -> list[Scored]:
-        return self.cross_validate(ParameterGrid(axes))
-
-    def confirm(self, ranking: list[Scored]) -> Scored:
-        """Of the best few under one reservoir, the best by the mean over all five."""
-
-        def mean_score(setting: Setting) -> float:
-            seeded = [setting | {"random_state": seed} for seed in SEEDS]
-            return float(np.mean([self._validate(each, [setting["C"]]) for each in seeded]))
-
-        finalists = [(mean_score(setting), setting) for _, setting in ranking[:FINALISTS]]
-        return max(finalists, key=lambda pair: pair[0])
 
     def test(self, setting: Setting) -> float:
         train, test = splits(self.data)

@@ -51,9 +51,6 @@ class TreeHasher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstima
         self.kernel = kernel
         self.n_features = n_features
 
-    def _default_kernel(self) -> TreeKernel:
-        return KTESN(depth=2, epsilon=0, counts="sqrt", normalize=True)
-
     def _width(self) -> int:
         return check_integer("n_features", self.n_features, most=MOST_COLUMNS)
 

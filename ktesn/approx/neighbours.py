@@ -13,6 +13,7 @@ from ktesn._utils.memory import require_floats
 from ktesn._utils.workers import Workers
 from ktesn.approx._best import offer
 from ktesn.engine import Engine
+from ktesn.engine.parameters import FOR_SEARCH
 from ktesn.formats import as_forest
 from ktesn.kernels.wrapping import kernel_or_default
 from ktesn.pairsum.tiling import Side, for_each_tile, positions_by_group
@@ -136,8 +137,9 @@ def nearest(
     min_score : float, optional
         Leave out matches that score less.
     kernel : KTESN or a kernel of ktesn.baselines, optional
-        By default ``KTESN(normalize=True)``. An unfitted one is trained on `trees`. One that was
-        fitted on this very Forest keeps it packed, which makes repeated queries quick.
+        By default ``KTESN(depth=2, epsilon=0, counts="binary", idf=True, normalize=True)``. An
+        unfitted one is trained on `trees`. One that was fitted on this very Forest keeps it packed,
+        which makes repeated queries quick.
 
     Returns
     -------
@@ -147,7 +149,7 @@ def nearest(
     """
     k = check_integer("k", k)
     least = -np.inf if min_score is None else check_number("min_score", min_score, least=-LARGEST)
-    kernel = kernel_or_default(kernel)
+    kernel = kernel_or_default(kernel, FOR_SEARCH)
     asked = as_forest(queries)
     searched = asked if trees is None else as_forest(trees)
     own = trees is None

@@ -47,7 +47,7 @@ class TreeNystroem(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEsti
     Parameters
     ----------
     kernel : KTESN or a kernel of ktesn.baselines, optional
-        By default ``KTESN(normalize=True)``.
+        By default ``KTESN(depth=2, epsilon=0, counts="sqrt", normalize=True)``.
     n_components : int, default=256
         The number of landmark trees, and of features. Features that too few distinct trees or an
         indefinite kernel leave without a direction are zero.

@@ -9,6 +9,10 @@ from ktesn.reservoir.parameters import ReservoirParameters
 
 MAX_EXPONENT = 1e6
 
+# What stands in where no kernel is given: to learn, and to find similar trees.
+FOR_LEARNING: dict[str, Any] = {"depth": 2, "epsilon": 0, "counts": "sqrt", "normalize": True}
+FOR_SEARCH: dict[str, Any] = FOR_LEARNING | {"counts": "binary", "idf": True}
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class CommonParameters:
@@ -32,10 +36,10 @@ class BallParameters(CommonParameters):
 
     epsilon: float = parameter(0.1, "float", "States closer than this match.")
     exponent: float | str = parameter(
-        1,
+        "psd",
         'float or "psd"',
-        "States at distance d weigh epsilon * (1 - d / epsilon) ** exponent. 1 is the paper's; "
-        '"psd" is the smallest integer that makes the kernel positive definite.',
+        'States at distance d weigh epsilon * (1 - d / epsilon) ** exponent. "psd" is the smallest '
+        "integer that makes the kernel positive definite; 1 is the paper's.",
     )
 
     def _exponent(self, n_dimensions: int) -> float:

@@ -4,14 +4,14 @@ from typing import Any, Self
 
 from sklearn.base import BaseEstimator, clone
 
+from ktesn.engine.parameters import FOR_LEARNING
 from ktesn.kernels.base import TakesTrees, TreeKernel
 from ktesn.kernels.ktesn import KTESN
 
 
-def kernel_or_default(kernel: Any) -> TreeKernel:
-    """None stands for the normalised KTESN: unnormalised, the largest trees outweigh the rest."""
+def kernel_or_default(kernel: Any, default: dict[str, Any] = FOR_LEARNING) -> TreeKernel:
     if kernel is None:
-        return KTESN(normalize=True)
+        return KTESN(**default)
     if not isinstance(kernel, TreeKernel):
         raise ValueError(f"kernel must be KTESN(...) or one of ktesn.baselines, not {kernel!r}")
     return kernel
@@ -20,18 +20,14 @@ def kernel_or_default(kernel: Any) -> TreeKernel:
 class KernelEstimator(TakesTrees, BaseEstimator):
     kernel: TreeKernel | None
 
-    def _default_kernel(self) -> TreeKernel:
-        return kernel_or_default(None)
-
     def _new_kernel(self) -> TreeKernel:
-        given = self.kernel
-        return self._default_kernel() if given is None else clone(kernel_or_default(given))
+        return clone(kernel_or_default(self.kernel))
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. Those named ``kernel__...`` also reach the default kernel."""
         nested = any(name.startswith("kernel__") for name in params)
         if nested and params.get("kernel", self.kernel) is None:
-            params["kernel"] = self._default_kernel()
+            params["kernel"] = kernel_or_default(None)
         return super().set_params(**params)
 
 

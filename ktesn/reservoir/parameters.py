@@ -19,11 +19,11 @@ class ReservoirParameters:
         0.4, "float", "The share of recurrent weights that are not zero."
     )
     max_degree: int | str | None = parameter(
-        None,
+        4,
         'int, "typical" or None',
-        "D, which only scales the recurrent weights; wider nodes are legal. By default the "
-        'largest out-degree of the training trees; "typical" takes the 99th percentile over '
-        "their inner nodes.",
+        "D, which only scales the recurrent weights; wider nodes are legal. None takes the "
+        'largest out-degree of the training trees, as the paper does, and "typical" the 99th '
+        "percentile over their inner nodes.",
     )
     ordered: bool = parameter(False, "bool", "Let the order of siblings count.")
     label_vectors: Any = parameter(

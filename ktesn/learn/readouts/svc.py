@@ -54,7 +54,7 @@ class TreeSVC(ClassifierMixin, KernelEstimator):
     Parameters
     ----------
     kernel : KTESN or a kernel of ktesn.baselines, optional
-        By default ``KTESN(normalize=True)``.
+        By default ``KTESN(depth=2, epsilon=0, counts="sqrt", normalize=True)``.
     C : float, default=10
         The cost of a margin error.
     multi_class : "ovo" or "ovr", default="ovo"
