@@ -32,7 +32,7 @@ def test_everything_comes_along_with_a_selection(forest, key):
     assert part.to_brackets() == "(a (c))\n(a (b) (c))\n"
     assert (part.targets.tolist(), part.names.tolist()) == ([9, 7], ["z", "x"])
     assert part.features.ravel().tolist() == [4, 5, 0, 1, 2]
-    assert part.vectors.toarray().tolist() == [[0, 0, 1], [1, 0, 0]]
+    assert part.vectors.tolist() == [[0, 0, 1], [1, 0, 0]]
 
 
 def test_masks_empty_selections_and_bounds(forest):

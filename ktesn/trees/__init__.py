@@ -1,7 +1,7 @@
 """Trees as flat, immutable arrays, and the sharing of their equal subtrees."""
 
-from ktesn.trees.forest import Forest, concatenate
+from ktesn.trees.forest import Forest, concatenate, join_trees
 from ktesn.trees.sharing import Subtrees, share
 from ktesn.trees.tree import Tree
 
-__all__ = ["Forest", "Subtrees", "Tree", "concatenate", "share"]
+__all__ = ["Forest", "Subtrees", "Tree", "concatenate", "join_trees", "share"]

@@ -27,6 +27,13 @@ def node_integers(name: str, values: ArrayLike, limit: int) -> NDArray[np.int32]
     return frozen(array, np.int32)
 
 
+def node_mask(name: str, values: Any, n_nodes: int) -> NDArray[np.bool_]:
+    mask = np.asarray(values)
+    if mask.dtype != bool or mask.shape != (n_nodes,):
+        raise ValueError(f"{name} must be an array of {n_nodes} booleans, one for each node")
+    return mask
+
+
 def node_features(values: ArrayLike, n_nodes: int) -> NDArray[np.float64]:
     """One finite row a node."""
     array = np.asarray(values)

@@ -27,7 +27,7 @@ class View(NamedTuple):
     features: bool = True  # if not, nodes with features are read by their label
 
     def of(self, forest: Forest) -> Forest:
-        return forest if self.features else forest._without_features()
+        return forest if self.features else forest._replace(features=None)
 
 
 def label_keys(forest: Forest, nodes: NDArray[np.int32]) -> NDArray[np.uint64]:

@@ -1,17 +1,14 @@
 """Finding the equal subtrees of a forest, exactly."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ktesn.trees._sharing import number_subtrees
 from ktesn.trees.arrays import renumber
-
-if TYPE_CHECKING:
-    from ktesn.trees.forest import Forest
+from ktesn.trees.measurements import Measurements
+from ktesn.trees.table import Table
 
 Counts = tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float64]]  # the arrays of CSR
 
@@ -26,7 +23,7 @@ class Subtrees(NamedTuple):
     parents: NDArray[np.int32] | None = None  # where they count, each subtree's parent or -1
 
 
-def _label_bytes(forest: Forest) -> NDArray[np.uint32]:
+def _label_bytes(forest: Table) -> NDArray[np.uint32]:
     """A row for each node: its features, or else its label."""
     labels = forest.labels[:, np.newaxis]
     if forest.features is None:
@@ -39,7 +36,7 @@ def _label_bytes(forest: Forest) -> NDArray[np.uint32]:
     )
 
 
-def share(forest: Forest, *, ordered: bool) -> Subtrees:
+def share(forest: Table, *, ordered: bool) -> Subtrees:
     """Number the subtrees by label (or features) and children, whose order counts if `ordered`."""
     return Subtrees(*number_subtrees(_label_bytes(forest), forest.degrees, forest.offsets, ordered))
 
@@ -50,7 +47,28 @@ def share_rows(rows: NDArray[np.uint32]) -> Subtrees:
     return Subtrees(*number_subtrees(rows, degrees, offsets, True))
 
 
-def share_labels(forest: Forest) -> Subtrees:
+def _share_measurements(measured: Measurements) -> NDArray[np.int32]:
+    """Number the nodes by all their measurements, as the roots of stars of their entries."""
+    counts = np.bincount(measured.nodes, minlength=measured.n_nodes)
+    offsets = np.concatenate([[0], np.cumsum(counts + 1, dtype=np.int64)])
+    degrees, rows = np.zeros(offsets[-1], np.int32), np.zeros((offsets[-1], 3), np.uint32)
+    degrees[offsets[:-1]] = counts
+    leaves = np.arange(len(measured.nodes)) + measured.nodes + 1
+    rows[leaves, 0] = measured.columns
+    rows[leaves, 1:] = measured.numbers.view(np.uint32).reshape(-1, 2)
+    return number_subtrees(rows, degrees, offsets, True)[0][offsets[:-1]]
+
+
+def equal_trees(forest: Table, ordered: bool) -> NDArray[np.int32]:
+    """Number the trees by all that their nodes hold, counting up as they first appear."""
+    rows = _label_bytes(forest)
+    if forest.measurements:
+        rows = np.column_stack([rows, _share_measurements(forest.measurements).view(np.uint32)])
+    roots = number_subtrees(rows, forest.degrees, forest.offsets, ordered)[0][forest.offsets[:-1]]
+    return share_rows(roots[:, np.newaxis].view(np.uint32)).of_node
+
+
+def share_labels(forest: Table) -> Subtrees:
     """Number the nodes by label (or features) alone."""
     if forest.features is not None:
         return share_rows(_label_bytes(forest))
@@ -61,7 +79,7 @@ def share_labels(forest: Forest) -> Subtrees:
 
 
 def share_round(
-    forest: Forest,
+    forest: Table,
     labels: NDArray[np.int32],
     last: NDArray[np.int32],
     parents: NDArray[np.int32] | None,

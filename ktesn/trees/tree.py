@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ktesn.trees._shape import subtree_sizes
 from ktesn.trees.brackets import escape, write_tree
-
-if TYPE_CHECKING:
-    from ktesn.trees.forest import Forest
+from ktesn.trees.measurements import Measurements
+from ktesn.trees.table import Table
 
 
 class Tree:
     """An immutable tree, which prints as brackets.
 
-    Two trees are equal when their labels, their features and the order of their children are.
+    Two trees are equal when their labels, measurements, features and order of children are.
 
     Parameters
     ----------
@@ -28,32 +27,35 @@ class Tree:
         The root's subtrees, in order.
     """
 
-    # A view of a forest's nodes from _root on. Subtrees share _sizes, so a walk is linear.
-    __slots__ = ("_forest", "_root", "_sizes")
-    _forest: Forest
+    # A view of a table's nodes from _root on. Subtrees share _sizes, so a walk is linear.
+    __slots__ = ("_index", "_root", "_sizes", "_table")
+    _table: Table
+    _index: int | None  # its place in the table; None for a subtree
     _root: int
     _sizes: NDArray[np.int32]
 
     def __new__(cls, label: str, children: Iterable[Tree] = ()) -> Tree:
-        from ktesn.trees.forest import Forest
-
         subtrees = list(children)
         if not all(isinstance(child, Tree) and child.features is None for child in subtrees):
             raise ValueError("the children of a Tree must be Trees without features")
         labels = [label, *(text for child in subtrees for text in child.labels)]
         degrees = np.concatenate([[len(subtrees)], *(child.degrees for child in subtrees)])
-        return Forest(labels, np.arange(len(labels)), degrees)[0]
+        parts, measured = [child.measurements for child in subtrees], None
+        if any(parts):
+            starts = np.cumsum([1, *(child.size for child in subtrees[:-1])]).tolist()
+            measured = Measurements.merged(parts, starts, len(labels))
+        return cls._of(Table(labels, np.arange(len(labels)), degrees, measurements=measured), 0)
 
     @classmethod
-    def _view(cls, forest: Forest, root: int, sizes: NDArray[np.int32]) -> Tree:
+    def _view(cls, table: Table, index: int | None, root: int, sizes: NDArray[np.int32]) -> Tree:
         tree = object.__new__(cls)
-        tree._forest, tree._root, tree._sizes = forest, root, sizes
+        tree._table, tree._index, tree._root, tree._sizes = table, index, root, sizes
         return tree
 
     @classmethod
-    def _of(cls, forest: Forest, index: int) -> Tree:
-        root, end = forest.offsets[index : index + 2].tolist()
-        return cls._view(forest, root, subtree_sizes(forest.degrees[root:end]))
+    def _of(cls, table: Table, index: int) -> Tree:
+        root, end = table.offsets[index : index + 2].tolist()
+        return cls._view(table, index, root, subtree_sizes(table.degrees[root:end]))
 
     @property
     def _nodes(self) -> slice:
@@ -62,7 +64,7 @@ class Tree:
     @property
     def label(self) -> str:
         """The root's label."""
-        return self._forest.symbols[self._forest.labels[self._root]]
+        return self._table.symbols[self._table.labels[self._root]]
 
     @property
     def children(self) -> tuple[Tree, ...]:
@@ -77,27 +79,32 @@ class Tree:
     @property
     def labels(self) -> list[str]:
         """Each node's label, in preorder."""
-        symbols = self._forest.symbols
-        return [symbols[label] for label in self._forest.labels[self._nodes].tolist()]
+        symbols = self._table.symbols
+        return [symbols[label] for label in self._table.labels[self._nodes].tolist()]
 
     @property
     def degrees(self) -> NDArray[np.int32]:
         """Each node's number of children, in preorder."""
-        return self._forest.degrees[self._nodes]
+        return self._table.degrees[self._nodes]
 
     @property
     def features(self) -> NDArray[np.float64] | None:
         """Each node's real vector, in preorder, or None."""
-        features = self._forest.features
+        features = self._table.features
         return None if features is None else features[self._nodes]
+
+    @property
+    def measurements(self) -> Measurements:
+        """For each name, an array with a value for each node in preorder, NaN where it has none."""
+        measured = self._table.measurements
+        return measured.take(self._nodes) if measured else measured
 
     def subtree(self, node: int) -> Tree:
         """The subtree at a node, given by its place in preorder; the root is 0."""
         if not 0 <= node < self.size:
             raise IndexError(f"node {node} is outside a tree of {self.size} nodes")
-        return Tree._view(
-            self._forest, self._root + node, self._sizes[node : node + self._sizes[node]]
-        )
+        sizes = self._sizes[node : node + self._sizes[node]]
+        return Tree._view(self._table, None if node else self._index, self._root + node, sizes)
 
     def _cut(self, depth: int | None) -> Tree:
         """Without the nodes that lie more than `depth` levels below the root."""
@@ -110,7 +117,7 @@ class Tree:
             )
         kept = np.sort(np.concatenate(levels))
         degrees = np.where(np.isin(kept, levels[-1]), np.int32(0), self.degrees[kept])
-        return self._forest._of_nodes(self._root + kept, degrees)[0]
+        return Tree._of(self._table._cut(self._root + kept, degrees=degrees), 0)
 
     def _below(self, node: int) -> Iterator[int]:
         child = node + 1
@@ -118,13 +125,19 @@ class Tree:
             yield child
             child += int(self._sizes[child])
 
-    def _as_forest(self) -> Forest:
-        return self._forest._of_nodes(self._nodes)
+    @property
+    def _forest(self) -> Any:
+        return self._table
+
+    def _as_forest(self) -> Any:
+        return self._table._cut(self._nodes)
+
+    def _bare(self) -> Tree:
+        """Its labels and shape alone, with nothing else of the forest that it came from."""
+        return Tree._of(Table(self.labels, np.arange(self.size), self.degrees), 0)
 
     def _content(self) -> tuple[Any, ...]:
-        features = None if self.features is None else self.features.tobytes()
-        labelled = self._forest._labelled(self._nodes).tobytes()
-        return tuple(self.labels), self.degrees.tobytes(), features, labelled
+        return self._table._content(self._nodes)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Tree):
@@ -135,7 +148,8 @@ class Tree:
         return hash(self._content())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Tree._of, (self._as_forest(), 0)
+        trees = None if self._index is None else [self._index]
+        return Tree._of, (self._table._cut(self._nodes, trees), 0)
 
     def __str__(self) -> str:
         return write_tree(map(escape, self.labels), self.degrees.tolist())

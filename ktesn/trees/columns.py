@@ -1,0 +1,103 @@
+"""What trees carry besides their labels and shape, and how each column is checked, cut and joined.
+
+A column that is declared in `COLUMNS` is sliced, joined, compared, saved and digested.
+"""
+
+import json
+from collections.abc import Callable, Iterable
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ktesn.trees.arrays import frozen, node_features, node_mask, per_tree
+from ktesn.trees.measurements import NO_MEASUREMENTS, Measurements
+from ktesn.trees.vectors import as_sparse, stack_vectors, tree_vectors
+
+
+def _stack(parts: list[Any]) -> Any:
+    return np.concatenate(parts)
+
+
+class Column(NamedTuple):
+    of_nodes: bool  # or else of trees
+    check: Callable[[Any, int], Any]  # a caller's values, and how many there must be
+    take: Callable[[Any, Any], Any] = lambda values, rows: frozen(values[rows])
+    join: Callable[[list[Any]], Any] = _stack
+    blank: Callable[[int], Any] | None = None  # stands in for it; without one, a join drops it
+    to_bytes: Callable[[Any], Iterable[bytes]] | None = None  # None if no kernel may read it
+    to_field: Callable[[Any], Any] = lambda values: values  # as arrays, which `check` takes back
+    absent: Any = None
+
+
+def _array_bytes(values: Any) -> list[bytes]:
+    return [values.tobytes()]
+
+
+def _check_measurements(values: Any, n_nodes: int) -> Measurements:
+    if isinstance(values, tuple) and len(values) == 4:
+        values = Measurements.from_entries(*values, n_nodes)
+    elif not hasattr(values, "items"):
+        raise ValueError("measurements must map each name to an array with a value for each node")
+    elif not isinstance(values, Measurements):
+        values = Measurements.from_arrays(values, n_nodes)
+    if values and values.n_nodes != n_nodes:
+        raise ValueError(f"measurements need a value for each of {n_nodes} nodes")
+    return values or NO_MEASUREMENTS
+
+
+def _join_measurements(parts: list[Measurements]) -> Measurements:
+    *starts, n_nodes = accumulate((part.n_nodes for part in parts), initial=0)
+    return Measurements.merged(parts, starts, n_nodes)
+
+
+def _measurement_bytes(values: Measurements) -> list[bytes]:
+    used, columns = np.unique(values.columns, return_inverse=True)
+    names = json.dumps([values.names[column] for column in used.tolist()]).encode()
+    return [names, *(a.tobytes() for a in (values.nodes, columns.astype("<i4"), values.numbers))]
+
+
+def _vector_bytes(vectors: Any) -> list[bytes]:
+    rows = as_sparse(vectors)
+    arrays = rows.indptr.astype("<i8"), rows.indices.astype("<i8"), rows.data.astype("<f8")
+    return [array.tobytes() for array in arrays]
+
+
+def _take_of_trees(values: Any, trees: Any) -> Any:
+    return per_tree("values", values[trees], len(trees))
+
+
+COLUMNS = {
+    "features": Column(True, node_features, to_bytes=_array_bytes),
+    "labelled": Column(
+        True,
+        lambda values, n_nodes: frozen(node_mask("labelled", values, n_nodes)),
+        blank=lambda n_nodes: np.zeros(n_nodes, bool),
+        to_bytes=_array_bytes,
+    ),
+    "measurements": Column(
+        True,
+        _check_measurements,
+        Measurements.take,
+        _join_measurements,
+        blank=lambda n_nodes: Measurements((), [], [], [], n_nodes),
+        to_bytes=_measurement_bytes,
+        to_field=lambda values: (list(values.names), values.nodes, values.columns, values.numbers),
+        absent=NO_MEASUREMENTS,
+    ),
+    "targets": Column(False, lambda values, n: per_tree("targets", values, n), _take_of_trees),
+    "names": Column(
+        False,
+        lambda values, n_trees: per_tree("names", values, n_trees, object),
+        _take_of_trees,
+        blank=lambda n_trees: np.full(n_trees, "", object),
+    ),
+    "vectors": Column(
+        False,
+        tree_vectors,
+        lambda vectors, trees: tree_vectors(vectors[trees], len(trees)),
+        stack_vectors,
+        to_bytes=_vector_bytes,
+    ),
+}
+INPUTS = frozenset(name for name, column in COLUMNS.items() if column.to_bytes)
