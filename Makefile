@@ -1,30 +1,43 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
-NATIVE := setup.py $(wildcard csrc/* ktesn/*/*.pyx ktesn/*/*.pxd)
+NATIVE := setup.py $(shell find csrc ktesn -name '*.[ch]' -o -name '*.pyx' -o -name '*.pxd')
+# Python compiles what it imports, which is far less than what is installed.
+INSTALL := $(BIN)/pip install --quiet --no-compile
+# Builds the package, and meanwhile the targets that follow.
+READY := $(MAKE) --no-print-directory --jobs 2 $(VENV)/compiled $(VENV)/installed
+C_CHECKS := $(patsubst csrc/check/%.c,check-c-%,$(wildcard csrc/check/*.c))
 
-.PHONY: demo test bench bench-scale results docs dist check-dist check-c check-cpus sanitize clean
+.PHONY: demo test lint bench bench-scale results docs dist check-dist check-c check-cpus sanitize clean
 
-demo: $(VENV)/built
+demo:
+	+$(READY)
 	$(BIN)/ktesn demo
 
-test: $(VENV)/built $(VENV)/test-tools check-c
+test:
+	+$(READY) lint check-c
+	$(BIN)/pytest --numprocesses 2
+
+lint: $(VENV)/test-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest --numprocesses 2
 
-bench: $(VENV)/built $(VENV)/bench-tools
+bench:
+	+$(READY) $(VENV)/bench-tools
 	$(BIN)/pytest bench --ignore bench/test_scale.py --benchmark-columns=min,rounds
 	$(BIN)/python -m bench.chart
 
-bench-scale: $(VENV)/built $(VENV)/bench-tools
+bench-scale:
+	+$(READY) $(VENV)/bench-tools
 	$(BIN)/pytest bench/test_scale.py
 
-results: $(VENV)/built $(VENV)/bench-tools
+results:
+	+$(READY) $(VENV)/bench-tools
 	$(BIN)/python -m bench.results
 
-docs: $(VENV)/built
+docs:
+	+$(READY)
 	$(BIN)/python tools/reference.py
 
 # build makes the wheel from the sdist, which proves the sdist complete.
@@ -37,33 +50,40 @@ dist: $(VENV)/dist-tools
 check-dist: dist
 	tools/try-install.sh $(PYTHON) dist/*.whl
 
-# The C kernel alone. RUN names an emulator for a cross-compiled check.
-check-c:
-	mkdir -p build
-	$(CC) -std=c11 -O2 -ffp-contract=off -Wall -Wextra -Werror csrc/*.c -lm $(LDFLAGS) -o build/check
-	$(RUN) build/check
+# Each C library alone. RUN names an emulator for a cross-compiled check.
+check-c: $(C_CHECKS)
+check-c-%:
+	@mkdir -p build/check
+	@$(CC) -std=c11 -O1 -ffp-contract=off -Wall -Wextra -Werror -Icsrc $(CFLAGS) \
+		csrc/check/$*.c $(wildcard csrc/$*/*.c csrc/$*/*/*.c) -lm $(LDFLAGS) -o build/check/$*
+	@$(RUN) build/check/$*
 
 # Needs Debian's qemu-user, gcc-aarch64-linux-gnu, libc6-dev-arm64-cross and clang.
 check-cpus: dist
-	$(MAKE) check-c CC=clang
-	$(MAKE) check-c CC=aarch64-linux-gnu-gcc LDFLAGS=-static RUN=qemu-aarch64
+	$(MAKE) check-c CC=clang CFLAGS=-O3
+	$(MAKE) check-c CC=aarch64-linux-gnu-gcc CFLAGS=-O3 LDFLAGS=-static RUN=qemu-aarch64
 	OLD_CPUS="Nehalem:portable Haswell:avx2" tools/try-install.sh $(PYTHON) dist/*.whl
 
-sanitize: $(VENV)/built $(VENV)/test-tools
+sanitize: $(VENV)/test-tools
 	tools/sanitize.sh $(BIN)/python
 
 clean:
-	rm -rf build dist ktesn.egg-info $(VENV) ktesn/*/*.so
+	rm -rf build dist ktesn.egg-info $(VENV)
+	find ktesn -name '*.so' -delete
 
 $(VENV)/created:
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet "pip>=25.1"
+	$(BIN)/pip install --quiet "pip>=25.1" "setuptools>=77" "Cython>=3.1"
 	touch $@
 
-$(VENV)/built: $(VENV)/created pyproject.toml $(NATIVE)
-	$(BIN)/pip install --quiet --editable .
+$(VENV)/compiled: $(VENV)/created $(NATIVE)
+	$(BIN)/python setup.py --quiet build_ext --inplace
 	touch $@
 
-$(VENV)/%-tools: $(VENV)/created pyproject.toml
-	$(BIN)/pip install --quiet --group $*
+$(VENV)/installed: $(VENV)/created pyproject.toml
+	KTESN_PYTHON_ONLY=1 $(INSTALL) --no-build-isolation --editable .
+	touch $@
+
+$(VENV)/%-tools: $(VENV)/installed
+	$(INSTALL) --group $*
 	touch $@

@@ -33,8 +33,10 @@ def assert_same_matches(rows, columns, epsilon):
     rows, columns = rows[:, np.newaxis], columns[:, np.newaxis]
     expected = np.maximum(epsilon - np.linalg.norm(rows - columns[:, 0], axis=2), 0)
     assert np.all(expected.diagonal() > 0)
-    apart = ktesn.set_gram(rows, columns, epsilon=epsilon)
-    together = ktesn.set_gram([*rows, *columns], epsilon=epsilon)[: len(rows), len(rows) :]
+    apart = ktesn.set_gram(rows, columns, epsilon=epsilon, exponent=1)
+    together = ktesn.set_gram([*rows, *columns], epsilon=epsilon, exponent=1)[
+        : len(rows), len(rows) :
+    ]
     for found in apart, together:
         assert np.array_equal(found > 0, expected > 0)
         assert found == pytest.approx(expected, abs=1e-13 * epsilon)

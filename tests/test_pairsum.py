@@ -1,5 +1,7 @@
 """Every instruction set and path against the literal sum, given the same points."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,9 +10,10 @@ from reference import assert_close, literal_sum, per_tree, random_forest
 from scipy.spatial.distance import cdist
 
 import ktesn
-from ktesn import set_gram
 from ktesn._utils.workers import Workers
 from ktesn.pairsum import points
+
+set_gram = partial(ktesn.set_gram, exponent=1)
 
 
 def clustered(n_sets, n_dims, spread, seed=0):

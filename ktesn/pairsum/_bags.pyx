@@ -1,5 +1,3 @@
-# distutils: sources = csrc/product.c csrc/product_portable.c csrc/product_avx2.c csrc/product_avx512.c csrc/product_neon.c
-# distutils: depends = csrc/product.h csrc/product_body.h csrc/dispatch.h csrc/loops.h csrc/lanes_portable.h csrc/lanes_avx2.h csrc/lanes_avx512.h csrc/lanes_neon.h
 """Products of sparse vectors, without the GIL. It trusts the arrays that `bags.py` passes.
 
 For each of its keys a block lists the bags that hold it. A key that many hold gets a dense row
@@ -13,7 +11,7 @@ from ktesn._utils._table cimport Key, KeyTable
 import numpy as np
 
 
-cdef extern from "product.h" nogil:
+cdef extern from "bags/bags.h" nogil:
     enum: KTESN_STRETCH
     ctypedef struct ktesn_product:
         const double *dense
@@ -23,8 +21,8 @@ cdef extern from "product.h" nogil:
         const double *factors
         double *sums
         int64_t stride
-    ctypedef void (*ktesn_multiplier)(const ktesn_product *product) noexcept nogil
-    ktesn_multiplier ktesn_multiplier_for(const char *instruction_set)
+    ctypedef void (*ktesn_multiply_variant)(const ktesn_product *product) noexcept nogil
+    ktesn_multiply_variant ktesn_multiply_for(const char *instruction_set)
 
 
 cdef enum:
@@ -61,7 +59,7 @@ cdef class BagBlock:
     cdef double[::1] values, dense
     cdef int64_t[:, ::1] holders
     cdef int64_t width, stride, longest
-    cdef ktesn_multiplier multiply
+    cdef ktesn_multiply_variant multiply
     cdef readonly int64_t n_items, size, pair_cost
 
     def __cinit__(
@@ -71,7 +69,7 @@ cdef class BagBlock:
         """`offsets` starts at 0. `factors` takes the place of `values` where the bags are rows."""
         self.offsets, self.factors, self.n_items = offsets, factors, offsets.shape[0] - 1
         self.size, self.pair_cost = self.n_items, 20 + members.shape[0] // self.n_items
-        self.multiply = ktesn_multiplier_for(instruction_set.encode())
+        self.multiply = ktesn_multiply_for(instruction_set.encode())
         self.width = (self.n_items + KTESN_STRETCH - 1) // KTESN_STRETCH * KTESN_STRETCH
         self.stride = self.width + 8  # an odd number of cache lines, so rows do not evict each other
         self.table, self.members = KeyTable(), np.empty(members.shape[0], np.int32)

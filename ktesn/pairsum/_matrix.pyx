@@ -1,11 +1,10 @@
-# distutils: sources = csrc/place.c
 """Moving tiles into the output matrix, without the GIL."""
 
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
 
-cdef extern from "ktesn.h" nogil:
+cdef extern from "matrix/matrix.h" nogil:
     ctypedef struct ktesn_view:
         const double *values
         int64_t n_rows, n_columns, row_step, column_step

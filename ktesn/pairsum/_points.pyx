@@ -1,5 +1,3 @@
-# distutils: sources = csrc/pack.c csrc/order.c csrc/cells.c csrc/codes.c csrc/dispatch.c csrc/tile_portable.c csrc/tile_avx2.c csrc/tile_avx512.c csrc/tile_neon.c csrc/sift_portable.c csrc/sift_avx2.c csrc/sift_avx512.c csrc/sift_vnni.c csrc/sift_neon.c
-# distutils: depends = csrc/ktesn.h csrc/block.h csrc/codes.h csrc/sift.h csrc/sift_avx512.h csrc/lists.h csrc/weighing.h csrc/dispatch.h csrc/loops.h csrc/workspace.h csrc/filters.h csrc/tile.h csrc/lanes_portable.h csrc/lanes_avx2.h csrc/lanes_avx512.h csrc/lanes_neon.h
 """The C tile kernel, without the GIL. `points.py` vouches for the arguments."""
 
 from libc.stdint cimport int32_t, int64_t, uintptr_t
@@ -8,8 +6,8 @@ from libc.string cimport memset
 import numpy as np
 
 
-cdef extern from "ktesn.h" nogil:
-    enum: KTESN_AXES, KTESN_MAX_CODED_DIMS, KTESN_MAX_INSTRUCTION_SETS
+cdef extern from "points/points.h" nogil:
+    enum: KTESN_AXES, KTESN_MAX_CODED_DIMS
     ctypedef enum ktesn_path:
         pass
     ctypedef struct ktesn_block
@@ -39,21 +37,18 @@ cdef extern from "ktesn.h" nogil:
         double *sums
         int64_t stride
         const int32_t *stop
-    ctypedef int (*ktesn_kernel)(const ktesn_tile *tile) noexcept nogil
-    ctypedef struct ktesn_instruction_set:
-        const char *name
-        ktesn_kernel kernel
+    ctypedef int (*ktesn_sum_variant)(const ktesn_tile *tile) noexcept nogil
 
     ktesn_block *ktesn_pack(const ktesn_sets *sets, const ktesn_plan *plan)
     void ktesn_free(ktesn_block *block)
     int64_t ktesn_count_points(const ktesn_block *block)
-    int ktesn_instruction_sets(ktesn_instruction_set *found)
+    ktesn_sum_variant ktesn_sum_for(const char *instruction_set)
+    const char *ktesn_instruction_set(int rank)
 
 
-cdef ktesn_instruction_set instruction_sets[KTESN_MAX_INSTRUCTION_SETS]
-INSTRUCTION_SETS = tuple([
-    instruction_sets[i].name.decode() for i in range(ktesn_instruction_sets(instruction_sets))
-])
+INSTRUCTION_SETS = ()
+while ktesn_instruction_set(len(INSTRUCTION_SETS)):
+    INSTRUCTION_SETS += (ktesn_instruction_set(len(INSTRUCTION_SETS)).decode(),)
 PATHS = ("auto", "cells", "boxes", "dense", "codes")  # in the order of ktesn_path
 N_AXES, MAX_CODED_DIMS = KTESN_AXES, KTESN_MAX_CODED_DIMS
 
@@ -69,7 +64,7 @@ cdef class Packing:
     cdef ktesn_grid grid
     cdef object arrays
     cdef double exponent
-    cdef ktesn_kernel kernel
+    cdef ktesn_sum_variant kernel
 
     def __cinit__(self, plan, double epsilon, double exponent, str instruction_set):
         self.arrays = plan
@@ -81,7 +76,7 @@ cdef class Packing:
             )
             self.plan.grid = &self.grid
         self.exponent = exponent
-        self.kernel = instruction_sets[<int>INSTRUCTION_SETS.index(instruction_set)].kernel
+        self.kernel = ktesn_sum_for(instruction_set.encode())
 
 
 cdef class Sets:

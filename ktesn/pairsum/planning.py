@@ -25,7 +25,7 @@ PANEL_SURVIVAL = 3  # whole panels pass a sketch together, so its survivors cost
 
 
 class Grid(NamedTuple):
-    """How points are rounded to bytes; this is `ktesn_grid` in ktesn.h."""
+    """How points are rounded to bytes; this is `ktesn_grid` in points.h."""
 
     centre: Points
     step: float

@@ -1,4 +1,3 @@
-# distutils: sources = csrc/tanh.c
 """The bottom-up recursion, as a loop over distinct subtrees.
 
 Every sum here runs in an order that a subtree's content alone decides, on any CPU.
@@ -15,7 +14,7 @@ from ktesn._utils._table cimport scramble
 import numpy as np
 
 
-cdef extern from "ktesn.h" nogil:
+cdef extern from "tanh/tanh.h" nogil:
     void ktesn_tanh(double *values, int64_t count)
 
 

@@ -1,5 +1,3 @@
-# distutils: sources = csrc/svm.c csrc/svm_portable.c csrc/svm_avx2.c csrc/svm_avx512.c csrc/svm_neon.c
-# distutils: depends = csrc/svm.h csrc/svm_train.h csrc/svm_steps.h csrc/svm_leaps.h csrc/svm_decide.h csrc/dispatch.h csrc/lanes_portable.h csrc/lanes_avx2.h csrc/lanes_avx512.h csrc/lanes_neon.h
 """The C solver, without the GIL. `solver.py` and `machines.py` vouch for the arguments."""
 
 from libc.stdint cimport int32_t, int64_t
@@ -8,7 +6,7 @@ from libc.stdlib cimport free, malloc
 import numpy as np
 
 
-cdef extern from "svm.h" nogil:
+cdef extern from "svm/svm.h" nogil:
     enum: KTESN_SVM_PADDING, KTESN_SVM_REST
     ctypedef struct ktesn_gram:
         const double *values
@@ -45,11 +43,11 @@ cdef extern from "svm.h" nogil:
         const ktesn_machines *machines
         int64_t n_voting
         double *out
-    ctypedef struct ktesn_svm:
-        int (*train)(const ktesn_training *training) noexcept nogil
-        int (*decide)(const ktesn_deciding *deciding) noexcept nogil
+    ctypedef int (*ktesn_train_variant)(const ktesn_training *training) noexcept nogil
+    ctypedef int (*ktesn_decide_variant)(const ktesn_deciding *deciding) noexcept nogil
 
-    const ktesn_svm *ktesn_svm_for(const char *instruction_set)
+    ktesn_train_variant ktesn_train_for(const char *instruction_set)
+    ktesn_decide_variant ktesn_decide_for(const char *instruction_set)
 
 
 PADDING, REST = KTESN_SVM_PADDING, KTESN_SVM_REST
@@ -105,9 +103,9 @@ def train(
         &sides[0, 0], costs.shape[0], &costs[0], tolerance, max_iterations, &cache[0],
         cache.shape[0], &stop[0], results.machines, &iterations_view[0, 0], &gaps_view[0, 0],
     )
-    cdef const ktesn_svm *svm = ktesn_svm_for(instruction_set.encode())
+    cdef ktesn_train_variant run = ktesn_train_for(instruction_set.encode())
     with nogil:
-        failed = svm.train(&job)
+        failed = run(&job)
     if failed:
         raise MemoryError
     return [
@@ -131,9 +129,9 @@ def decide(
         _gram(gram, columns), rows.shape[0], len(sets), &rows[0], given.machines, n_voting,
         &out_view[0, 0, 0],
     )
-    cdef const ktesn_svm *svm = ktesn_svm_for(instruction_set.encode())
+    cdef ktesn_decide_variant run = ktesn_decide_for(instruction_set.encode())
     with nogil:
-        failed = svm.decide(&job)
+        failed = run(&job)
     if failed:
         raise MemoryError
     return out

@@ -1,4 +1,4 @@
-"""Training support vector machines on a Gram matrix in memory. csrc/svm_train.h solves them."""
+"""Training support vector machines on a Gram matrix in memory. csrc/svm/ solves them."""
 
 import math
 import threading

@@ -1,0 +1,2 @@
+#define BODY "bags/product_body.h"
+#include "simd/portable.h"

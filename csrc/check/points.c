@@ -1,0 +1,98 @@
+/* Every path must give the literal sum. */
+#include "points/points.h"
+#include "check.h"
+
+enum { SETS = 21, EACH_SET = 30, POINTS = 400, MOST_DIMS = 67, STRIDE = 24 };
+
+static double points[POINTS * MOST_DIMS], weights[SETS * EACH_SET], axes[KTESN_AXES * MOST_DIMS];
+static int32_t members[SETS * EACH_SET];
+static int64_t offsets[SETS + 1];
+static double expected[SETS][SETS], sums[SETS][STRIDE];
+
+/* Five clusters, each about as wide as epsilon. */
+static ktesn_sets make_sets(int dims, double epsilon) {
+    for (int i = 0; i < POINTS * dims; i++)
+        points[i] = i < 5 * dims ? uniform()
+                                 : points[i % (5 * dims)] + uniform() * 2 * epsilon / sqrt(dims);
+    for (int i = 0; i < SETS * EACH_SET; i++) {
+        members[i] = (int32_t)(uniform() * POINTS);
+        weights[i] = 0.5 + uniform();
+    }
+    for (int s = 0; s <= SETS; s++) offsets[s] = s * EACH_SET;
+    for (int i = 0; i < KTESN_AXES * dims; i++) axes[i] = i / dims == i % dims;
+    return (ktesn_sets){dims, points, SETS, offsets, members, weights};
+}
+
+static void sum_literally(int dims, double epsilon, double exponent) {
+    memset(expected, 0, sizeof expected);
+    for (int i = 0; i < SETS * EACH_SET; i++) {
+        for (int j = 0; j < SETS * EACH_SET; j++) {
+            double square = 0;
+            for (int d = 0; d < dims; d++) {
+                double step = points[members[i] * dims + d] - points[members[j] * dims + d];
+                square += step * step;
+            }
+            if (sqrt(square) < epsilon)
+                expected[i / EACH_SET][j / EACH_SET] +=
+                    weights[i] * weights[j] * epsilon * pow(1 - sqrt(square) / epsilon, exponent);
+        }
+    }
+}
+
+static int agrees(ktesn_sum_variant kernel, ktesn_tile tile) {
+    memset(sums, 0, sizeof sums);
+    for (tile.strip = 0; tile.strip < tile.n_strips; tile.strip++)
+        if (kernel(&tile)) return 0;
+    for (int s = 0; s < SETS; s++) {
+        for (int t = 0; t < SETS; t++) {
+            double found = sums[s][t] + (tile.rows == tile.columns ? sums[t][s] : 0);
+            if (!(fabs(found - expected[s][t]) <= 1e-12 * expected[0][0])) return 0;
+        }
+    }
+    return 1;
+}
+
+/* Sums a block of each plan with one of every plan. The second grid clamps most points. */
+static int all_plans_agree(ktesn_sum_variant kernel, const ktesn_sets *sets, double epsilon,
+                           double exponent) {
+    const int64_t n_axes = sets->dims < KTESN_AXES ? sets->dims : KTESN_AXES;
+    const ktesn_grid grids[] = {{points, 1 / 64., n_axes, axes, 1 / 50.},
+                                {points, epsilon / 200, 0, NULL, epsilon}};
+    const ktesn_plan plans[] = {
+        {epsilon, KTESN_AUTO, axes, NULL},       {epsilon, KTESN_CELLS, axes, NULL},
+        {epsilon, KTESN_BOXES, NULL, NULL},      {epsilon, KTESN_DENSE, NULL, NULL},
+        {epsilon, KTESN_CODES, NULL, &grids[0]}, {epsilon, KTESN_CODES, NULL, &grids[1]}};
+    enum { PLANS = sizeof plans / sizeof *plans };
+    const int32_t stop = 0;
+    int all_agree = 1;
+
+    for (int i = 0; i < PLANS * PLANS; i++) {
+        ktesn_block *rows = ktesn_pack(sets, &plans[i / PLANS]);
+        ktesn_block *columns = ktesn_pack(sets, &plans[i % PLANS]);
+        ktesn_tile tile = {rows, columns, exponent, 0, 3, (double *)sums, STRIDE, &stop};
+        ktesn_tile own = {rows, rows, exponent, 0, 3, (double *)sums, STRIDE, &stop};
+        if (!rows || !columns || !agrees(kernel, tile) || !(i % PLANS || agrees(kernel, own))) {
+            printf("%d dimensions, plans %d and %d\n", (int)sets->dims, i / PLANS, i % PLANS);
+            all_agree = 0;
+        }
+        ktesn_free(rows);
+        ktesn_free(columns);
+    }
+    return all_agree;
+}
+
+static int is_right(const char *instruction_set) {
+    static const struct {
+        int dims;
+        double epsilon, exponent;
+    } cases[] = {{1, 0.01, 1}, {3, 1e-9, 2.5}, {10, 0.1, 1},
+                 {25, 0.2, 6}, {4, 1e6, 1},    {MOST_DIMS, 1, 1}};
+    ktesn_sum_variant kernel = ktesn_sum_for(instruction_set);
+    int right = 1;
+    for (size_t c = 0; c < sizeof cases / sizeof *cases; c++) {
+        const ktesn_sets sets = make_sets(cases[c].dims, cases[c].epsilon);
+        sum_literally(cases[c].dims, cases[c].epsilon, cases[c].exponent);
+        right &= all_plans_agree(kernel, &sets, cases[c].epsilon, cases[c].exponent);
+    }
+    return right;
+}

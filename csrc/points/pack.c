@@ -1,0 +1,203 @@
+/* From weighted point sets to a block: distinct points in panels, each knowing its sets. */
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "block.h"
+#include "simd/loops.h"
+
+/* Below this many points, ordering them costs more than the pairs it would save. */
+#define WORTH_ORDERING 64
+#define MANY_SETS 32
+#define ROUGH_LIMIT 1e12
+
+/* An open hash table from a point of the sets to its place in the block. */
+typedef struct {
+    int32_t point, place;
+} slot;
+
+typedef struct {
+    slot *slots;
+    int bits;
+} place_table;
+
+static slot *find(const place_table *table, int32_t point) {
+    uint64_t i = (uint64_t)point * CELL_STEPS[0] >> (64 - table->bits);
+    while (table->slots[i].point != point && table->slots[i].point >= 0)
+        i = (i + 1) & (((uint64_t)1 << table->bits) - 1);
+    return &table->slots[i];
+}
+
+static int64_t list_distinct(const ktesn_sets *sets, const place_table *table, int32_t *order) {
+    int64_t count = 0;
+    memset(table->slots, -1, sizeof(slot) << table->bits);
+    for (int64_t i = sets->offsets[0]; i < sets->offsets[sets->n_sets]; i++) {
+        slot *found = find(table, sets->members[i]);
+        if (found->point < 0) order[count++] = found->point = sets->members[i];
+        found->place += found->place < MANY_SETS; /* until there are places, it counts sets */
+    }
+    return count;
+}
+
+/* Loops over a point's sets end where the branch predictor expects if the points before it had as
+ * many. A stable counting sort also leaves the points of a single set together. */
+static int sort_by_sets(const place_table *table, int32_t *order, int64_t count) {
+    int64_t starts[MANY_SETS + 2] = {0};
+    int32_t *unsorted = malloc((size_t)(count + 1) * sizeof(int32_t));
+    if (!unsorted) return -1;
+    memcpy(unsorted, order, (size_t)count * sizeof(int32_t));
+    for (int64_t i = 0; i < count; i++) starts[MANY_SETS - find(table, order[i])->place + 1]++;
+    for (int n = 0; n <= MANY_SETS; n++) starts[n + 1] += starts[n];
+    for (int64_t i = 0; i < count; i++)
+        order[starts[MANY_SETS - find(table, unsorted[i])->place]++] = unsorted[i];
+    free(unsorted);
+    return 0;
+}
+
+/* Transposes the sets' memberships by a counting sort. */
+static int list_owners(ktesn_block *block, const ktesn_sets *sets, const place_table *table) {
+    const int64_t *offsets = sets->offsets, n_places = block->n_panels * PANEL;
+    const int64_t n_members = offsets[sets->n_sets] - offsets[0];
+    int32_t *starts = block->starts = calloc((size_t)n_places + 2, sizeof(int32_t));
+    block->owners = malloc((size_t)(n_members + 1) * sizeof(int32_t));
+    block->weights = malloc((size_t)(n_members + 1) * sizeof(double));
+    if (!starts || !block->owners || !block->weights) return -1;
+
+    for (int64_t i = offsets[0]; i < offsets[sets->n_sets]; i++)
+        starts[find(table, sets->members[i])->place + 2]++;
+    for (int64_t place = 0; place < n_places; place++) starts[place + 2] += starts[place + 1];
+    for (int32_t set = 0; set < sets->n_sets; set++) {
+        for (int64_t i = offsets[set]; i < offsets[set + 1]; i++) {
+            int32_t at = starts[find(table, sets->members[i])->place + 1]++;
+            block->owners[at] = set;
+            block->weights[at] = sets->weights[i];
+        }
+    }
+    return 0;
+}
+
+/* The bounding box of the listed points. */
+CLONED static void bound(const ktesn_sets *sets, const int32_t *order, int64_t count,
+                         double *restrict low, double *restrict high) {
+    const int64_t dims = sets->dims;
+    memcpy(low, sets->points + order[0] * dims, (size_t)dims * sizeof(double));
+    memcpy(high, low, (size_t)dims * sizeof(double));
+    for (int64_t i = 1; i < count; i++) {
+        const double *point = sets->points + order[i] * dims;
+        for (int64_t d = 0; d < dims; d++) {
+            low[d] = point[d] < low[d] ? point[d] : low[d];
+            high[d] = point[d] > high[d] ? point[d] : high[d];
+        }
+    }
+}
+
+/* Clamping brings no two points further apart, and keeps their squared distance finite. */
+static inline float roughly(double value) {
+    return (float)(value < -ROUGH_LIMIT ? -ROUGH_LIMIT : value > ROUGH_LIMIT ? ROUGH_LIMIT : value);
+}
+
+static int fill_panels(ktesn_block *block, const ktesn_sets *sets, const int32_t *order) {
+    const int64_t dims = block->dims, n_places = block->n_panels * PANEL;
+    if (!(block->points = new_lines(n_places * dims))) return -1;
+    for (int64_t place = 0; place < n_places; place++) {
+        const double *restrict from = sets->points + order[place] * dims;
+        double *restrict to = block->points + in_panels(place, dims);
+        for (int64_t d = 0; d < dims; d++) to[d * PANEL] = from[d];
+    }
+    return 0;
+}
+
+static int fill_rows(ktesn_block *block, const ktesn_sets *sets, const int32_t *order) {
+    const int64_t dims = block->dims, pitch = row_pitch(dims), n_places = block->n_panels * PANEL;
+    if (!(block->points = new_lines(n_places * pitch))) return -1;
+    for (int64_t place = 0; place < n_places; place++) {
+        double *row = block->points + place * pitch;
+        memcpy(row, sets->points + order[place] * dims, (size_t)dims * sizeof(double));
+        for (int64_t d = dims; d < pitch; d++) row[d] = 0;
+    }
+    return 0;
+}
+
+/* The rough points, their boxes and, given axes, the cell list. */
+CLONED static int fill_boxes(ktesn_block *block, const ktesn_sets *sets, const int32_t *order,
+                             const double *axes) {
+    const int64_t dims = block->dims, n_places = block->n_panels * PANEL;
+    const int64_t n_boxes = whole_panels(block->n_panels);
+    if (!(block->rough = new_lines((n_places / 2 + n_boxes + 2) * dims))) return -1;
+    block->low = block->rough + n_places * dims;
+    block->high = block->low + n_boxes * dims;
+    double *low = (double *)(block->high + n_boxes * dims), *high = low + dims;
+    if (block->n_points == 0) return 0;
+
+    for (int64_t at = 0; at < n_places * dims; at++) block->rough[at] = roughly(block->points[at]);
+    memset(block->low, 0, (size_t)(2 * n_boxes * dims) * sizeof(float));
+    for (int64_t panel = 0; panel < block->n_panels; panel++) {
+        bound(sets, order + panel * PANEL, PANEL, low, high);
+        for (int64_t d = 0; d < dims; d++) {
+            block->low[in_panels(panel, dims) + d * PANEL] = roughly(low[d]);
+            block->high[in_panels(panel, dims) + d * PANEL] = roughly(high[d]);
+        }
+    }
+
+    double norm = 0;
+    bound(sets, order, block->n_points, low, high);
+    for (int64_t d = 0; d < dims; d++) norm += fmax(low[d] * low[d], high[d] * high[d]);
+    block->blur = sqrt(norm) * FLT_EPSILON + 1 / ROUGH_LIMIT;
+    return axes ? ktesn_build_cells(block, axes, low, high) : 0;
+}
+
+static int fill(ktesn_block *block, const ktesn_sets *sets, const ktesn_plan *plan,
+                const place_table *table, int32_t *order) {
+    const int64_t count = block->n_points = list_distinct(sets, table, order);
+    const int boxed = plan->path != KTESN_CODES;
+    block->n_panels = whole_panels(count) / PANEL;
+    if (count > WORTH_ORDERING &&
+        (plan->path == KTESN_DENSE
+             ? sort_by_sets(table, order, count)
+             : ktesn_order_points(sets->points, sets->dims, order, count, boxed)))
+        return -1;
+    for (int32_t place = 0; place < count; place++) find(table, order[place])->place = place;
+    for (int64_t place = count; place % PANEL; place++) order[place] = order[count - 1];
+    if (list_owners(block, sets, table)) return -1;
+    if (boxed)
+        return fill_panels(block, sets, order) || fill_boxes(block, sets, order, plan->cell_axes);
+    return fill_rows(block, sets, order) || ktesn_code_points(&block->coded, plan->grid, block);
+}
+
+ktesn_block *ktesn_pack(const ktesn_sets *sets, const ktesn_plan *plan) {
+    const int64_t n_members = sets->offsets[sets->n_sets] - sets->offsets[0];
+    place_table table = {.bits = 2};
+    while ((int64_t)1 << table.bits < 2 * n_members) table.bits++;
+    table.slots = malloc(sizeof(slot) << table.bits);
+    int32_t *order = malloc((size_t)(n_members + PANEL) * sizeof(int32_t));
+    ktesn_block *block = malloc(sizeof(ktesn_block));
+
+    if (block)
+        *block = (ktesn_block){.epsilon = plan->epsilon,
+                               .path = plan->path,
+                               .dims = sets->dims,
+                               .n_sets = sets->n_sets};
+    if (!table.slots || !order || !block || fill(block, sets, plan, &table, order)) {
+        ktesn_free(block);
+        block = NULL;
+    }
+    free(table.slots);
+    free(order);
+    return block;
+}
+
+void ktesn_free(ktesn_block *block) {
+    if (!block) return;
+    free_lines(block->points);
+    free_lines(block->rough);
+    ktesn_free_codes(&block->coded);
+    free(block->starts);
+    free(block->owners);
+    free(block->weights);
+    free(block->cells.centre);
+    free(block->cells.starts);
+    free(block->cells.points);
+    free(block);
+}
+
+int64_t ktesn_count_points(const ktesn_block *block) { return block->n_points; }

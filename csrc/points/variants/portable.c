@@ -1,0 +1,2 @@
+#define BODY "points/tile_body.h"
+#include "simd/portable.h"

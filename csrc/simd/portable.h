@@ -1,0 +1,55 @@
+/* The lane operations that the bodies are written in, here for one lane and in plain C. The other
+ * instruction sets define the same names. Each file ends by including the body that BODY names. */
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+#define TARGET /* marks a function that may use the instruction set */
+#define VARIANT(name) name##_portable
+#define REGISTERS 16
+#define WIDTH 1 /* doubles in a vector */
+
+typedef double lanes;
+
+#define load(address) (*(address))
+#define store(address, a) (*(address) = (a))
+#define splat(value) (value)
+#define add(a, b) ((a) + (b))
+#define sub(a, b) ((a) - (b))
+#define mul(a, b) ((a) * (b))
+#define mul_add(a, b, c) ((a) * (b) + (c))
+#define root(a) sqrt(a)
+#define less(a, b) ((unsigned)((a) < (b))) /* a bit a lane */
+
+static inline lanes larger(lanes a, lanes b) { return a > b ? a : b; }
+static inline void transpose(lanes square[WIDTH]) { (void)square; }
+
+/* The same in single precision, for the filters. */
+#define ROUGH_WIDTH 1
+typedef float rough_lanes;
+
+#define rough_load load
+#define rough_splat splat
+#define rough_sub sub
+#define rough_mul_add mul_add
+#define rough_less less
+
+static inline rough_lanes rough_larger(rough_lanes a, rough_lanes b) { return a > b ? a : b; }
+
+/* For the solver. A lane that carries its index in its last bits still has it after a maximum. */
+#define rough_store store
+#define rough_add add
+#define rough_mul mul
+#define rough_div(a, b) ((a) / (b))
+#define rough_largest(a) (a) /* of all the lanes */
+
+/* The bits of `a` that are set in `kept`, joined with the bits at `tags`. */
+static inline rough_lanes rough_tag(rough_lanes a, uint32_t kept, const uint32_t *tags) {
+    uint32_t bits;
+    memcpy(&bits, &a, sizeof bits);
+    bits = (bits & kept) | *tags;
+    memcpy(&a, &bits, sizeof bits);
+    return a;
+}
+
+#include BODY

@@ -1,0 +1,2 @@
+#define BODY "svm/svm_body.h"
+#include "simd/neon.h"

@@ -1,8 +1,0 @@
-#include "dispatch.h"
-#ifdef KTESN_X86
-#include "lanes_avx512.h"
-#include "svm_decide.h"
-#include "svm_train.h"
-
-const ktesn_svm ktesn_svm_avx512 = {train, decide};
-#endif

@@ -1,8 +1,0 @@
-#include "dispatch.h"
-#ifdef KTESN_ARM
-#include "lanes_neon.h"
-#include "svm_decide.h"
-#include "svm_train.h"
-
-const ktesn_svm ktesn_svm_neon = {train, decide};
-#endif
