@@ -81,7 +81,7 @@ def test_libsvm_trains_and_predicts_from_our_files(command):
 def test_a_fault_is_one_line_and_loses_nothing(command, words, message):
     Path("bad.tree").write_text("(a (b))\n(a (b)\n")
     Path("many.tree").write_text("(a)\n" * 10**6 if "many.tree" in words else "")
-    Path("K.npy").write_text("old")
+    np.save("K.npy", np.eye(2))
     before = {path: path.read_bytes() for path in Path().iterdir()}
     status, _, errors = command(*words.split())
     assert status != 0
@@ -96,9 +96,9 @@ def test_an_interrupted_write_leaves_the_old_file(command, monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(matrix_files, "write_csv", interrupted)
-    Path("K.csv").write_text("old")
+    Path("K.csv").write_text("1.0\n")
     assert command("gram", "train.klp", "-o", "K.csv")[0] == 130
-    assert [path.read_text() for path in Path().glob("*K.csv*")] == ["old"]
+    assert [path.read_text() for path in Path().glob("*K.csv*")] == ["1.0\n"]
 
 
 def test_progress_shows_on_a_terminal(command, monkeypatch):
@@ -153,7 +153,7 @@ def test_search_keeps_the_flags_that_were_given(command):
 
 def test_plain_train_mentions_the_search_once(command):
     assert command("train", "train.klp", "-o", "model")[2].count("--search") == 1
-    assert "train --search" in command("predict", "model", "train.klp", "--probabilities")[2]
+    assert "searched" in command("predict", "model", "train.klp", "--probabilities")[2]
 
 
 def test_a_searched_model_predicts_probabilities_and_explains(command):

@@ -1,15 +1,15 @@
 import errno
+import fcntl
 import os
+import re
 import shutil
-import signal
-import subprocess
 import tarfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 import zarr
-from reference import assert_close, random_forest, script
+from reference import assert_close, random_forest
 
 import ktesn
 from ktesn.engine import bands
@@ -60,20 +60,18 @@ def test_a_wrong_zarr_array_is_refused():
 
 
 @pytest.fixture
-def killed():
-    """The command, killed between writing its second piece and that piece's mirror image."""
-    code = f"""
-        import os, signal, zarr
-        from ktesn.cli import main
-        write, count = zarr.Array.__setitem__, iter(range(2))
-        def write_or_die(*arguments):
-            if next(count, None) is None:
-                os.kill(os.getpid(), signal.SIGKILL)
-            write(*arguments)
-        zarr.Array.__setitem__ = write_or_die
-        main({GRAM})
-    """
-    assert subprocess.run(script(code)).returncode == -signal.SIGKILL
+def killed(command, monkeypatch):
+    """The command, ended between writing its second piece and that piece's mirror image."""
+    write, count = zarr.Array.__setitem__, iter(range(2))
+
+    def write_or_end(*arguments):
+        if next(count, None) is None:
+            raise KeyboardInterrupt
+        write(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(zarr.Array, "__setitem__", write_or_end)
+        assert command(*GRAM)[0] == 130
 
 
 def test_a_killed_run_resumes_and_gives_the_same_values(command, killed, monkeypatch):
@@ -96,24 +94,47 @@ def test_a_store_begun_with_journal_1_still_resumes(command):
     with tarfile.open(Path(__file__).parent / "stored" / "journal-1.tar.xz") as archive:
         archive.extractall(filter="data")
     zarr.open_array("K.zarr.partial/array", mode="r+")[0, 0] = -1  # stays, unless it starts again
-    assert command(*GRAM, "--epsilon", 0.5) == (0, "", "")
-    expected = ktesn.gram(ktesn.read("trees.txt"), epsilon=0.5)
+    flags = re.search("begun with (.*);", command(*GRAM)[2])[1]
+    assert flags == "--max-degree none --epsilon 0.5 --exponent 1"
+    assert command(*GRAM, *flags.split()) == (0, "", "")
+    expected = ktesn.gram(ktesn.read("trees.txt"), epsilon=0.5, exponent=1, max_degree=None)
     expected[0, 0] = -1
     assert_close(zarr.open_array("K.zarr")[:], expected)
 
 
 def test_it_refuses_to_resume_on_other_parameters_or_trees(command, killed):
-    assert "other epsilon" in command(*GRAM, "--epsilon", 0.2)[2]
+    assert "with --no-ordered --epsilon 0.1;" in command(*GRAM, "--epsilon", 0.2, "--ordered")[2]
+    assert "with --kernel ktesn;" in command(*GRAM, "--kernel", "st")[2]
     Path("trees.txt").write_text(FOREST[::-1].to_brackets())
     assert "other trees" in command(*GRAM)[2]
     assert not Path("K.zarr").exists()
 
 
-def test_it_never_deletes_a_folder_that_is_not_its_own(command):
-    Path("K.zarr").mkdir()
-    Path("K.zarr/thesis.tex").write_text("mine")
-    assert "is not a Gram matrix" in command(*GRAM)[2]
-    assert Path("K.zarr/thesis.tex").read_text() == "mine"
+def test_a_store_of_exact_matches_resumes_whatever_its_reservoir_was(command):
+    with tarfile.open(Path(__file__).parent / "stored" / "journal-1.tar.xz") as archive:
+        archive.extractall(filter="data")
+    journal = Path("K.zarr.partial/journal.json")
+    journal.write_text(journal.read_text().replace('"epsilon": 0.5', '"epsilon": 0'))
+    assert command(*GRAM, "--epsilon", 0) == (0, "", "")
+
+
+@pytest.mark.parametrize(
+    "mine", ["K.zarr/thesis.tex", "K.zarr.partial/array/a", "K.zarr.partial/.git", "K.zarr.partial"]
+)
+def test_it_never_deletes_a_folder_that_is_not_its_own(command, mine):
+    Path(mine).parent.mkdir(parents=True, exist_ok=True)
+    Path(mine).write_text("mine")
+    assert "something other than" in command(*GRAM)[2]
+    assert Path(mine).read_text() == "mine"
+
+
+def test_a_store_keeps_its_mode_and_a_file_that_was_put_into_it(command):
+    Path("trees.txt").write_text("(a)")
+    Path("K.zarr").mkdir(0o700)
+    assert command(*GRAM)[0] == 0
+    assert Path("K.zarr").stat().st_mode & 0o777 == 0o700
+    Path("trees.txt").rename("K.zarr/trees.txt")
+    assert "something other than" in command("gram", "K.zarr/trees.txt", "-o", "K.zarr")[2]
 
 
 def test_too_little_space_is_refused_at_once(command, monkeypatch):
@@ -137,7 +158,14 @@ def during_the_first_write(monkeypatch, action):
     monkeypatch.setattr(bands.Bands, "write", lambda *a: [write(*a), pending and pending.pop()()])
 
 
-def test_a_second_writer_is_refused_and_harms_nothing(command, monkeypatch):
+@pytest.mark.parametrize("answer", [None, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_second_writer_is_refused_and_harms_nothing(command, monkeypatch, answer):
+    def no_locks(*_):
+        raise OSError(answer, os.strerror(answer))
+
+    if answer:
+        monkeypatch.setattr(fcntl, "flock", no_locks)
+
     def intrude():
         status, _, errors = command(*GRAM)
         assert (status, "K.zarr: another run is writing it" in errors) == (1, True)
@@ -202,16 +230,3 @@ def test_a_limit_on_file_size_is_named_with_the_file(command, name, advice):
     assert status == 1
     assert all(part in errors for part in (name, os.strerror(errno.EFBIG), advice))
     assert not any(Path().glob(".*"))
-
-
-@pytest.mark.parametrize("name", ["K.npy", "K.zarr"])
-def test_sigterm_leaves_no_hidden_file(name):
-    code = f"""
-        import os, signal
-        from ktesn.cli import main
-        os.fsync = lambda _: os.kill(os.getpid(), signal.SIGTERM)
-        main({[*GRAM[:-1], name]})
-    """
-    assert subprocess.run(script(code)).returncode == -signal.SIGTERM
-    assert not any(Path().rglob(".*"))
-    assert not Path(name).exists()

@@ -1,62 +1,77 @@
-"""Writing files so that a signal, a power cut or a second writer leaves nothing half written."""
+"""Writing files so that no mistake, kill or second writer costs the user a file."""
 
 import errno
 import os
 import shutil
-import signal
-import threading
-from collections.abc import Iterator
+import stat
+import zlib
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
-ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+NO_LOCKS = (errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
+PATIENCE = 5  # seconds, for another writer of the same file to finish
 
 
-@contextmanager
-def _unwinding_first() -> Iterator[None]:
-    """Let a signal that would end the process at once run the block's `finally` clauses first."""
-    caught: list[int] = []
+class Kind(NamedTuple):
+    """A kind of output, which may replace only its like."""
 
-    def unwind(number: int, _: Any) -> None:
-        caught.append(number)
-        raise SystemExit(128 + number)
+    name: str  # such as "a model"
+    recognises: Callable[[Path], bool]
 
-    may_handle = threading.current_thread() is threading.main_thread()
-    numbers = [n for n in ENDING_SIGNALS if may_handle and signal.getsignal(n) == signal.SIG_DFL]
-    try:
-        for number in numbers:
-            signal.signal(number, unwind)
-        yield
-    finally:
-        for number in numbers:
-            signal.signal(number, signal.SIG_DFL)
-        if caught:
-            signal.raise_signal(caught[0])
+    def check_replaceable(self, path: str | os.PathLike[str]) -> None:
+        there = Path(path)
+        if not there.exists():
+            return
+        if not os.access(there, os.W_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
+        filled = any(there.iterdir()) if there.is_dir() else there.stat().st_size
+        if filled and not self.recognises(there):
+            cause = f"it holds something other than {self.name}; delete it, or write elsewhere"
+            raise FileExistsError(errno.EEXIST, cause, str(path))
+
+
+ANYTHING = Kind("anything", lambda _: True)
 
 
 def _beside(path: Path, suffix: str) -> Path:
-    return path.with_name(f".{path.name[:100]}.{suffix}")
+    """A hidden name that is not too long, whatever the length of the path's own."""
+    return path.with_name(f".{path.name[:50]}.{zlib.crc32(os.fsencode(path.name)):x}.{suffix}")
+
+
+def _new_draft(draft: Path, target: Path) -> BinaryIO:
+    """From its first byte, the draft is open to those alone who may read the target."""
+    draft.unlink(missing_ok=True)  # a killed run's
+    if not target.exists():
+        return open(draft, "xb")
+    old = target.stat()
+    file = open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
+    with suppress(OSError, AttributeError):  # only a member may, and not on Windows
+        shutil.chown(draft, group=old.st_gid)
+    with suppress(OSError):  # some file systems have no modes
+        draft.chmod(stat.S_IMODE(old.st_mode))
+    return file
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+def replacing(path: str | os.PathLike[str], kind: Kind = ANYTHING) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` if the block succeeds, and vanishes if not."""
     if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device must stay one
         with open(path, "wb") as file:
             yield file
         return
     target = Path(os.path.realpath(path))
-    draft = _beside(target, f"{os.urandom(4).hex()}.part")
-    with _unwinding_first():
+    draft = _beside(target, "part")
+    with sole_writer(path, PATIENCE):
+        kind.check_replaceable(path)
         try:
-            with open(draft, "xb") as file:
+            with _new_draft(draft, target) as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
+            kind.check_replaceable(path)  # hours may have passed
             draft.replace(target)
         except OSError as error:
             if error.filename == str(draft) or (not error.filename and error.errno in NO_ROOM):
@@ -66,26 +81,41 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             draft.unlink(missing_ok=True)
 
 
-@contextmanager
-def sole_writer(path: Path) -> Iterator[None]:
-    """Refuse a path that another run is writing. The system frees a killed process's lock."""
-    from filelock import FileLock, Timeout
+def _lock(target: Path, patience: float) -> Any:
+    from filelock import FileLock, SoftFileLock
 
-    marker = _beside(path.resolve(), "lock")
-    lock = FileLock(marker, timeout=0)
-    with _unwinding_first():
-        try:
-            lock.acquire()
-        except Timeout:
-            advice = "another run is writing it; wait for that one, or choose another output"
-            raise OSError(errno.EBUSY, advice, str(path)) from None
-        try:
-            yield
-        finally:
-            # filelock tries again if it wins a file that was deleted. On Windows it deletes it.
-            with suppress(OSError):
-                marker.unlink()
-            lock.release()
+    try:
+        return FileLock(_beside(target, "lock")).acquire(patience).lock
+    except OSError as error:
+        if error.errno not in NO_LOCKS:
+            raise
+    _beside(target, "lock").unlink(missing_ok=True)
+    # This one is a file that names its process, so a run on the same host sees if that has ended.
+    return SoftFileLock(_beside(target, "pid")).acquire(patience).lock
+
+
+@contextmanager
+def sole_writer(path: str | os.PathLike[str], patience: float = 0) -> Iterator[None]:
+    """Refuse a path that another run is writing. A killed process's lock does not count."""
+    from filelock import Timeout
+
+    target = Path(os.path.realpath(path))
+    try:
+        target.parent.stat()  # the lock would create a missing folder
+        lock = _lock(target, patience)
+    except Timeout as busy:
+        cause = f"another run is writing it, and holds {Path(busy.lock_file).name}"
+        raise OSError(errno.EBUSY, f"{cause}; wait, or write elsewhere", str(path)) from None
+    except OSError as error:
+        error.filename = os.fspath(path)
+        raise
+    try:
+        yield
+    finally:
+        # filelock tries again if it wins a file that was deleted. On Windows it deletes it.
+        with suppress(OSError):
+            _beside(target, "lock").unlink()
+        lock.release()
 
 
 def sync(*paths: Path) -> None:

@@ -45,12 +45,17 @@ def _cgroup_headroom() -> Iterator[int]:
 
 
 def available_bytes() -> float:
-    """The least of what the machine and the container have free; infinite where neither says."""
-    limits = [float("inf"), *_cgroup_headroom()]
-    limits += [int(kb) * 1024 for kb in _find(ROOT / "proc/meminfo", r"MemAvailable:\s*(\d+)")]
-    with suppress(AttributeError, ValueError, OSError):
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    return min(limits)
+    """The least of what the machine, the container and the process's own limits leave free."""
+    import psutil
+
+    free = [psutil.virtual_memory().available, *_cgroup_headroom()]
+    if hasattr(psutil, "RLIMIT_AS"):  # where the system enforces `ulimit -v` and `ulimit -d`
+        process = psutil.Process()
+        held = process.memory_info()
+        for limit, used in (psutil.RLIMIT_AS, held.vms), (psutil.RLIMIT_DATA, held.data):
+            if (most := process.rlimit(limit)[0]) != psutil.RLIM_INFINITY:
+                free.append(max(0, most - used))
+    return min(free)
 
 
 def gigabytes(n_bytes: float) -> str:

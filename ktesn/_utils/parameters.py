@@ -40,3 +40,17 @@ def documents(declared: type) -> Callable[[Documented], Documented]:
 def values_of(source: Any, declared: type) -> dict[str, Any]:
     """The values that `source` has for the parameters of a dataclass."""
     return {name: getattr(source, name) for name in declared.__dataclass_fields__}  # type: ignore[attr-defined]
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def as_flags(parameters: dict[str, Any]) -> str:
+    """As one would type them."""
+    return " ".join(
+        flag_of(name if value else f"no_{name}")
+        if isinstance(value, bool)
+        else f"{flag_of(name)} {str(value).lower()}"
+        for name, value in parameters.items()
+    )

@@ -3,9 +3,12 @@
 import argparse
 import io
 import os
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
 from typing import Any, NoReturn
@@ -27,6 +30,7 @@ COMMANDS = {
     "convert": "write trees in another format",
     "demo": "compare and classify the functions of Python's own library",
 }
+ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 class _Parser(argparse.ArgumentParser):
@@ -62,12 +66,34 @@ def _describe(error: Exception) -> str:
     return " ".join(str(error).split("\n")) or type(error).__name__
 
 
+@contextmanager
+def _unwinding_first() -> Iterator[None]:
+    """Let a signal that would end the process at once delete the drafts first."""
+    caught: list[int] = []
+
+    def unwind(number: int, _: Any) -> None:
+        caught.append(number)
+        raise SystemExit(128 + number)
+
+    may_handle = threading.current_thread() is threading.main_thread()
+    numbers = [n for n in ENDING_SIGNALS if may_handle and signal.getsignal(n) == signal.SIG_DFL]
+    try:
+        for number in numbers:
+            signal.signal(number, unwind)
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+        if caught:
+            signal.raise_signal(caught[0])
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else list(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # the locale may lack a label's letters
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _unwinding_first():
             args = _parser(words).parse_args(words)
             warnings.showwarning = partial(_show_warning, in_full=vars(args).get("list_bad", False))
             args.run(args)

@@ -10,6 +10,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 
 from ktesn.cli.kernel_flags import add_kernel_flags, given_parameters, make_kernel, vector_options
 from ktesn.cli.reading import add_reading_flags, read_trees
+from ktesn.engine.parameters import FOR_LEARNING
 from ktesn.learn import AutoClassifier, AutoRegressor, GramSearchCV, TreeSVC
 from ktesn.trees import Forest
 
@@ -53,7 +54,7 @@ def add_classifier_flags(parser: argparse.ArgumentParser) -> None:
         type=str.lower,
         help="what cross-validation measures: accuracy, auc for two classes, or r2 for numbers",
     )
-    add_kernel_flags(parser, normalize=True)
+    add_kernel_flags(parser, FOR_LEARNING)
     add_reading_flags(parser)
 
 
@@ -100,8 +101,8 @@ def folds(count: int, args: argparse.Namespace) -> Any:
     return (KFold if args.regress else StratifiedKFold)(count, shuffle=True, random_state=0)
 
 
-def make_model(args: argparse.Namespace) -> Any:
-    kernel = make_kernel(args).set_params(progress=False)
+def make_model(args: argparse.Namespace, forest: Forest) -> Any:
+    kernel = make_kernel(args, forest).set_params(progress=False)
     given, machine = given_parameters(args), {"C": args.C, "multi_class": args.multi_class}
     machine = {name: value for name, value in machine.items() if value is not None}
     search: dict[str, Any] = {"progress": sys.stderr.isatty()}

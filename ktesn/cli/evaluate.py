@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     forest = read_training(args)
     scores = cross_val_score(
-        make_model(args),
+        make_model(args, forest),
         forest,
         forest.targets,
         scoring=SCORERS[args.metric],

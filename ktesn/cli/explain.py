@@ -13,11 +13,21 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from ktesn._utils.checks import check_integer
+from ktesn._utils.files import Kind
+from ktesn.cli.outputs import output
 from ktesn.cli.predict import add_model_flags, model_and_trees
-from ktesn.cli.text import names_of, output, printable, shortened
+from ktesn.cli.text import names_of, printable, shortened
 from ktesn.kernels.shares import by_node
 from ktesn.learn import AutoClassifier, AutoRegressor, TreeSVC
 from ktesn.trees import Forest, Tree
+
+SIGNATURE = "ktesn explain"
+SIGNED_AS = {"png": "Software", "svg": "Creator", "pdf": "Creator"}
+PICTURE = Kind("a picture from `explain`", lambda path: _is_signed(path.read_bytes()))
+
+
+def _is_signed(picture: bytes) -> bool:
+    return picture.startswith((b"\x89PNG", b"<?xml", b"%PDF")) and SIGNATURE.encode() in picture
 
 
 class Verdict(NamedTuple):
@@ -77,10 +87,13 @@ def _report(name: str, tree: Tree, verdict: Verdict, top: int) -> None:
 def _draw(args: argparse.Namespace, tree: Tree, verdict: Verdict) -> None:
     from ktesn import plot
 
+    format = Path(args.plot).suffix[1:].lower() or "png"
+    if format not in SIGNED_AS:
+        raise ValueError(f"the picture must end in .png, .svg or .pdf: {args.plot}")
     axes = plot.node_scores(tree, verdict.scores)
     axes.set_title(printable(verdict.title), parse_math=False)
-    with output(args.plot, [args.model, *args.files]) as file:
-        axes.figure.savefig(file, format=Path(args.plot).suffix[1:].lower() or None)
+    with output(args.plot, PICTURE, args) as file:
+        axes.figure.savefig(file, format=format, metadata={SIGNED_AS[format]: SIGNATURE})
 
 
 def run(args: argparse.Namespace) -> None:

@@ -4,6 +4,7 @@ import argparse
 import logging
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,15 +12,21 @@ from numpy.typing import NDArray
 from ktesn._utils.files import NO_ROOM
 from ktesn._utils.workers import Workers
 from ktesn.cli import matrix_files
-from ktesn.cli.kernel_flags import add_kernel_flags, all_parameters, make_engine, vector_options
+from ktesn.cli.kernel_flags import (
+    OF_GRADED_MATCHES,
+    add_kernel_flags,
+    all_parameters,
+    make_engine,
+    vector_options,
+)
+from ktesn.cli.outputs import output
 from ktesn.cli.reading import add_reading_flags, read_trees
-from ktesn.cli.text import output
 from ktesn.engine import Engine
 from ktesn.engine.bands import Bands, Source
 from ktesn.pairsum import new_matrix
 from ktesn.scale.store import write_store
 
-SUFFIXES = (".npy", ".csv", ".libsvm", ".zarr")
+SUFFIXES = (*matrix_files.KINDS, ".zarr")
 START_AGAIN = "nothing was kept, so repeat the command; only a .zarr output resumes"
 
 
@@ -40,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"ends in {', '.join(SUFFIXES)}; Zarr takes bounded memory and resumes if stopped",
     )
     parser.add_argument("--scheduler", metavar="ADDRESS", help="compute on a running Dask cluster")
-    add_kernel_flags(parser, normalize=False)
+    add_kernel_flags(parser)
     add_reading_flags(parser)
 
 
@@ -66,7 +73,7 @@ def _in_memory(
 def _write_file(
     args: argparse.Namespace, suffix: str, engine: Engine, bands: Bands, workers: Workers
 ) -> None:
-    with output(args.output, args.files + (args.against or [])) as file:
+    with output(args.output, matrix_files.KINDS[suffix], args) as file:
         matrix = _in_memory(args, engine, bands, workers)
         if suffix == ".npy":
             matrix_files.write_npy(file, matrix)
@@ -78,6 +85,17 @@ def _write_file(
             matrix_files.write_libsvm(file, lines, targets, len(bands.columns))
 
 
+def _deciding(args: argparse.Namespace, parameters: dict[str, Any]) -> dict[str, Any]:
+    """The parameters on which the matrix depends."""
+    idle = ["n_jobs", "progress"]
+    if parameters.get("epsilon") == 0:
+        idle += [*OF_GRADED_MATCHES, "random_state"]
+    vectors = {name: value for name, value in vars(args).items() if name.startswith("vector_")}
+    return (
+        {"kernel": args.kernel} | vectors | {k: v for k, v in parameters.items() if k not in idle}
+    )
+
+
 def run(args: argparse.Namespace) -> None:
     suffix = Path(args.output).suffix.lower()
     if suffix not in SUFFIXES:
@@ -86,12 +104,13 @@ def run(args: argparse.Namespace) -> None:
     rows = read(args.files)
     bands = Bands(rows, read(args.against) if args.against else rows)
     engine = make_engine(args, bands.columns)
-    parameters = all_parameters(args) | vector_options(args) | {"kernel": args.kernel}
+    parameters = all_parameters(args)
 
-    with Workers(parameters.pop("n_jobs"), parameters.pop("progress")) as workers:
+    with Workers(parameters["n_jobs"], parameters["progress"]) as workers:
         if suffix == ".zarr":
             source = _source(args, engine, bands, workers)
-            return write_store(Path(args.output), bands, parameters, source, workers)
+            job = _deciding(args, parameters)
+            return write_store(Path(args.output), bands, job, source, workers)
         try:
             _write_file(args, suffix, engine, bands, workers)
         except OSError as error:

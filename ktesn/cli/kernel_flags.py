@@ -5,15 +5,36 @@ import sys
 import zipfile
 from contextlib import suppress
 from dataclasses import Field, fields
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
+import ktesn
+from ktesn._utils.parameters import flag_of
 from ktesn.engine import Engine, KernelParameters, build_engine
 from ktesn.trees import Forest
 
-KERNELS = ("ktesn", "st", "sst", "pt", "som", "gtm", "lk")
+KERNELS = {
+    "ktesn": "KTESN",
+    "st": "baselines.SubtreeKernel",
+    "sst": "baselines.SubsetTreeKernel",
+    "pt": "baselines.PartialTreeKernel",
+    "som": "baselines.SOMKernel",
+    "gtm": "baselines.GTMKernel",
+    "lk": "baselines.LinkageKernel",
+}
 PREFIX = "kernel__"
+# Exact matches need no reservoir, so these do nothing where epsilon is 0.
+OF_GRADED_MATCHES = (
+    *("n_units", "input_scaling", "sigma", "connectivity"),
+    *("max_degree", "exponent", "label_vectors"),
+)
+EXACT_UNLESS_ASKED = (
+    "By default subtrees match only if they are equal. With --label-vectors, --epsilon is auto. "
+    "Otherwise an --epsilon above 0, or a flag of the reservoir such as --sigma, asks for graded "
+    "matches, whose defaults are those of `ktesn gram`, normalised."
+)
 
 
 def _value(text: str) -> Any:
@@ -26,15 +47,12 @@ def _value(text: str) -> Any:
 
 def _declaration(name: str) -> type:
     """The dataclass of a kernel's parameters. KTESN's needs no scikit-learn, which loads slowly."""
-    if name == "ktesn":
-        return KernelParameters
-    from ktesn.baselines import _BY_NAME
-
-    return _BY_NAME[name]
+    return KernelParameters if name == "ktesn" else attrgetter(KERNELS[name])(ktesn)
 
 
 def _has_flag(field: Field[Any]) -> bool:
-    return field.name != "progress" and "mapping" not in field.metadata["kind"]
+    """No file gives nodes features, and label vectors have a flag that names a file."""
+    return field.name not in ("progress", "features", "label_vectors")
 
 
 def _add_vector_flags(group: Any, kernel: str) -> None:
@@ -62,29 +80,44 @@ def _add_vector_flags(group: Any, kernel: str) -> None:
     )
 
 
-def add_kernel_flags(parser: argparse.ArgumentParser, normalize: bool) -> None:
-    """Add --kernel, and the flags of the kernel that the command line names."""
+def _default_in_help(field: Field[Any], recommended: dict[str, Any]) -> str:
+    default = recommended.get(field.name, field.default)
+    if field.name == "normalize" or default == field.default:
+        return f"Default: {default}."
+    return f"Default: {default}, or {field.default} for graded matches."
+
+
+def add_kernel_flags(
+    parser: argparse.ArgumentParser, recommended: dict[str, Any] | None = None, preface: str = ""
+) -> None:
+    """Add --kernel, and the flags of the kernel that the command line names.
+
+    `recommended` replaces KTESN's own defaults, and has every kernel normalised.
+    """
     choice = {"choices": KERNELS, "default": "ktesn", "type": str.lower}
     peek = type(parser)(parser.prog, add_help=False, allow_abbrev=False)
     peek.add_argument("--kernel", **choice)  # type: ignore[arg-type]
     name = peek.parse_known_args(parser.get_default("command_line"))[0].kernel
 
-    group = parser.add_argument_group("kernel")
+    defaults = {"normalize": recommended is not None}
+    if recommended and name == "ktesn":
+        defaults, preface = recommended, f"{preface} {EXACT_UNLESS_ASKED}"
+    group = parser.add_argument_group("kernel", preface.strip() or None)
     group.add_argument("--kernel", help="with --help, lists that kernel's flags", **choice)  # type: ignore[arg-type]
     _add_vector_flags(group, name)
-    parser.set_defaults(normalize_by_default=normalize)
+    parser.set_defaults(recommended=recommended)
     for field in filter(_has_flag, fields(_declaration(name))):
-        default = normalize if field.name == "normalize" else field.default
         how: dict[str, Any] = (
             {"action": argparse.BooleanOptionalAction}
             if field.metadata["kind"] == "bool"
             else {"type": _value, "metavar": "VALUE"}
         )
+        help = f"{field.metadata['meaning']} {_default_in_help(field, defaults)}"
         group.add_argument(
-            "--" + field.name.replace("_", "-"),
+            flag_of(field.name),
             dest=PREFIX + field.name,
             default=argparse.SUPPRESS,
-            help=f"{field.metadata['meaning']} Default: {default}.".replace("%", "%%"),
+            help=help.replace("%", "%%"),
             **how,
         )
 
@@ -101,17 +134,34 @@ def _read_label_vectors(path: str) -> dict[str, Any]:
         ) from None
 
 
+def graded_flags(given: dict[str, Any]) -> list[str]:
+    return [flag_of(name) for name in OF_GRADED_MATCHES if name in given]
+
+
+def _draws(args: argparse.Namespace) -> bool:
+    """Whether the command has a use of its own for a seed."""
+    return args.command in ("evaluate", "explore") or getattr(args, "search", False)
+
+
 def given_parameters(args: argparse.Namespace) -> dict[str, Any]:
     """The tree kernel's parameters that have a flag on the command line."""
     given = {k.removeprefix(PREFIX): v for k, v in vars(args).items() if k.startswith(PREFIX)}
     if getattr(args, "label_vectors", None):
         given["label_vectors"] = _read_label_vectors(args.label_vectors)
+    if given.get("epsilon") == 0 and (idle := graded_flags(given)):
+        raise ValueError(f"{idle[0]} has no effect with --epsilon 0, where only equal labels match")
+    exact = given.get("epsilon", 0 if args.recommended and not graded_flags(given) else 1) == 0
+    if exact and args.kernel == "ktesn" and "random_state" in given and not _draws(args):
+        raise ValueError("--random-state has no effect on exact matches, which draw no weights")
+    if given.get("normalize") is False and given.get("gamma") is not None:
+        raise ValueError("--no-normalize has no effect with --gamma, which normalises")
     return given
 
 
 def all_parameters(args: argparse.Namespace) -> dict[str, Any]:
+    """The flags that were given, and the kernel's own defaults for the others."""
     defaults = {field.name: field.default for field in fields(_declaration(args.kernel))}
-    ours = {"normalize": args.normalize_by_default, "progress": sys.stderr.isatty()}
+    ours = {"normalize": args.recommended is not None, "progress": sys.stderr.isatty()}
     return defaults | ours | given_parameters(args)
 
 
@@ -119,16 +169,31 @@ def vector_options(args: argparse.Namespace) -> dict[str, Any]:
     """The --vector flags that were given. If there are any, the files' vectors must be read."""
     given = {k: v for k, v in vars(args).items() if k.startswith("vector_") and v is not None}
     if given and args.vector_kernel is None:
-        raise ValueError(f"--{next(iter(given)).replace('_', '-')} needs --vector-kernel")
+        raise ValueError(f"{flag_of(next(iter(given)))} needs --vector-kernel")
+    if "vector_gamma" in given and args.vector_kernel != "rbf":
+        raise ValueError("--vector-gamma needs --vector-kernel rbf")
     return given
 
 
-def make_kernel(args: argparse.Namespace) -> Any:
-    from ktesn.kernels import KTESN, VectorKernel
+def _tree_kernel(args: argparse.Namespace, training: Forest) -> Any:
+    from ktesn.kernels import KTESN
+    from ktesn.kernels.wrapping import kernel_or_default
 
-    kernel = (KTESN if args.kernel == "ktesn" else _declaration(args.kernel))(
-        **all_parameters(args)
-    )
+    if args.kernel != "ktesn":
+        return _declaration(args.kernel)(**all_parameters(args))
+    given = given_parameters(args)
+    if args.recommended and "label_vectors" in given:
+        given = {"epsilon": "auto"} | given
+    elif not args.recommended or given.get("epsilon") or graded_flags(given):
+        return KTESN(**all_parameters(args))
+    kernel = kernel_or_default(None, args.recommended)
+    return kernel.set_params(progress=sys.stderr.isatty(), **given)
+
+
+def make_kernel(args: argparse.Namespace, training: Forest) -> Any:
+    from ktesn.kernels import VectorKernel
+
+    kernel = _tree_kernel(args, training)
     if not vector_options(args):
         return kernel
     vectors: Any = VectorKernel(args.vector_kernel, args.vector_gamma, normalize=kernel.normalize)
@@ -140,4 +205,4 @@ def make_kernel(args: argparse.Namespace) -> Any:
 def make_engine(args: argparse.Namespace, training: Forest) -> Engine:
     if args.kernel == "ktesn" and not vector_options(args):
         return build_engine(KernelParameters(**all_parameters(args)), training)
-    return make_kernel(args)._engine_for(training)
+    return make_kernel(args, training).fit(training).engine_

@@ -7,10 +7,18 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from ktesn.cli.outputs import starting
 from ktesn.cli.text import printable
 from ktesn.trees import Forest
 
 Rows = Iterable[NDArray[np.float64]]
+
+_CELL = rb"-?(?:\d+\.\d+|\d(?:\.\d+)?e[-+]\d+)"  # as `repr` writes a float
+KINDS = {
+    ".npy": starting("a matrix", rb"\x93NUMPY.{4}\{'descr': '.f[48]', [^(]*\(\d+, \d+\)"),
+    ".csv": starting("a matrix", rb"(?:%s[,\n])++[-+.\de]*\Z" % _CELL),
+    ".libsvm": starting("a precomputed kernel", rb"\S+ 0:1 1:"),
+}
 
 
 def write_npy(file: BinaryIO, matrix: NDArray[np.float64]) -> None:
@@ -31,18 +39,22 @@ def libsvm_targets(rows: Forest, training: Forest) -> list[Any]:
     if rows.targets is None:
         return [0] * len(rows)
     known = rows.targets if training.targets is None else training.targets
-    if rows.targets.dtype.kind in "iuf" and known.dtype.kind in "iuf":
-        return rows.targets.tolist()
-    names = [str(target) for target in rows.targets]
-    classes = dict.fromkeys([*sorted(set(map(str, known))), *sorted(set(names))])
-    numbers = {name: number for number, name in enumerate(classes, 1)}
+    targets = rows.targets.tolist()
+    if known.dtype.kind in "iuf" and rows.targets.dtype.kind in "iuf":
+        return targets
+    if known.dtype.kind in "iuf":
+        numbers = {f"{number:.17g}": number for number in np.unique(known).tolist()}
+    else:
+        numbers = {name: n for n, name in enumerate(sorted(set(map(str, known))), 1)}
+    unseen = sorted(set(map(str, targets)) - numbers.keys())
+    numbers |= {name: n for n, name in enumerate(unseen, int(max(numbers.values())) + 1)}
     listing = ", ".join(f"{number} = {name}" for name, number in numbers.items())
     print("classes:", printable(listing), file=sys.stderr)
-    return [numbers[name] for name in names]
+    return [numbers[str(target)] for target in targets]
 
 
 def write_libsvm(file: BinaryIO, matrix: Rows, targets: list[Any], n_columns: int) -> None:
     line = "%r 0:%d" + "".join(f" {column}:%r" for column in range(1, n_columns + 1)) + "\n"
     for number, (target, row) in enumerate(zip(targets, matrix, strict=True), 1):
-        row[row < sys.float_info.min] = 0  # LIBSVM takes a subnormal number for a format error
+        row[abs(row) < sys.float_info.min] = 0  # LIBSVM takes a subnormal for a format error
         file.write((line % (target, number, *row.tolist())).encode())

@@ -7,8 +7,12 @@ import numpy as np
 
 from ktesn.approx.neighbours import nearest
 from ktesn.cli.kernel_flags import add_kernel_flags, make_kernel, vector_options
+from ktesn.cli.outputs import output, starting
 from ktesn.cli.reading import add_reading_flags, read_trees
-from ktesn.cli.text import names_of, output, write_csv
+from ktesn.cli.text import names_of, write_csv
+from ktesn.engine.parameters import FOR_SEARCH
+
+MATCHES = starting("a table of matches", rb"query,rank,match,score\n")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-k", type=int, default=10, help="matches a query; default 10")
     parser.add_argument("--min-score", type=float, help="leave out matches that score less")
     parser.add_argument("-o", "--output", metavar="CSV", help="by default standard output")
-    add_kernel_flags(parser, normalize=True)
+    add_kernel_flags(parser, FOR_SEARCH)
     add_reading_flags(parser)
 
 
@@ -31,8 +35,9 @@ def run(args: argparse.Namespace) -> None:
     read = partial(read_trees, args=args, vectors=bool(vector_options(args)))
     queries = read(args.files)
     trees = read(args.against) if args.against else None
-    with output(args.output, args.files + (args.against or [])) as file:
-        indices, scores = nearest(queries, trees, args.k, args.min_score, make_kernel(args))
+    with output(args.output, MATCHES, args) as file:
+        kernel = make_kernel(args, queries if trees is None else trees)
+        indices, scores = nearest(queries, trees, args.k, args.min_score, kernel)
         asked, found = names_of(queries), names_of(queries if trees is None else trees)
         rows = (
             (asked[query], int(rank) + 1, found[indices[query, rank]], float(scores[query, rank]))

@@ -12,11 +12,14 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 from sklearn.metrics import r2_score
 
+from ktesn.cli.outputs import output, starting
 from ktesn.cli.reading import add_reading_flags, read_trees
-from ktesn.cli.text import names_of, output, write_csv
+from ktesn.cli.text import names_of, write_csv
 from ktesn.learn import AutoClassifier, AutoRegressor, TreeESNClassifier, TreeESNRegressor, TreeSVC
 from ktesn.persist.archive import read_model
 from ktesn.trees import Forest
+
+PREDICTIONS = starting("a table of predictions", rb'name,prediction(,score(\n|,"?p\()|_0[,\n])')
 
 
 def add_model_flags(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--probabilities",
         "--proba",
         action="store_true",
-        help="add a column with each class's probability; for a model from `train --search`",
+        help="add a column with each class's probability; not for a model trained with --no-search",
     )
 
 
@@ -71,7 +74,12 @@ def _report(model: Any, predictions: NDArray[Any], targets: NDArray[Any]) -> Non
         # One file's classes may all read as numbers where the other's do not.
         pairs = zip(predictions.tolist(), targets.tolist(), strict=True)
         right, count = sum(a == b or str(a) == str(b) for a, b in pairs), len(targets)
-        print(f"accuracy: {right / count:.4f} ({right:,} of {count:,})", file=sys.stderr)
+        constant = np.unique(targets, return_counts=True)[1].max() / count
+        print(
+            f"accuracy: {right / count:.4f} ({right:,} of {count:,}); "
+            f"the commonest class has {constant:.4f}",
+            file=sys.stderr,
+        )
     elif (
         predictions.ndim == 1
         and len(targets) > 1
@@ -85,8 +93,8 @@ def run(args: argparse.Namespace) -> None:
     kinds = AutoClassifier, AutoRegressor, TreeSVC, TreeESNClassifier, TreeESNRegressor
     model, forest = model_and_trees(args, *kinds)
     if args.probabilities and not isinstance(model, AutoClassifier):
-        raise ValueError("--probabilities needs a classifier from `ktesn train --search`")
-    with output(args.output, [args.model, *args.files]) as file:
+        raise ValueError("--probabilities needs a classifier whose kernel `ktesn train` searched")
+    with output(args.output, PREDICTIONS, args) as file:
         predictions, scores = _decide(model, forest)
         header = ["name", "prediction", "score"]
         columns = [names_of(forest), predictions.tolist(), scores.tolist()]

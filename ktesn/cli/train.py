@@ -34,7 +34,7 @@ def _as_flags(setting: dict[str, Any]) -> str:
 def run(args: argparse.Namespace) -> None:
     forest = read_training(args)
     with output(args.output, args.files) as file:
-        model = make_model(args).fit(forest)
+        model = make_model(args, forest).fit(forest)
         if args.search:
             score = f"{args.metric} {model.best_score_:.4f}"
             print(f"chose {_as_flags(model.best_params_)} ({score})", file=sys.stderr)

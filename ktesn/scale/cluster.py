@@ -4,6 +4,7 @@ import errno
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 from uuid import uuid4
@@ -19,6 +20,8 @@ from ktesn.engine.bands import BAND, Bands, Pair
 from ktesn.engine.functions import as_sides
 from ktesn.kernels.wrapping import kernel_or_default
 from ktesn.pairsum import fill_matrix, new_matrix
+
+RECOUNT_SECONDS = 1
 
 
 def _piece(engine: Engine, n_jobs: int, *bands: PackedOnce) -> NDArray[np.float64]:
@@ -59,7 +62,7 @@ def dask_gram(
     Parameters
     ----------
     X, Y : Forest or sequence of trees
-        As for `gram`. D is taken from the whole training side before it is cut.
+        As for `gram`. What comes from the training side is taken before it is cut.
     kernel : kernel, optional
         Any kernel of this package, in place of `parameters`.
     chunks : int, default=2048
@@ -119,8 +122,21 @@ def _results(client: Any, job: _Job, pairs: list[Pair]) -> Iterator[NDArray[np.f
         sides = [inputs[key] for key in job.sides(pair)]
         return client.submit(_piece, inputs[job.engine], job.n_jobs, *sides, pure=False)
 
-    submitted = map(submit, pairs)
-    waiting = deque(islice(submitted, 2 + 2 * sum(client.nthreads().values())))
-    while waiting:
-        waiting.extend(islice(submitted, 1))
+    def keep_busy() -> None:
+        """Workers come and go, so their threads are counted anew."""
+        wanted = 3 + 2 * sum(client.nthreads().values())
+        waiting.extend(map(submit, islice(remaining, max(0, wanted - len(waiting)))))
+
+    remaining = iter(pairs)
+    waiting: deque[Any] = deque()
+    for _ in pairs:
+        keep_busy()
+        while not _is_ready(waiting[0]):
+            keep_busy()
         yield waiting.popleft().result()
+
+
+def _is_ready(future: Any) -> bool:
+    with suppress(TimeoutError):
+        future.exception(RECOUNT_SECONDS)
+    return future.done()

@@ -15,28 +15,35 @@ from typing import Any
 import numpy as np
 
 from ktesn._utils.extras import require
-from ktesn._utils.files import replacing, sole_writer, sync
+from ktesn._utils.files import Kind, replacing, sole_writer, sync
 from ktesn._utils.memory import gigabytes
+from ktesn._utils.parameters import as_flags, flag_of
 from ktesn._utils.workers import Workers
 from ktesn.engine.bands import COMPLETE, Bands, Pair, Source, mark_complete
-from ktesn.trees import Forest
-from ktesn.trees.vectors import as_sparse
 
 JOURNAL_VERSION = 1
-OFF = {"parents": False, "idf": False, "features": True}
+# What held before each of these parameters existed, and so for a journal that lacks it.
+BEFORE = {"parents": False, "idf": False, "features": True, "dtype": "float64"}
 
 
-def _fingerprint(forest: Forest) -> str:
-    fields = forest._fields()
-    digest = sha256(json.dumps([fields["symbols"], len(forest.labels)]).encode())
-    for name in "labels", "degrees", "features", "labelled":
-        if fields[name] is not None:
-            digest.update(fields[name])
-    if forest.vectors is not None:
-        rows = as_sparse(forest.vectors)
-        for array in rows.indptr.astype("<i8"), rows.indices.astype("<i8"), rows.data.astype("<f8"):
-            digest.update(array)
-    return digest.hexdigest()
+def _holds_only(folder: Path, *names: str) -> bool:
+    litter = ".journal.json.", ".DS_Store"  # the journal's draft and lock, and the Finder's file
+    return folder.is_dir() and all(n in names or n.startswith(litter) for n in os.listdir(folder))
+
+
+def _is_store(path: Path) -> bool:
+    metadata = path / "zarr.json"
+    ours = metadata.is_file() and COMPLETE.encode() in metadata.read_bytes()
+    return ours and _holds_only(path, "zarr.json", "c")
+
+
+def _is_draft(path: Path) -> bool:
+    begun = (path / "journal.json").is_file()
+    return _holds_only(path, *(("journal.json", "array", "replaced") if begun else ()))
+
+
+STORE = Kind("a Gram matrix that ktesn wrote", _is_store)
+DRAFT = Kind("an unfinished Gram matrix", _is_draft)
 
 
 def _described(parameters: dict[str, Any]) -> dict[str, Any]:
@@ -45,6 +52,18 @@ def _described(parameters: dict[str, Any]) -> dict[str, Any]:
         return parameters
     digest = sha256(json.dumps(list(vectors)).encode() + np.array(list(vectors.values())).tobytes())
     return parameters | {"label_vectors": digest.hexdigest()}
+
+
+def _difference(begun: dict[str, Any]) -> str:
+    """What a run had where this one differs, as the user would name it."""
+    if "kernel" in begun:
+        return as_flags({"kernel": begun["kernel"]})
+    parts = ["other trees or reading flags"] if begun.keys() & {"trees", "layout"} else []
+    flags = {name: value for name, value in begun.items() if name not in ("trees", "layout")}
+    for name in [name for name in flags if "vector" in name]:  # no value turns these off
+        if flags[name] is None or name == "label_vectors":
+            parts.append(f"{'no' if flags.pop(name) is None else 'other'} {flag_of(name)}")
+    return " and ".join(filter(None, [as_flags(flags), *parts]))
 
 
 class _Draft:
@@ -62,17 +81,18 @@ class _Draft:
             job, done = dict(journal["job"]), int(journal["done"])
         except (ValueError, KeyError, TypeError):
             raise ValueError(f"{self._journal} is damaged; delete {self.folder}") from None
-        # A journal from before a switch existed lacks it, which means that it was off.
-        changed = [n for n in self.job | job if self.job.get(n) != job.get(n, OFF.get(n))]
-        if changed:
+        begun = {name: job.get(name, BEFORE.get(name)) for name in self.job}
+        if changed := {name: begun[name] for name in begun if begun[name] != self.job[name]}:
             raise ValueError(
-                f"{self.folder} was begun with other {', '.join(changed)}; "
-                "repeat the first command to resume, or delete it to start again"
+                f"{self.folder} was begun with {_difference(changed)}; "
+                "give the same again to resume, or delete it to start anew"
             )
         return done if self._metadata.exists() else 0
 
-    def create(self) -> Any:
+    def create(self, path: Path) -> Any:
         self.folder.mkdir(exist_ok=True)
+        if path.exists():
+            shutil.copymode(path, self.folder)
         self._write_journal(0)
         sync(self.folder)  # an older journal must not come back and vouch for the new array
         shape = self._bands.shape
@@ -120,20 +140,15 @@ class _Draft:
     def publish(self, path: Path) -> None:
         sync(self._metadata, self.array)
         if path.exists():
-            _check_replaceable(path)  # hours may have passed
+            STORE.check_replaceable(path)  # hours may have passed
+            shutil.copymode(path, self.array)
             shutil.rmtree(self.folder / "replaced", ignore_errors=True)
             path.rename(self.folder / "replaced")
         self.array.rename(path)
         sync(path.parent)
+        # The journal goes last, since it shows that the folder is ours.
+        shutil.rmtree(self.folder / "replaced", ignore_errors=True)
         shutil.rmtree(self.folder)
-
-
-def _check_replaceable(path: Path) -> None:
-    """Replacing deletes a folder, so it must be an empty one or a Gram matrix of ours."""
-    metadata = path / "zarr.json"
-    ours = metadata.is_file() and COMPLETE.encode() in metadata.read_bytes()
-    if not (ours or not path.exists() or (path.is_dir() and not any(path.iterdir()))):
-        raise ValueError(f"{path} exists and is not a Gram matrix that ktesn wrote")
 
 
 def write_store(
@@ -143,19 +158,18 @@ def write_store(
     source: Source,
     workers: Workers,
 ) -> None:
-    """Write or resume the store. `parameters` holds all but the trees that decides its values."""
+    """Write or resume the store. The columns in `reads` and `parameters` decide its values."""
     path = path.resolve()
-    if not path.parent.is_dir():  # the lock would create it
-        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path.parent))
-    trees = [_fingerprint(forest) for forest in (bands.rows, bands.columns)]
+    trees = [forest._digest() for forest in (bands.rows, bands.columns)]
     job = {"trees": trees, "layout": [JOURNAL_VERSION, bands.width, bands.symmetric]}
     draft = _Draft(path.with_name(path.name + ".partial"), job | _described(parameters), bands)
     with sole_writer(path):
-        _check_replaceable(path)
+        STORE.check_replaceable(path)
+        DRAFT.check_replaceable(draft.folder)
         done = draft.pieces_done()
         draft.require_space(8 * bands.shape[0] * bands.shape[1])
         try:
-            out = draft.reopen() if done else draft.create()
+            out = draft.reopen() if done else draft.create(path)
             bands.fill(out, source, workers, done, draft.record)
         except OSError as error:
             cause = f"{error.strerror or error}; once that is mended, repeat the command to resume"

@@ -1,0 +1,92 @@
+"""An output replaces only its like, and its draft neither leaks nor lingers."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from reference import script
+
+from ktesn._utils.files import replacing
+
+TABLE = "tree,target\n(a (b)),x\n(a (c)),y\n(a (b) (b)),x\n"
+WRITERS = [
+    "gram data -o out.npy",
+    "gram data -o out.csv",
+    "gram data -o out.libsvm",
+    "nearest data -o out.csv",
+    "predict model data -o out.csv",
+    "explain model data --tree 1 --plot out.png",
+    "explain model data --tree 1 --plot out.svg",
+    "explain model data --tree 1 --plot out.pdf",
+]
+
+
+@pytest.fixture(autouse=True)
+def files(command):
+    Path("data").mkdir()
+    Path("data/a.csv").write_text(TABLE)
+    assert command("train", "data", "-o", "model")[0] == 0
+
+
+@pytest.mark.parametrize("words", [each.split() for each in WRITERS], ids=WRITERS)
+def test_a_command_can_be_repeated_but_replaces_nothing_else(command, words):
+    out = Path(words[-1])
+    out.touch()
+    assert [command(*words)[0] for _ in range(2)] == [0, 0]
+    np.save("vector.npy", np.ones(3))
+    others = TABLE.encode(), b"1,2\n3,4\n", b"1 1:0.5\n", b"<?xml?><svg/>", b"\x89PNG", b"0.5\nx"
+    for mine in *others, Path("vector.npy").read_bytes():
+        out.write_bytes(mine)
+        assert "something other than" in command(*words)[2]
+        assert out.read_bytes() == mine
+
+
+@pytest.mark.parametrize("words", [each.split() for each in WRITERS], ids=WRITERS)
+@pytest.mark.parametrize("link", [os.link, os.symlink])
+def test_an_input_is_known_through_a_folder_and_a_link(command, words, link):
+    link("data/a.csv", words[-1])
+    assert "is an input" in command(*words)[2]
+    assert Path("data/a.csv").read_text() == TABLE
+
+
+def test_every_file_that_is_read_is_an_input(command, monkeypatch):
+    np.savez("v.npz", labels=["a"], vectors=[[1.0]])
+    Path("b.csv").write_text(TABLE)
+    assert "is an input" in command("nearest", "data", "--label-vectors", "v.npz", "-o", "v.npz")[2]
+    assert "is an input" in command("gram", "data", "--against", "b.csv", "-o", "b.csv")[2]
+    assert "is an input" in command("predict", "model", "data", "-o", "model")[2]
+    with open("b.csv") as redirected:
+        monkeypatch.setattr(sys, "stdin", redirected)
+        assert "is an input" in command("nearest", "-", "-o", "b.csv")[2]
+
+
+def test_a_draft_has_its_targets_mode_from_the_start():
+    Path("secret").touch(0o600)
+    with replacing("secret") as file:
+        assert os.fstat(file.fileno()).st_mode & 0o777 == 0o600
+    assert Path("secret").stat().st_mode & 0o777 == 0o600
+
+
+def test_the_library_leaves_signals_alone():
+    with replacing("out"):
+        assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_no_draft_outlasts_a_signal_and_the_next_run(command, ending):
+    words = ["gram", "data", "-o", "K.npy"]
+    code = f"""
+        import os
+        from ktesn.cli import main
+        os.fsync = lambda _: os.kill(os.getpid(), {ending:d})
+        main({words})
+    """
+    assert subprocess.run(script(code)).returncode == -ending
+    assert not Path("K.npy").exists()
+    assert any(Path().glob(".*")) == (ending == signal.SIGKILL)
+    assert command(*words)[0] == 0
+    assert not any(Path().glob(".*"))
