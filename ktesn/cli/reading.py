@@ -72,7 +72,7 @@ def _shaping(options: dict[str, Any]) -> dict[str, Any]:
 def read_trees(
     paths: Sequence[str],
     args: argparse.Namespace,
-    remembered: dict[str, Any] | None = None,
+    like: Any = None,
     *,
     vectors: bool = False,
 ) -> Forest:
@@ -84,7 +84,7 @@ def read_trees(
         "targets": args.targets,
         "vectors": vectors,
     }
-    defaults = _shaping(remembered or {})
+    defaults = _shaping(like if isinstance(like, dict) else like.options() if like else {})
     flags = shaping_options(args) | {name: getattr(args, name) for name in OF_THE_FILE}
     if getattr(args, "against", None):  # a flag may be meant for the other side's files
         defaults |= flags

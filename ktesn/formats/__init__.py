@@ -6,8 +6,19 @@ errors and drops bad records. The nested notations share the tokeniser in `_scan
 nodes go through the `Builder` in `_builder.pyx`. Nothing recurses, so depth is unlimited.
 """
 
+from ktesn.formats.alike import read_like, reading_of
 from ktesn.formats.errors import FormatError
 from ktesn.formats.objects import as_forest, from_parents
+from ktesn.formats.options import Reading
 from ktesn.formats.reading import parse, read
 
-__all__ = ["FormatError", "as_forest", "from_parents", "parse", "read"]
+__all__ = [
+    "FormatError",
+    "Reading",
+    "as_forest",
+    "from_parents",
+    "parse",
+    "read",
+    "read_like",
+    "reading_of",
+]

@@ -1,0 +1,247 @@
+"""The options of reading, each declared once, and the record of how a forest was read."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from numbers import Integral
+from typing import Any, Self
+
+from ktesn.formats.errors import listing
+from ktesn.formats.source import SUFFIXES
+
+NOTATIONS = ("bracket", "curly", "inex", "iupac", "json", "newick")
+LABEL_COLUMNS = ("form", "lemma", "upos", "xpos", "feats", "deprel")
+TABLES = "csv tsv json jsonl"  # their cells take the options of any notation
+
+Column = str | int
+Fact = tuple[str, Any, bool]  # an option, its value, and whether another would give other trees
+
+
+def _switch(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("True or False")
+    return value
+
+
+def _column(value: Any) -> Column:
+    if not isinstance(value, str | Integral):
+        raise ValueError("a name or a number")
+    return value if isinstance(value, str) else int(value)
+
+
+def _columns(value: Any) -> Column | tuple[Column, ...]:
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        return _column(value)
+    columns = tuple(map(_column, value))
+    if not 0 < len(columns) == len(set(map(str, columns))):
+        raise ValueError("one name, or several different ones")
+    return columns
+
+
+def _label_columns(value: Any) -> tuple[str, ...]:
+    parts = value if isinstance(value, list | tuple) else str(value).split(",")
+    names = tuple(str(part).strip().lower() for part in parts)
+    if not names or len(set(names).intersection(LABEL_COLUMNS)) < len(names):
+        raise ValueError(f"one of {listing(LABEL_COLUMNS)}, or several different ones")
+    return names
+
+
+def _option(kind: Callable[[Any], Any] | tuple[str, ...], formats: str, help: str) -> Any:
+    """`kind` is a check or the choices. Without `formats`, the option applies to all."""
+    return field(default=None, metadata={"kind": kind, "formats": formats.split(), "help": help})
+
+
+@dataclass(frozen=True, repr=False)
+class Reading:
+    """How trees were read: each option of `read` as it was resolved, or None where it had no say.
+
+    A forest has it as `reading`, and a model as `reading_`. It holds no paths and no data.
+    """
+
+    format: str | None = _option(tuple(SUFFIXES), "", "by default found from each file")
+    targets: str | None = _option(
+        ("folder", "root"), "", "take targets from the subfolders' names, or from the roots' labels"
+    )
+    target_type: str | None = _option(
+        ("number", "text"), "", "what the targets are (default: numbers if they all look like it)"
+    )
+    mask: str | None = _option(
+        ("none", "root", "inner"), "", "the labels to hide (default: those that hold targets)"
+    )
+    tree_column: Column | tuple[Column, ...] | None = _option(
+        _columns, TABLES, "tables, json: the trees' column, by name or from 0; or several"
+    )
+    target_column: Column | None = _option(
+        _column, f"{TABLES} kelp", "tables, json, kelp: the targets' column (default: target)"
+    )
+    name_column: Column | None = _option(
+        _column, TABLES, "tables, json: the names' column (default: name or id)"
+    )
+    notation: str | None = _option(
+        NOTATIONS, TABLES, "tables, json: how a cell writes its tree (default: guessed)"
+    )
+    view: Column | tuple[Column, ...] | None = _option(
+        _columns, "kelp svmlight-tk", "kelp, svmlight-tk: which tree of a line; or several"
+    )
+    words: bool | None = _option(
+        _switch,
+        f"{TABLES} bracket kelp svmlight-tk",
+        "bracket: keep bare words as leaves (default: yes)",
+    )
+    label_column: tuple[str, ...] | None = _option(
+        _label_columns, "conllu", "conllu: the labels' column, or several (default: upos)"
+    )
+    linkage: str | None = _option(
+        ("label", "node", "drop"),
+        f"{TABLES} iupac kcf",
+        "iupac, kcf: where a linkage goes (default: label)",
+    )
+    namespaces: bool | None = _option(
+        _switch, "xml", "xml: keep namespaces in labels (default: yes)"
+    )
+    unit: str | None = _option(
+        ("module", "function"), "python", "python: what makes one tree (default: module)"
+    )
+    values: bool | None = _option(
+        _switch,
+        f"{TABLES} python",
+        "json: keep values (default: yes); python: keep identifiers and constants (default: no)",
+    )
+    measurements: bool | None = _option(
+        _switch, "", "keep numbers as measurements, not as labels or not at all (default: yes)"
+    )
+    records: bool | None = _option(
+        _switch,
+        TABLES,
+        "json: split an array of objects, and heed the keys tree, target and id (default: yes)",
+    )
+    explicit: bool | None = _option(
+        _switch, TABLES, "json: read label/children objects as trees (default: guessed)"
+    )
+
+    unordered: bool | None = None
+    named: frozenset[str] = frozenset()  # the options that the user gave
+    decisive: frozenset[str] = frozenset()  # those with which other trees would have come out
+    unknown: bool | None = None  # a model file did not say, so the defaults of its time stand in
+
+    @classmethod
+    def of(cls, facts: Iterable[Fact], named: Iterable[str] = ()) -> Self:
+        """An option that had several values is None. A value that decided counts first."""
+        facts = set(facts)
+        decisive = frozenset(name for name, _, decides in facts if decides)
+        values = defaultdict(set)
+        for name, value, decides in facts:
+            if decides or name not in decisive:
+                values[name].add(value)
+        agreed = {name: each.pop() for name, each in values.items() if len(each) == 1}
+        return cls(**agreed, named=frozenset(named).intersection(OPTIONS), decisive=decisive)
+
+    @classmethod
+    def from_notes(cls, notes: Any) -> Self:
+        """From what model formats 1 and 2 hold: the flags that were given, or None."""
+        if not isinstance(notes, dict | None):
+            raise ValueError("its reading options are no mapping")
+        given = checked(notes or {})
+        options = {"values": False, "measurements": False, "records": False} | given
+        if notes is not None:
+            usual = {"words": True, "label_column": ("upos",), "linkage": "label", "unit": "module"}
+            mask = "root" if given.get("targets") == "root" else "none"
+            options = usual | {"namespaces": True, "mask": mask} | options
+        return cls(**options, decisive=frozenset(options), unknown=notes is None or None)
+
+    @classmethod
+    def from_dict(cls, stored: Any) -> Self:
+        """The inverse of `as_dict`."""
+        if not isinstance(stored, dict):
+            raise ValueError("a reading must be a mapping")
+        options = dict(stored)
+        marks = {name: options.pop(name, None) for name in ("unordered", "unknown")}
+        sets = {name: options.pop(name, []) for name in ("named", "decisive")}
+        if not all(isinstance(mark, bool | None) for mark in marks.values()) or not all(
+            isinstance(names, list) and all(name in list(OPTIONS) for name in names)
+            for names in sets.values()
+        ):
+            raise ValueError("a reading is damaged")
+        return cls(**checked(options), **marks, **{k: frozenset(v) for k, v in sets.items()})
+
+    def as_dict(self) -> dict[str, Any]:
+        """In JSON's types."""
+        plain: dict[type, Callable[[Any], Any]] = {frozenset: sorted, tuple: list}
+        return {
+            name: plain[type(value)](value) if type(value) in plain else value
+            for name, value in vars(self).items()
+            if value is not None
+        }
+
+    def __repr__(self) -> str:
+        return f"Reading({', '.join(f'{k}={v!r}' for k, v in self.options().items())})"
+
+    @property
+    def sibling_order(self) -> bool:
+        """Whether the order of siblings means something."""
+        return not self.unordered
+
+    def options(self) -> dict[str, Any]:
+        """The options that have a value."""
+        return {name: value for name in OPTIONS if (value := getattr(self, name)) is not None}
+
+    def joined(self, other: "Reading") -> "Reading":
+        """That of two forests as one."""
+        if self == other:
+            return self
+        return Reading.of([*self.facts(), *other.facts()], self.named | other.named)
+
+    def facts(self) -> list[Fact]:
+        names = self.decisive.union(self.options(), ["unordered"])
+        return [(name, getattr(self, name), name in self.decisive) for name in names]
+
+    def missed_by(self, other: "Reading") -> dict[str, Any]:
+        """The options that the other must take to give the trees that this one does."""
+        ours = self.options()
+        shared = ours.keys() & self.decisive & other.decisive
+        missed = {name: ours[name] for name in sorted(shared) if ours[name] != getattr(other, name)}
+        if self.unknown and "values" in other.named:
+            missed.pop("values", None)
+        if self.unknown and other.mask == "inner":
+            missed["mask"] = "root"
+        return missed
+
+
+OPTIONS = {each.name: each.metadata for each in fields(Reading) if each.metadata}
+SWITCHES = frozenset(name for name, option in OPTIONS.items() if option["kind"] is _switch)
+
+
+def checked(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that are not None, in the form that a Reading holds."""
+    given = {name: value for name, value in options.items() if value is not None}
+    for name, value in given.items():
+        if name not in OPTIONS:
+            raise ValueError(f"there is no option {name!r}; formats take {', '.join(OPTIONS)}")
+        given[name] = check(name, value, OPTIONS[name]["kind"])
+    return given
+
+
+def check(name: str, value: Any, kind: Any) -> Any:
+    try:
+        if callable(kind):
+            return kind(value)
+        if str(value).lower() in kind:
+            return str(value).lower()
+        raise ValueError(f"one of {', '.join(map(repr, kind))}")
+    except ValueError as error:
+        raise ValueError(f"{name} must be {error}, not {value!r}") from None
+
+
+def check_applies(given: Iterable[str], formats: set[str], things: str = "") -> None:
+    for name in given:
+        if OPTIONS[name]["formats"] and formats.isdisjoint(OPTIONS[name]["formats"]):
+            kinds = " or ".join(sorted(formats)) or "these"
+            raise ValueError(f"the option {name} does not apply to {kinds}{things}")
+
+
+def flag(name: str, value: Any = None) -> str:
+    """An option as the commands take it."""
+    option = "--" + "no-" * (value is False) + name.replace("_", "-")
+    if isinstance(value, bool | None):
+        return option
+    return f"{option} {','.join(map(str, value)) if isinstance(value, tuple) else value}"
