@@ -6,25 +6,19 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ktesn._utils.checks import check_integer
-from ktesn.engine.family import given_epsilon
 from ktesn.engine.hashing import MOST_COLUMNS, hashed
-from ktesn.formats import as_forest
-from ktesn.kernels import KTESN, TreeKernel
+from ktesn.kernels import TreeKernel
 from ktesn.kernels.base import training_forest
 from ktesn.kernels.wrapping import KernelEstimator, stored_kernel
 
 
-def _checked(kernel: TreeKernel) -> TreeKernel:
-    if not isinstance(kernel, KTESN) or given_epsilon(kernel) != 0:
+def _without_trees(kernel: TreeKernel) -> TreeKernel:
+    if not kernel.engine_.has_features:
         raise ValueError(
-            "TreeHasher needs a KTESN with epsilon=0, such as KTESN(depth=2, epsilon=0); "
-            "TreeNystroem takes any kernel"
+            "TreeHasher needs a KTESN with epsilon=0, such as KTESN(depth=2, epsilon=0), or a sum "
+            "of such; one with gamma has no sparse features. TreeNystroem takes any kernel"
         )
-    if kernel.gamma is not None:
-        raise ValueError(
-            "a kernel with gamma has no sparse features; use gamma=None, or TreeNystroem"
-        )
-    return kernel
+    return kernel._against(kernel.trees_[:0])
 
 
 class TreeHasher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimator):
@@ -44,7 +38,7 @@ class TreeHasher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstima
     Attributes
     ----------
     kernel_ : KTESN
-        The fitted kernel. It keeps only the first training tree.
+        The fitted kernel. It keeps no tree.
     """
 
     def __init__(self, kernel: TreeKernel | None = None, n_features: int = 2**20) -> None:
@@ -57,7 +51,7 @@ class TreeHasher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstima
     def fit(self, X: Any, y: Any = None) -> Self:
         """Count the IDF in X, if the kernel has one. Otherwise any one tree will do."""
         width, forest = self._width(), training_forest(X)
-        self.kernel_ = _checked(self._new_kernel()).fit(forest)._against(forest[[0]])
+        self.kernel_ = _without_trees(self._new_kernel(forest).fit(forest))
         self._n_features_out = width
         return self
 
@@ -69,7 +63,7 @@ class TreeHasher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstima
     def transform(self, X: Any) -> Any:
         """The features, as a SciPy CSR matrix of the shape (len(X), n_features)."""
         check_is_fitted(self)
-        forest, kernel = as_forest(X), self.kernel_
+        forest, kernel = self.kernel_._forest(X), self.kernel_
         kernel.engine_.check(forest, kernel.trees_)
         with kernel._workers() as workers:
             return hashed(kernel.engine_, forest, self._n_features_out, workers)
@@ -78,5 +72,5 @@ class TreeHasher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstima
         return {"kernel": self.kernel_, "width": self._n_features_out}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        self.kernel_ = _checked(stored_kernel(state))
+        self.kernel_ = _without_trees(stored_kernel(state))
         self._n_features_out = check_integer("the model's width", state["width"], most=MOST_COLUMNS)

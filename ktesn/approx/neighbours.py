@@ -14,10 +14,11 @@ from ktesn._utils.workers import Workers
 from ktesn.approx._best import offer
 from ktesn.engine import Engine
 from ktesn.engine.parameters import FOR_SEARCH
-from ktesn.formats import as_forest
+from ktesn.formats import as_forest, read_like, reading_of
 from ktesn.kernels.wrapping import kernel_or_default
 from ktesn.pairsum.tiling import Side, for_each_tile, positions_by_group
 from ktesn.trees import Forest
+from ktesn.trees.arrays import batches
 
 BATCH_NODES = 2**19  # of the trees that are encoded and packed at once
 BATCH_TREES = 2**15
@@ -39,8 +40,8 @@ class _Batched:
         self.groups = engine.groups(forest) if len(forest) > 1 else np.zeros(1, np.int32)
         self.starts, self.members = positions_by_group(self.groups)
         self.firsts = self.members[self.starts[:-1]]
-        load = np.cumsum(np.maximum(forest.sizes[self.firsts], BATCH_NODES // BATCH_TREES))
-        self.bounds = np.flatnonzero(np.diff(load // BATCH_NODES, prepend=-1, append=-1)).tolist()
+        runs = batches(forest.sizes[self.firsts], BATCH_NODES, BATCH_TREES)
+        self.bounds = [0, *(run.stop for run in runs)]
 
     def pack(self, batch: int, workers: Workers) -> Side:
         trees = self.forest[self.firsts[self.bounds[batch] : self.bounds[batch + 1]]]
@@ -149,9 +150,10 @@ def nearest(
     """
     k = check_integer("k", k)
     least = -np.inf if min_score is None else check_number("min_score", min_score, least=-LARGEST)
-    kernel = kernel_or_default(kernel, FOR_SEARCH)
-    asked = as_forest(queries)
-    searched = asked if trees is None else as_forest(trees)
+    read = as_forest if kernel is None else kernel_or_default(kernel)._forest
+    searched = read(queries if trees is None else trees)
+    kernel = kernel_or_default(kernel, searched, FOR_SEARCH)
+    asked = searched if trees is None else read_like(queries, reading_of(searched))
     own = trees is None
     k = max(0, min(k, len(searched) - own))
     if k == 0 or len(asked) == 0:
@@ -163,7 +165,7 @@ def nearest(
     with kernel._workers() as workers:
         known: _Trees = (
             _Packed(kernel._columns.side(engine, workers))
-            if searched is getattr(kernel, "trees_", None)
+            if hasattr(kernel, "engine_") and kernel._columns.holds(searched)
             else _Batched(searched, engine)
         )
         ranking = _Ranking(known if own else _Batched(asked, engine), known, k + own, least)

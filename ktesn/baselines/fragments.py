@@ -12,7 +12,7 @@ from ktesn._utils.parameters import documents, parameter
 from ktesn._utils.workers import Workers
 from ktesn.baselines._matching import PartialTile, ProductTile, Tile
 from ktesn.baselines.matching import KeyedTrees, check_finite
-from ktesn.baselines.subtrees import SharedForest, require_labels
+from ktesn.baselines.subtrees import LabelEngine, SharedForest, require_labels
 from ktesn.engine import Engine
 from ktesn.kernels import TreeKernel
 from ktesn.pairsum import Bags
@@ -36,7 +36,7 @@ def productions(forest: SharedForest) -> Iterable[Hashable]:
     )
 
 
-class SubtreeCountEngine(Engine):
+class SubtreeCountEngine(LabelEngine):
     """ST is a weighted product of the counts of whole subtrees."""
 
     def __init__(self, normalize: bool, decay: float, leaf: float) -> None:
@@ -61,7 +61,7 @@ class SubtreeCountEngine(Engine):
         return bags
 
 
-class FragmentEngine(Engine):
+class FragmentEngine(LabelEngine):
     def __init__(self, normalize: bool, keys: Keys, new_tile: Callable[[], Tile]) -> None:
         super().__init__(normalize)
         self.keys, self.new_tile = keys, new_tile

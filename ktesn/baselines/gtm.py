@@ -10,9 +10,8 @@ from ktesn._utils.checks import check_integer, check_number
 from ktesn._utils.parameters import documents, parameter
 from ktesn._utils.stored import stored_array, stored_labels
 from ktesn.baselines.markov import FLOOR, Floats, Model, Schedule, upward
-from ktesn.baselines.subtrees import SharedForest
+from ktesn.baselines.subtrees import LabelEngine, SharedForest
 from ktesn.baselines.topography import grid_points, radial_basis, train
-from ktesn.engine import Engine
 from ktesn.kernels.base import TreeKernel, draw_seed
 from ktesn.pairsum import PointSets
 from ktesn.trees import Forest
@@ -22,7 +21,7 @@ MAX_BASIS = 30
 MAX_TABLES = 100  # each has states² entries, so one wide node must not get one for each child
 
 
-class ProjectionEngine(Engine):
+class ProjectionEngine(LabelEngine):
     model: Model
 
     def __init__(self, normalize: bool, epsilon: float, grid: Floats, labels: list[str]) -> None:

@@ -12,8 +12,7 @@ from ktesn._utils.parameters import documents, parameter
 from ktesn._utils.stored import stored_array, stored_labels
 from ktesn.baselines.qgrams import Grams, count_grams, split_label
 from ktesn.baselines.similarity import bonds_alike, check_similarity, residues_alike, tabulate
-from ktesn.baselines.subtrees import SharedForest
-from ktesn.engine import Engine
+from ktesn.baselines.subtrees import LabelEngine, SharedForest
 from ktesn.kernels import TreeKernel
 from ktesn.pairsum.vectors import Vectors
 from ktesn.trees import Forest
@@ -48,7 +47,7 @@ class _Parameters(TreeKernel):
     )
 
 
-class LinkageEngine(Engine):
+class LinkageEngine(LabelEngine):
     ordered = False
     known: Grams  # those of the training trees
 

@@ -13,8 +13,7 @@ from ktesn._utils.memory import require_floats
 from ktesn._utils.parameters import documents, parameter
 from ktesn._utils.stored import stored_array, stored_labels
 from ktesn.baselines.maps import StructureMap
-from ktesn.baselines.subtrees import SharedForest
-from ktesn.engine import Engine
+from ktesn.baselines.subtrees import LabelEngine, SharedForest
 from ktesn.kernels.base import TreeKernel, draw_seed
 from ktesn.pairsum import Bags
 from ktesn.trees import Forest
@@ -22,7 +21,7 @@ from ktesn.trees import Forest
 MAX_SIDE = 1000
 
 
-class MaskEngine(Engine):
+class MaskEngine(LabelEngine):
     def __init__(self, normalize: bool, grid: StructureMap, epsilon: float) -> None:
         super().__init__(normalize)
         self.map, self.epsilon = grid, check_number("epsilon", epsilon)

@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from ktesn.engine import Engine
 from ktesn.trees import Forest, share
 from ktesn.trees._sharing import count_per_tree
 
@@ -14,6 +15,13 @@ def require_labels(forest: Forest) -> None:
         raise ValueError(
             "these trees have features, but this kernel compares labels; only KTESN reads features"
         )
+
+
+class LabelEngine(Engine):
+    reads = frozenset()
+
+    def check(self, forest: Forest, training: Forest) -> None:
+        require_labels(forest)
 
 
 class SharedForest:

@@ -1,6 +1,6 @@
 """The reservoir activation kernel: subtrees match as far as their states lie within epsilon."""
 
-import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from ktesn.engine.parameters import KernelParameters
 from ktesn.engine.rarity import Rarity
-from ktesn.engine.subtrees import SubtreeEngine, within
+from ktesn.engine.subtrees import Pairs, SubtreeEngine, within
 from ktesn.pairsum import Combined, Items, Part, PointSets
 from ktesn.reservoir import Reservoir
 from ktesn.trees.rounds import Rounds
 from ktesn.trees.sharing import Counts
 
-ALIKE = 1e-3  # of epsilon
+BLOCK_PAIRS = 2**20
 
 
 class ActivationEngine(SubtreeEngine):
@@ -31,9 +31,7 @@ class ActivationEngine(SubtreeEngine):
         self.positive_definite = 2 * self.exponent > reservoir.n_units
 
     def encode(self, rounds: Rounds) -> NDArray[np.float64]:
-        states = self.reservoir._states_of(rounds)
-        self._warn_if_all_alike(states[rounds.spans[-1]])
-        return states
+        return self.reservoir._states_of(rounds)
 
     def gather(self, rounds: Rounds, codes: NDArray[np.float64], sets: Counts) -> Items:
         if len(rounds) == 1:
@@ -48,13 +46,13 @@ class ActivationEngine(SubtreeEngine):
     def learned(self) -> dict[str, Any]:
         return super().learned() | self.reservoir._learned() | {"radii": np.array(self.radii)}
 
-    def _warn_if_all_alike(self, states: NDArray[np.float64]) -> None:
-        epsilon = self.radii[-1]
-        if len(states) < 2 or abs(states[0, 0] - states[-1, 0]) > ALIKE * epsilon:
-            return
-        if np.linalg.norm(np.ptp(states, axis=0)) < ALIKE * epsilon:
-            warnings.warn(
-                f"all states lie far closer together than epsilon = {epsilon:g}, so only the "
-                "trees' sizes count; raise input_scaling or lower epsilon",
-                stacklevel=2,
-            )
+    def matching(self, round_: int, left: NDArray[Any], right: NDArray[Any]) -> Iterator[Pairs]:
+        from scipy.spatial import KDTree
+
+        epsilon, others = self.radii[round_], KDTree(right)
+        lengths = others.query_ball_point(left, epsilon, return_length=True)
+        loads = np.cumsum(lengths, dtype=np.int64) // BLOCK_PAIRS
+        for rows in np.split(np.arange(len(left)), np.flatnonzero(np.diff(loads)) + 1):
+            near = KDTree(left[rows]).sparse_distance_matrix(others, epsilon, output_type="ndarray")
+            near = near[near["v"] < epsilon]
+            yield rows[near["i"]], near["j"], epsilon * (1 - near["v"] / epsilon) ** self.exponent

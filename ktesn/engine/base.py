@@ -1,8 +1,11 @@
 """What all kernels share, once their parameters are checked and their weights fixed."""
 
+from __future__ import annotations
+
+import weakref
 from abc import ABC, abstractmethod
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +13,43 @@ from numpy.typing import NDArray
 from ktesn._utils.checks import check_flag, check_number
 from ktesn._utils.workers import Workers
 from ktesn.engine.bands import fill_zarr, is_zarr
-from ktesn.pairsum import Items, PointSets, Side, clear_pages, fill_matrix, new_matrix
-from ktesn.pairsum.tiling import finished_diagonal, first_places, unit_scales
+from ktesn.pairsum import Bags, Items, PointSets, Side, clear_pages, fill_matrix, new_matrix
+from ktesn.pairsum.tiling import finished_diagonal, first_places, scales_of, unit_scales
 from ktesn.trees import Forest
+from ktesn.trees.columns import INPUTS
+
+
+class Term(NamedTuple):
+    """A part of a kernel's matrix: an engine's plain sum over subtrees, times the factors."""
+
+    engine: Any
+    rows: Forest
+    columns: PackedOnce
+    factors: NDArray[np.float64]
+    under_gaussian: bool = False
+    view: str | None = None
+
+
+class Features(NamedTuple):
+    """Some of a kernel's explicit features: an engine's bags for these rows, times the scales."""
+
+    engine: Any
+    rows: Forest
+    bags: Bags
+    scales: NDArray[np.float64]
+    view: str | None = None
+
+
+def matrix_of(rows: Side, columns: Side, workers: Workers) -> NDArray[np.float64]:
+    out = new_matrix(len(rows), len(columns))
+    fill_matrix(out, rows, columns, workers)
+    return out
+
+
+def _gaussian_slope(k: NDArray[np.float64], gamma: float) -> NDArray[np.float64]:
+    """(g(k) − g(0)) / k for g(k) = exp(−2γ(1 − k)). Where k is 0, so is every term."""
+    rise = np.exp(2 * gamma * (k - 1)) * -np.expm1(-2 * gamma * k)
+    return np.divide(rise, k, out=np.zeros_like(k), where=k > 0)
 
 
 def check_same_input(forest: Forest, n_features: int) -> None:
@@ -27,13 +64,16 @@ def check_same_input(forest: Forest, n_features: int) -> None:
 class Engine(ABC):
     """A kernel that is ready to run. It never changes, so threads may share it.
 
-    A subclass says which trees are equal and what a tree's item is. Packing, tiles, threads and
-    normalising come from here.
+    A subclass says which columns it reads and what a tree's item is. Which trees are equal,
+    packing, tiles, threads and normalising come from here.
     """
 
+    reads: frozenset[str] = INPUTS  # the columns of a Forest that count, besides labels and shape
     ordered = True  # whether trees that differ only in the order of siblings may differ
-    reads_vectors = False  # whether it needs `forest.vectors`
+    has_features = False  # whether it is the product of sparse vectors, which `features` gives
+    has_subtrees = False  # whether `terms` splits it
     positive_definite = True  # False where its parameters let it be indefinite
+    apart = True  # whether its `Features` get separate columns; in model files 2 they share them
 
     def __init__(self, normalize: bool, gamma: float | None = None) -> None:
         self.gamma = None if gamma is None else check_number("gamma", gamma)
@@ -48,12 +88,55 @@ class Engine(ABC):
 
         The numbers count up from 0 as they first appear.
         """
-        return forest.groups(ordered=self.ordered)
+        return forest._groups(self.reads, self.ordered)
 
     def check(self, forest: Forest, training: Forest) -> None:
-        """Refuse trees that cannot be compared with the training trees."""
-        if len(training):
+        """Refuse trees that cannot be compared with the training trees, which may be none."""
+        if "features" in self.reads:
             check_same_input(forest, training.n_features)
+
+    @property
+    def reads_vectors(self) -> bool:
+        return "vectors" in self.reads
+
+    def _plain_terms(self, rows: Forest, columns: PackedOnce, workers: Workers) -> list[Term]:
+        return []
+
+    def terms(self, rows: Forest, columns: PackedOnce, workers: Workers) -> list[Term]:
+        """The parts of the matrix that are sums over subtrees.
+
+        Normalising scales them. A Gaussian g on a value k scales them by (g(k) − g(0)) / k, which
+        is their integrated gradient. What then remains belongs to no subtree.
+        """
+        terms = self._plain_terms(rows, columns, workers)
+        if not (terms and self.normalize):
+            return terms
+        left, right = self.pack(rows, workers), columns.side(self, workers)
+        factors: Any = np.outer(*(np.asarray(side.scales)[side.groups] for side in (left, right)))
+        if self.gamma is not None:
+            plain = matrix_of(Side(left.blocks, left.groups), right, workers)
+            factors *= _gaussian_slope(factors * plain, self.gamma)
+            terms = [term._replace(under_gaussian=True) for term in terms]
+        return [term._replace(factors=term.factors * factors) for term in terms]
+
+    def _plain_features(self, rows: Forest) -> list[Features]:
+        bags: Any = self.items(rows)
+        return [Features(self, rows, bags, np.ones(len(rows)))]
+
+    def features(self, rows: Forest) -> list[Features]:
+        """Where it `has_features`: sparse vectors whose products add up to the kernel."""
+        parts = self._plain_features(rows)
+        if not self.normalize:
+            return parts
+        inline = Workers(1).inline()
+        scales = scales_of(
+            np.sum([each.scales**2 * each.bags.self_values(inline) for each in parts], 0)
+        )
+        return [part._replace(scales=part.scales * scales) for part in parts]
+
+    def parted(self) -> tuple[Engine | None, Engine | None]:
+        """Two engines that add up to this one: that with features, and the rest."""
+        return (self, None) if self.has_features else (None, self)
 
     def _distinct_items(self, forest: Forest) -> tuple[Items, NDArray[np.int32]]:
         """The items of the distinct trees, and which of them each tree has."""
@@ -102,9 +185,14 @@ class Engine(ABC):
 class PackedOnce:
     """Trees that an engine packs at the first need, and again only in another process."""
 
-    def __init__(self, trees: Forest) -> None:
+    def __init__(self, trees: Forest, source: Forest | None = None) -> None:
+        """`source` is the same trees with more columns."""
         self.trees = trees
+        self._source = weakref.ref(trees if source is None else source)
         self._sides: dict[Engine, Side] = {}
+
+    def holds(self, forest: Forest) -> bool:
+        return forest is self.trees or forest is self._source()
 
     def side(self, engine: Engine, workers: Workers) -> Side:
         # Two threads may both pack; their results are equal, so either may stay.

@@ -1,6 +1,6 @@
 """The two functions that need no estimator."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -18,10 +18,12 @@ from ktesn.trees import Forest
 from ktesn.trees.arrays import MAX_NODES
 
 
-def as_sides(X: Any, Y: Any) -> tuple[Forest, Forest]:
+def as_sides(X: Any, Y: Any, read: Callable[[Any], Any] = as_forest) -> tuple[Forest, Forest]:
     """The rows and the columns of a Gram matrix; one object if it is symmetric."""
-    rows = as_forest(X)
-    return rows, rows if Y is None or Y is X else as_forest(Y)
+    rows = read(X)
+    if Y is None or Y is X:
+        return rows, rows
+    return rows, read(Y) or rows[:0]
 
 
 @documents(KernelParameters)

@@ -1,14 +1,16 @@
 """KTESN sees a tree as a weighted set of subtrees. With epsilon = 0, only equal ones match."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ktesn._utils._table import KeyTable
 from ktesn._utils.checks import check_choice, check_flag, check_integer
-from ktesn.engine.base import Engine
+from ktesn._utils.workers import Workers
+from ktesn.engine.base import Engine, PackedOnce, Term
 from ktesn.engine.parameters import KernelParameters
 from ktesn.engine.rarity import Rarity
 from ktesn.pairsum import Bags, Items
@@ -22,6 +24,8 @@ COUNTS: dict[str, Callable[[Any], NDArray[np.float64]]] = {
     "binary": np.sign,
 }
 MAX_DEPTH = 100
+
+Pairs = tuple[NDArray[Any], NDArray[Any], NDArray[np.float64]]  # left, right and their weight
 
 
 def view_of(given: KernelParameters) -> View:
@@ -45,17 +49,26 @@ def within(sets: Counts, span: slice) -> Counts:
 class SubtreeEngine(Engine):
     """A subclass says what stands for a subtree, its code, and how sets of codes are compared."""
 
+    has_subtrees = True
+
     def __init__(self, given: KernelParameters, rarity: Rarity | None) -> None:
         super().__init__(given.normalize, given.gamma)
         self.view, self.rarity = view_of(given), rarity
         self.counts = check_choice("counts", given.counts, COUNTS)
+        self.reads = frozenset({"features", "labelled"} if self.view.features else ())
 
     def groups(self, forest: Forest) -> NDArray[np.int32]:
-        return self.view.of(forest).groups(ordered=self.view.ordered)
+        return forest._only(self.reads).groups(ordered=self.view.ordered)
 
-    def check(self, forest: Forest, training: Forest) -> None:
-        if self.view.features:
-            super().check(forest, training)
+    def rounds(self, forest: Forest) -> Rounds:
+        return Rounds(forest, self.view)
+
+    def _plain_terms(self, rows: Forest, columns: PackedOnce, workers: Workers) -> list[Term]:
+        return [Term(self, rows, columns, np.ones((len(rows), len(columns.trees))))]
+
+    @abstractmethod
+    def matching(self, round_: int, left: NDArray[Any], right: NDArray[Any]) -> Iterator[Pairs]:
+        """The codes that match, a bounded block at a time."""
 
     @abstractmethod
     def encode(self, rounds: Rounds) -> NDArray[Any]:
@@ -78,7 +91,7 @@ class SubtreeEngine(Engine):
 
     def items(self, forest: Forest, first_round: int = 0) -> Items:
         """The items, without any rounds before the given one."""
-        rounds = Rounds(forest, self.view)
+        rounds = self.rounds(forest)
         sets = self.weigh(rounds)
         if first_round:
             sets = within(sets, slice(rounds.bounds[first_round], rounds.bounds[-1]))
@@ -90,6 +103,14 @@ class SubtreeEngine(Engine):
 
 
 class ExactEngine(SubtreeEngine):
+    def __init__(self, given: KernelParameters, rarity: Rarity | None) -> None:
+        super().__init__(given, rarity)
+        self.has_features = self.gamma is None
+
+    def matching(self, round_: int, left: NDArray[Any], right: NDArray[Any]) -> Iterator[Pairs]:
+        partners = KeyTable(right).find(left)
+        yield np.flatnonzero(partners >= 0), partners[partners >= 0], np.ones(1)
+
     def groups(self, forest: Forest) -> NDArray[np.int32]:
         return groups_by_key(forest, self.view)
 

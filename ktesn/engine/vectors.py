@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ktesn._utils.checks import LARGEST
-from ktesn.engine.base import Engine
+from ktesn.engine.base import Engine, Features
 from ktesn.pairsum import Bags, Items
 from ktesn.pairsum.vectors import Gaussian, Vectors
 from ktesn.trees import Forest
-from ktesn.trees._keys import keys_of_rows
-from ktesn.trees.sharing import share_rows
+from ktesn.trees.columns import COLUMNS
+from ktesn.trees.sharing import share_numbers
 from ktesn.trees.vectors import as_sparse
 
 
@@ -46,13 +46,14 @@ class VectorEngine(Engine):
     With a `sharpness` γ the kernel is exp(−γ·‖x − y‖²), and otherwise the dot product.
     """
 
-    reads_vectors = True
+    reads = frozenset({"vectors"})
 
     def __init__(
         self, normalize: bool, centre: NDArray[np.float64] | None, sharpness: float | None
     ) -> None:
         super().__init__(normalize)
         self.centre, self.sharpness = centre, sharpness
+        self.has_features = sharpness is None
 
     def _rows(self, forest: Forest) -> Any:
         if self.centre is None:
@@ -66,17 +67,11 @@ class VectorEngine(Engine):
             )
         return vectors_of(forest, sparse=False)
 
-    def check(self, forest: Forest, training: Forest) -> None:
-        """Labels and features do not matter here, and vectors are checked as they are read."""
-
     def groups(self, forest: Forest) -> NDArray[np.int32]:
-        rows = self._rows(forest)
-        if self.centre is not None:
-            return share_rows(np.ascontiguousarray(rows).view(np.uint32)).of_node
-        entries = np.column_stack([rows.indices.astype(np.uint64), rows.data.view(np.uint64)])
-        sums = np.zeros((rows.nnz + 1, 2), np.uint64)  # a row's key is the sum of its entries'
-        np.cumsum(keys_of_rows(entries, np.arange(rows.nnz, dtype=np.int32)), axis=0, out=sums[1:])
-        return share_rows(np.diff(sums[rows.indptr], axis=0).view(np.uint32)).of_node
+        return share_numbers([COLUMNS["vectors"].to_words(self._rows(forest))])
+
+    def _plain_features(self, rows: Forest) -> list[Features]:
+        return [Features(self, rows, Bags.of_rows(as_sparse(self._rows(rows))), np.ones(len(rows)))]
 
     def items(self, forest: Forest) -> Items:
         rows = self._rows(forest)

@@ -1,20 +1,20 @@
 """What ``k1 + k2``, ``k1 * k2`` and ``0.5 * k`` give."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-from ktesn._utils.checks import check_number
+from ktesn._utils.checks import check_flag, check_number
 from ktesn.engine import Engine
 from ktesn.engine.algebra import CombinedEngine
 from ktesn.kernels.base import TreeKernel
-from ktesn.kernels.explain import ExplainedKernel
+from ktesn.pairsum import Combined, Items, Part
 from ktesn.trees import Forest
 
 
-class Combination(ExplainedKernel):
+class Combination(TreeKernel):
     """Fitting it fits its parts anew. Its own `n_jobs` and `progress` apply, not theirs."""
 
     engine_: CombinedEngine
@@ -44,15 +44,22 @@ class Combination(ExplainedKernel):
             return self.engine_
         return self._combine(part._engine_for(training) for part in self._parts())
 
+    def _from_plain(self, plain: Callable[[TreeKernel], Items]) -> Part:
+        terms = zip(self._parts(), self._weights(), strict=True)
+        parts = [part._from_plain(plain)._replace(weight=weight) for part, weight in terms]
+        return Part(Combined(parts, self._multiply), 1, check_flag("normalize", self.normalize))
+
     def _learned(self) -> dict[str, Any]:
         parts = [copy(part) for part in self._parts()]
         for part, engine in zip(parts, self.engine_.parts, strict=True):
             part.engine_ = engine
-        return {"parts": [part._learned() for part in parts]}
+        return {"parts": [part._learned() for part in parts], "apart": self.engine_.apart}
 
     def _rebuild(self, learned: dict[str, Any], trees: Forest) -> CombinedEngine:
         parts = zip(self._parts(), learned["parts"], strict=True)
-        return self._combine(part._rebuild(own, trees) for part, own in parts)
+        engine = self._combine(part._rebuild(own, trees) for part, own in parts)
+        engine.apart = check_flag("apart", learned.get("apart", False))
+        return engine
 
 
 @dataclass(eq=False, repr=False)

@@ -1,7 +1,7 @@
 """The interface that every kernel of this package has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
 from numbers import Real
 from typing import Any, Self
@@ -16,8 +16,9 @@ from ktesn._utils.checks import check_number, is_integer
 from ktesn._utils.workers import Workers, check_jobs
 from ktesn.engine import CommonParameters, Engine, PackedOnce
 from ktesn.engine.functions import as_sides
-from ktesn.formats import as_forest
-from ktesn.pairsum import fill_matrix, new_matrix
+from ktesn.formats import Reading, as_forest, read_like, reading_of
+from ktesn.kernels.explain import Match, matches, one_tree
+from ktesn.pairsum import Items, Part, fill_matrix, new_matrix
 from ktesn.trees import Forest
 
 PRODUCT_ENTRIES = 2**23  # how much of a Gram matrix is held when only its product is wanted
@@ -64,6 +65,7 @@ class TreeKernel(
 
     engine_: Engine
     trees_: Forest
+    _supervised = False  # whether `fit` reads y
 
     @abstractmethod
     def _build(self, training: Forest) -> Engine:
@@ -87,31 +89,48 @@ class TreeKernel(
             )
         return self._build(training)
 
+    def _from_plain(self, plain: Callable[["TreeKernel"], Items]) -> Part:
+        """This kernel as cheap steps on costly ones, whose matrices a search keeps."""
+        return Part(plain(self))
+
+    def _shallower(self, trees: Forest) -> list["TreeKernel"]:
+        """Where its rounds add up, the same kernel at each lesser depth."""
+        return []
+
+    @property
+    def reading_(self) -> Reading | None:
+        """How the training trees were read."""
+        return reading_of(self.trees_)
+
+    def _forest(self, X: Any) -> Forest:
+        """X as trees, which are read as any training trees were."""
+        return read_like(X, self.reading_ if hasattr(self, "trees_") else None)
+
     def _workers(self) -> Workers:
         return Workers(self.n_jobs, self.progress)
 
     def _against(self, trees: Forest) -> Self:
         """The same fitted kernel, with other trees as its columns."""
         narrowed = copy(self)
-        narrowed._set_fitted(self.engine_, trees)
+        narrowed._set_fitted(self.engine_, trees._only(self.engine_.reads))
         return narrowed
 
-    def _set_fitted(self, engine: Engine, trees: Forest) -> None:
+    def _set_fitted(self, engine: Engine, trees: Forest, source: Forest | None = None) -> None:
         # Not packed yet: a classifier never needs all its training trees as columns.
-        self.engine_, self.trees_, self._columns = engine, trees, PackedOnce(trees)
+        self.engine_, self.trees_, self._columns = engine, trees, PackedOnce(trees, source)
 
     def _transform(self, forest: Forest, workers: Workers) -> NDArray[np.float64]:
         self.engine_.check(forest, self.trees_)
         out = new_matrix(len(forest), len(self.trees_))
         columns = self._columns.side(self.engine_, workers)
-        rows = columns if forest is self.trees_ else self.engine_.pack(forest, workers)
+        rows = columns if self._columns.holds(forest) else self.engine_.pack(forest, workers)
         fill_matrix(out, rows, columns, workers)
         return out
 
     def _blocks(self, X: Any) -> Iterator[tuple[slice, NDArray[np.float64]]]:
         """The rows of ``transform(X)``, a bounded block at a time, each with its place."""
-        forest = as_forest(X)
-        step = min(PRODUCT_TREES, max(1, PRODUCT_ENTRIES // len(self.trees_)))
+        forest = self._forest(X)
+        step = min(PRODUCT_TREES, max(1, PRODUCT_ENTRIES // max(1, len(self.trees_))))
         with self._workers() as workers:
             for start in workers.track(range(0, len(forest), step), "block"):
                 rows = slice(start, start + step)
@@ -119,7 +138,7 @@ class TreeKernel(
 
     def _times(self, X: Any, weights: Any) -> NDArray[np.float64]:
         """``transform(X) @ weights``, in bounded memory."""
-        forest = as_forest(X)
+        forest = self._forest(X)
         product = np.empty((len(forest), weights.shape[1]))
         for rows, block in self._blocks(forest):
             product[rows] = block @ weights
@@ -130,10 +149,11 @@ class TreeKernel(
         return len(self.trees_)
 
     def _state(self) -> dict[str, Any]:
-        return {"trees": self.trees_, "learned": self._learned()}
+        return {"trees": self.trees_._only(self.engine_.reads), "learned": self._learned()}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        trees = training_forest(state["trees"])
+        if not isinstance(trees := state["trees"], Forest):
+            raise ValueError("the kernel lacks its trees")
         self._set_fitted(self._rebuild(state["learned"], trees), trees)
 
     __array_ufunc__ = None  # so that a NumPy number times a kernel comes to __rmul__
@@ -161,7 +181,8 @@ class TreeKernel(
         """Take X as the training trees, the columns of every later `transform`."""
         check_jobs(self.n_jobs)
         trees = training_forest(X)
-        self._set_fitted(self._build(trees), trees)
+        engine = self._build(trees)
+        self._set_fitted(engine, trees._only(engine.reads), trees)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> NDArray[np.float64]:
@@ -174,19 +195,42 @@ class TreeKernel(
         if not hasattr(self, "engine_"):
             check_is_fitted(self)
         with self._workers() as workers:
-            return self._transform(as_forest(X), workers)
+            return self._transform(self._forest(X), workers)
 
     def __call__(self, X: Any, Y: Any = None, *, out: Any = None) -> NDArray[np.float64]:
         """The kernel between X and Y, by default X. An unfitted kernel trains on Y for this call.
 
         `out` is as in `gram`.
         """
-        rows, columns = as_sides(X, Y)
+        rows, columns = as_sides(X, Y, self._forest)
         with self._workers() as workers:
             return self._engine_for(columns).gram(rows, columns, workers, out)
 
     def diagonal(self, X: Any) -> NDArray[np.float64]:
         """Each tree's kernel with itself, without the rest of the matrix."""
-        forest = as_forest(X)
+        forest = self._forest(X)
         with self._workers() as workers:
             return self._engine_for(forest).diagonal(forest, workers)
+
+    def explain(self, a: Any, b: Any, *, limit: int | None = None) -> list[Match]:
+        """The pairs of nodes that make up k(a, b), heaviest first.
+
+        With a `depth`, a pair is listed once for each round in which it matches, with its subtrees
+        cut as that round sees them. Of a sum of kernels, only the KTESN parts are listed.
+
+        Parameters
+        ----------
+        a, b : tree
+            An unfitted kernel is trained on b, as in ``kernel([a], [b])``.
+        limit : int, optional
+            Return only this many.
+
+        Returns
+        -------
+        list of named tuples
+            `node_a` and `node_b` are places in preorder, `subtree_a` and `subtree_b` the Trees
+            there. The `weight` values sum to k(a, b).
+        """
+        first, second = one_tree(self._forest(a)), one_tree(self._forest(b))
+        with self._workers() as workers:
+            return matches(self._engine_for(second), first, second, limit, workers)

@@ -7,24 +7,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
-from ktesn._utils._table import KeyTable
 from ktesn._utils.checks import check_integer
+from ktesn._utils.workers import Workers
 from ktesn.engine import Engine, PackedOnce
-from ktesn.engine.activation import ActivationEngine
-from ktesn.engine.subtrees import SubtreeEngine
+from ktesn.engine.base import Term
+from ktesn.engine.subtrees import Pairs, SubtreeEngine
 from ktesn.formats import as_forest
-from ktesn.kernels.base import TreeKernel
-from ktesn.kernels.shares import split
 from ktesn.trees import Forest, Tree
 from ktesn.trees.rounds import Rounds
 from ktesn.trees.sharing import share_rows
 
 MAX_MATCHES = 5_000_000
-BLOCK_PAIRS = 2**20
-
-Pairs = tuple[NDArray[Any], NDArray[Any], NDArray[np.float64]]  # left, right and their weight
 
 
 class Match(NamedTuple):
@@ -59,27 +53,11 @@ class _Kinds:
         return self._nodes[self._ends[kind] - self.counts[kind] : self._ends[kind]].tolist()
 
 
-def _kinds_by_round(engine: SubtreeEngine, tree: Forest) -> Iterator[_Kinds]:
-    rounds = Rounds(tree, engine.view)
+def _kinds_by_round(engine: SubtreeEngine, rounds: Rounds) -> Iterator[_Kinds]:
     codes, (_, members, amounts) = engine.encode(rounds), engine.weigh(rounds)
     shares = np.bincount(members, amounts) / np.bincount(rounds.of_node().ravel())
     for span, subtrees in zip(rounds.spans, rounds.each, strict=True):
         yield _Kinds(codes[span], shares[span], subtrees.of_node)
-
-
-def _near_pairs(engine: SubtreeEngine, round_: int, left: Any, right: Any) -> Iterator[Pairs]:
-    """The codes that match, a bounded block at a time."""
-    if not isinstance(engine, ActivationEngine):
-        partners = KeyTable(right).find(left)
-        yield np.flatnonzero(partners >= 0), partners[partners >= 0], np.ones(1)
-        return
-    epsilon, others = engine.radii[round_], KDTree(right)
-    lengths = others.query_ball_point(left, epsilon, return_length=True)
-    loads = np.cumsum(lengths, dtype=np.int64) // BLOCK_PAIRS
-    for rows in np.split(np.arange(len(left)), np.flatnonzero(np.diff(loads)) + 1):
-        pairs = KDTree(left[rows]).sparse_distance_matrix(others, epsilon, output_type="ndarray")
-        pairs = pairs[pairs["v"] < epsilon]
-        yield rows[pairs["i"]], pairs["j"], epsilon * (1 - pairs["v"] / epsilon) ** engine.exponent
 
 
 def _heaviest(blocks: Iterator[Pairs], left: _Kinds, right: _Kinds, limit: int | None) -> Pairs:
@@ -99,56 +77,39 @@ def _heaviest(blocks: Iterator[Pairs], left: _Kinds, right: _Kinds, limit: int |
     return kept
 
 
-def _listed(
-    pairs: Pairs, left: _Kinds, right: _Kinds, factor: float, depth: int | None
-) -> Iterator[tuple[float, int, int, int | None]]:
-    for i, j, weight in zip(*pairs, strict=True):
-        for u, v in product(left.nodes(i), right.nodes(j)):
-            yield float(weight * factor), u, v, depth
+def _rounds_of(term: Term, limit: int | None) -> Iterator[Iterator[Match]]:
+    """For each round its matches, heaviest first."""
+    engine = term.engine
+    a, b = engine.rounds(term.rows), engine.rounds(term.columns.trees)
+    nodes_a, nodes_b = a.origins().tolist(), b.origins().tolist()
+
+    def listed(round_: int, left: _Kinds, right: _Kinds, pairs: Pairs) -> Iterator[Match]:
+        for i, j, weight in zip(*pairs, strict=True):
+            for u, v in product(left.nodes(i), right.nodes(j)):
+                subtrees = a.subtree(u, round_), b.subtree(v, round_)
+                yield Match(nodes_a[u], nodes_b[v], *subtrees, float(weight * term.factors[0, 0]))
+
+    sides = zip(_kinds_by_round(engine, a), _kinds_by_round(engine, b), strict=True)
+    for round_, (left, right) in enumerate(sides):
+        blocks = engine.matching(round_, left.codes, right.codes)
+        yield listed(round_, left, right, _heaviest(blocks, left, right, limit))
 
 
-def _has_gaussian(engine: Engine) -> bool:
-    return engine.gamma is not None or any(map(_has_gaussian, getattr(engine, "parts", ())))
+def require_subtrees(engine: Engine) -> None:
+    if not engine.has_subtrees:
+        raise ValueError("only KTESN is split by node; this kernel has no node scores")
 
 
-class ExplainedKernel(TreeKernel):
-    def explain(self, a: Any, b: Any, *, limit: int | None = None) -> list[Match]:
-        """The pairs of nodes that make up k(a, b), heaviest first.
-
-        With a `depth`, a pair is listed once for each round in which it matches, with its subtrees
-        cut as that round sees them. Of a sum of kernels, only the KTESN parts are listed.
-
-        Parameters
-        ----------
-        a, b : tree
-            An unfitted kernel is trained on b, as in ``kernel([a], [b])``.
-        limit : int, optional
-            Return only this many.
-
-        Returns
-        -------
-        list of named tuples
-            `node_a` and `node_b` are places in preorder, `subtree_a` and `subtree_b` the Trees
-            there. The `weight` values sum to k(a, b).
-        """
-        if limit is not None:
-            check_integer("limit", limit, least=0)
-        first, second = one_tree(a), one_tree(b)
-        engine = self._engine_for(second)
-        if _has_gaussian(engine):
-            raise ValueError("a kernel with gamma does not split by node pair; use gamma=None")
-        with self._workers() as workers:
-            terms = split(engine, first, PackedOnce(second), workers)
-        lists = []
-        for part, factors in terms:
-            sides = zip(_kinds_by_round(part, first), _kinds_by_round(part, second), strict=True)
-            for round_, (left, right) in enumerate(sides):
-                blocks = _near_pairs(part, round_, left.codes, right.codes)
-                depth = None if part.view.depth is None else round_
-                pairs = _heaviest(blocks, left, right, limit)
-                lists.append(_listed(pairs, left, right, factors[0, 0], depth))
-        tree_a, tree_b = first[0], second[0]
-        return [
-            Match(u, v, tree_a.subtree(u)._cut(depth), tree_b.subtree(v)._cut(depth), weight)
-            for weight, u, v, depth in islice(merge(*lists[::-1], key=lambda m: -m[0]), limit)
-        ]
+def matches(
+    engine: Engine, first: Forest, second: Forest, limit: int | None, workers: Workers
+) -> list[Match]:
+    """The pairs of nodes that make up the kernel between two trees, heaviest first."""
+    if limit is not None:
+        check_integer("limit", limit, least=0)
+    require_subtrees(engine)
+    engine.check(first, second)
+    terms = engine.terms(first, PackedOnce(second), workers)
+    if any(term.under_gaussian for term in terms):
+        raise ValueError("a kernel with gamma does not split by node pair; use gamma=None")
+    lists = [each for term in terms for each in _rounds_of(term, limit)]
+    return list(islice(merge(*lists[::-1], key=lambda match: -match.weight), limit))

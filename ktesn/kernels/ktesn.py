@@ -1,24 +1,26 @@
 """The reservoir activation kernel as a transformer."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ktesn._utils.checks import check_flag, check_number
 from ktesn._utils.parameters import documents
 from ktesn.engine import KernelParameters, build_engine
 from ktesn.engine.activation import ActivationEngine
 from ktesn.engine.family import restore_engine
-from ktesn.engine.subtrees import SubtreeEngine
-from ktesn.kernels.base import draw_seed
-from ktesn.kernels.explain import ExplainedKernel
+from ktesn.engine.subtrees import SubtreeEngine, view_of
+from ktesn.kernels.base import TreeKernel, draw_seed
+from ktesn.pairsum import Items, Part
 from ktesn.reservoir import Reservoir
 from ktesn.trees import Forest
 
 
 @documents(KernelParameters)
-class KTESN(KernelParameters, ExplainedKernel):
+class KTESN(KernelParameters, TreeKernel):
     """The reservoir activation kernel, as a scikit-learn transformer.
 
     Put it before ``SVC(kernel="precomputed")`` in a pipeline, or pass it as ``SVC(kernel=...)``.
@@ -45,6 +47,14 @@ class KTESN(KernelParameters, ExplainedKernel):
 
     def _rebuild(self, learned: dict[str, Any], trees: Forest) -> SubtreeEngine:
         return restore_engine(self, learned)
+
+    def _from_plain(self, plain: Callable[[TreeKernel], Items]) -> Part:
+        gamma = None if self.gamma is None else check_number("gamma", self.gamma)
+        normalize = check_flag("normalize", self.normalize) or gamma is not None
+        return Part(plain(replace(self, normalize=False, gamma=None)), 1, normalize, gamma)
+
+    def _shallower(self, trees: Forest) -> list[TreeKernel]:
+        return [replace(self, depth=depth) for depth in range(view_of(self).depth or 0)]
 
     @property
     def reservoir_(self) -> Reservoir:

@@ -5,11 +5,17 @@ from typing import Any, Self
 from sklearn.base import BaseEstimator, clone
 
 from ktesn.engine.parameters import FOR_LEARNING
+from ktesn.formats import Reading
 from ktesn.kernels.base import TakesTrees, TreeKernel
 from ktesn.kernels.ktesn import KTESN
 
 
-def kernel_or_default(kernel: Any, default: dict[str, Any] = FOR_LEARNING) -> TreeKernel:
+def kernel_or_default(
+    kernel: Any, forest: Any = None, default: dict[str, Any] = FOR_LEARNING
+) -> TreeKernel:
+    """The given kernel, or else the recommended one for these trees."""
+    if isinstance(forest, dict):
+        forest, default = None, forest
     if kernel is None:
         return KTESN(**default)
     if not isinstance(kernel, TreeKernel):
@@ -19,9 +25,15 @@ def kernel_or_default(kernel: Any, default: dict[str, Any] = FOR_LEARNING) -> Tr
 
 class KernelEstimator(TakesTrees, BaseEstimator):
     kernel: TreeKernel | None
+    kernel_: TreeKernel
 
-    def _new_kernel(self) -> TreeKernel:
-        return clone(kernel_or_default(self.kernel))
+    def _new_kernel(self, forest: Any = None) -> TreeKernel:
+        return clone(kernel_or_default(self.kernel, forest))
+
+    @property
+    def reading_(self) -> Reading | None:
+        """How the training trees were read."""
+        return self.kernel_.reading_
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. Those named ``kernel__...`` also reach the default kernel."""

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ktesn._utils.checks import LARGEST, check_number
-from ktesn._utils.stoppable import stoppably
 from ktesn._utils.stored import stored_array
 from ktesn.reservoir import weights
 from ktesn.reservoir.label_vectors import check_label_vectors, used_labels, vectors_of
@@ -34,10 +33,6 @@ def training_vectors(forest: Forest, label_vectors: Any) -> NDArray[np.float64]:
     return vectors[:: 1 + len(vectors) // SAMPLE]
 
 
-def _principal_axes(centred: NDArray[np.float64]) -> Any:
-    return np.linalg.eigh(centred.T @ centred / len(centred))
-
-
 class IsometricReservoir(Reservoir):
     """Inputs have the length `input_scaling`: a label's exactly, and vectors on average."""
 
@@ -53,7 +48,7 @@ class IsometricReservoir(Reservoir):
 
         self._centre = vectors.mean(axis=0)
         centred = vectors - self._centre
-        variances, axes = stoppably(vectors.shape[1], _principal_axes, centred)
+        variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
         variances, axes = variances[::-1][: self.n_units], axes[:, ::-1][:, : self.n_units]
         self._axes = np.zeros((vectors.shape[1], self.n_units))
         self._axes[:, : len(variances)] = (

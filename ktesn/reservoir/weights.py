@@ -9,8 +9,6 @@ from hashlib import shake_128
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn._utils.stoppable import stoppably
-
 
 def words(seed: int, purpose: str, keys: Iterable[str], count: int) -> NDArray[np.uint64]:
     """A row of `count` random words for each key, which depends on no other key."""
@@ -30,12 +28,6 @@ def recurrent_weights(
     seed: int, n_units: int, connectivity: float, norm: float
 ) -> NDArray[np.float64]:
     """A matrix of the given spectral norm, with at least one entry that is not zero."""
-    return stoppably(n_units, _scaled_weights, seed, n_units, connectivity, norm)
-
-
-def _scaled_weights(
-    seed: int, n_units: int, connectivity: float, norm: float
-) -> NDArray[np.float64]:
     n_entries = max(1, round(connectivity * n_units**2))
     ranks = words(seed, "pattern", [""], n_units**2)[0]
     weights = uniform(seed, "recurrent", [""], n_units**2)[0]

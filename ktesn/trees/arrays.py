@@ -1,5 +1,6 @@
 """Checked, read-only arrays: what a Forest is made of."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -77,6 +78,13 @@ def spans(starts: NDArray[Any], lengths: NDArray[Any]) -> NDArray[np.int64]:
     """The ranges [start, start + length), one after another."""
     ends = np.cumsum(lengths)
     return np.repeat(starts - ends + lengths, lengths) + np.arange(ends[-1] if len(ends) else 0)
+
+
+def batches(sizes: NDArray[np.int64], n_nodes: int, n_trees: int | None = None) -> list[slice]:
+    """Runs of trees with about so many nodes each, and at most about so many trees."""
+    loads = np.maximum(sizes, n_nodes // (n_trees or n_nodes))
+    cuts = np.flatnonzero(np.diff((np.cumsum(loads) - loads) // n_nodes, prepend=-1, append=-1))
+    return [slice(*bounds) for bounds in pairwise(cuts.tolist())]
 
 
 def renumber(codes: NDArray[np.int32], limit: int) -> tuple[list[int], NDArray[np.int32]]:

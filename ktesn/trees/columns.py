@@ -1,6 +1,6 @@
 """What trees carry besides their labels and shape, and how each column is checked, cut and joined.
 
-A column that is declared in `COLUMNS` is sliced, joined, compared, saved and digested.
+A column that is declared in `COLUMNS` is sliced, joined, compared, grouped, saved and digested.
 """
 
 import json
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ktesn.trees._sharing import number_subtrees
 from ktesn.trees.arrays import frozen, node_features, node_mask, per_tree
 from ktesn.trees.measurements import NO_MEASUREMENTS, Measurements
 from ktesn.trees.vectors import as_sparse, stack_vectors, tree_vectors
@@ -26,12 +27,37 @@ class Column(NamedTuple):
     join: Callable[[list[Any]], Any] = _stack
     blank: Callable[[int], Any] | None = None  # stands in for it; without one, a join drops it
     to_bytes: Callable[[Any], Iterable[bytes]] | None = None  # None if no kernel may read it
+    to_words: Callable[[Any], Any] = np.asarray  # uint32 rows, which are equal where its own are
     to_field: Callable[[Any], Any] = lambda values: values  # as arrays, which `check` takes back
     absent: Any = None
 
 
 def _array_bytes(values: Any) -> list[bytes]:
     return [values.tobytes()]
+
+
+def _array_words(values: Any) -> Any:
+    return np.ascontiguousarray(values).view(np.uint32)
+
+
+def _sparse_words(rows: Any, columns: Any, values: Any, n_rows: int) -> Any:
+    """Number the rows of sorted entries, as the roots of trees whose leaves are the entries."""
+    counts = np.bincount(rows, minlength=n_rows)
+    offsets = np.concatenate([[0], np.cumsum(counts + 1, dtype=np.int64)])
+    degrees, words = np.zeros(offsets[-1], np.int32), np.zeros((offsets[-1], 2), np.uint64)
+    degrees[offsets[:-1]] = counts
+    leaves = np.arange(len(rows)) + rows + 1
+    words[leaves, 0], words[leaves, 1] = columns, values.astype(np.float64).view(np.uint64)
+    numbers = number_subtrees(words.view(np.uint32), degrees, offsets, True)[0]
+    return numbers[offsets[:-1], np.newaxis].view(np.uint32)
+
+
+def _vector_words(vectors: Any) -> Any:
+    if isinstance(vectors, np.ndarray):
+        return _array_words(vectors)
+    entries = vectors.tocoo(copy=True)
+    entries.sum_duplicates()
+    return _sparse_words(entries.row, entries.col, entries.data, vectors.shape[0])
 
 
 def _check_measurements(values: Any, n_nodes: int) -> Measurements:
@@ -68,12 +94,13 @@ def _take_of_trees(values: Any, trees: Any) -> Any:
 
 
 COLUMNS = {
-    "features": Column(True, node_features, to_bytes=_array_bytes),
+    "features": Column(True, node_features, to_bytes=_array_bytes, to_words=_array_words),
     "labelled": Column(
         True,
         lambda values, n_nodes: frozen(node_mask("labelled", values, n_nodes)),
         blank=lambda n_nodes: np.zeros(n_nodes, bool),
         to_bytes=_array_bytes,
+        to_words=lambda mask: mask.astype(np.uint32),
     ),
     "measurements": Column(
         True,
@@ -82,6 +109,7 @@ COLUMNS = {
         _join_measurements,
         blank=lambda n_nodes: Measurements((), [], [], [], n_nodes),
         to_bytes=_measurement_bytes,
+        to_words=lambda m: _sparse_words(m.nodes, m.columns, m.numbers, m.n_nodes),
         to_field=lambda values: (list(values.names), values.nodes, values.columns, values.numbers),
         absent=NO_MEASUREMENTS,
     ),
@@ -92,12 +120,14 @@ COLUMNS = {
         _take_of_trees,
         blank=lambda n_trees: np.full(n_trees, "", object),
     ),
+    "group_ids": Column(False, lambda values, n: per_tree("group_ids", values, n), _take_of_trees),
     "vectors": Column(
         False,
         tree_vectors,
         lambda vectors, trees: tree_vectors(vectors[trees], len(trees)),
         stack_vectors,
         to_bytes=_vector_bytes,
+        to_words=_vector_words,
     ),
 }
 INPUTS = frozenset(name for name, column in COLUMNS.items() if column.to_bytes)

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, SupportsIndex, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn.trees.arrays import spans
+from ktesn.trees.arrays import batches, spans
 from ktesn.trees.brackets import escape, write_tree
 from ktesn.trees.features import joined_rows, spread_features
 from ktesn.trees.measurements import Measurements
-from ktesn.trees.sharing import equal_trees
+from ktesn.trees.sharing import equal_trees, label_words
 from ktesn.trees.table import Table
 from ktesn.trees.tree import Tree
 
@@ -44,6 +44,8 @@ class Forest(Table):
         Each tree's class or value.
     names : sequence of str, optional
         Each tree's name, such as an id or its file and line.
+    group_ids : array, optional
+        A value for each tree. Trees that share one are related, and stay in one fold.
     vectors : array or sparse matrix, optional
         A row for each tree, which `VectorKernel` reads.
     reading : optional
@@ -61,10 +63,7 @@ class Forest(Table):
         return self._replace(features=None)
 
     def _batches(self, n_nodes: int, n_trees: int | None = None) -> list[slice]:
-        """Runs of trees with about so many nodes each, and at most about so many trees."""
-        loads = np.maximum(self.sizes, n_nodes // (n_trees or n_nodes))
-        cuts = np.flatnonzero(np.diff((np.cumsum(loads) - loads) // n_nodes, prepend=-1, append=-1))
-        return [slice(*bounds) for bounds in pairwise(cuts.tolist())]
+        return batches(self.sizes, n_nodes, n_trees)
 
     @property
     def shape(self) -> tuple[int]:
@@ -154,6 +153,10 @@ class Forest(Table):
         """
         return self._replace(vectors=vectors)
 
+    def with_targets(self, targets: Any) -> Forest:
+        """The same trees with a class or value for each."""
+        return self._replace(targets=targets)
+
     def relabel(self, function: Callable[[str], str]) -> Forest:
         """The same trees with each label mapped by `function`, called once per distinct label."""
         fields = self._fields()
@@ -166,7 +169,11 @@ class Forest(Table):
         Measurements count, and features count in place of the labels. With `ordered=False`, trees
         that differ only in the order of siblings are equal.
         """
-        return equal_trees(self, ordered)
+        return equal_trees(self, label_words(self), {"measurements"}, ordered)
+
+    def _groups(self, reads: Collection[str], ordered: bool) -> NDArray[np.int32]:
+        """The same by the labels and these columns."""
+        return equal_trees(self, self.labels[:, np.newaxis].view(np.uint32), reads, ordered)
 
     def to_brackets(self) -> str:
         """The trees' labels and shapes in bracket notation, one a line, which `parse` reads."""

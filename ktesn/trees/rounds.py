@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ktesn.trees._keys import add_neighbours, count_keys, keys_of_rows, keys_of_texts, keys_of_trees
-from ktesn.trees._shape import parent_nodes
+from ktesn.trees._shape import parent_nodes, subtree_sizes
 from ktesn.trees._sharing import count_per_tree
 from ktesn.trees.arrays import MAX_NODES, renumber
 from ktesn.trees.forest import Forest
 from ktesn.trees.sharing import Counts, Subtrees, share, share_labels, share_round, share_rows
+from ktesn.trees.tree import Tree
 
 ROUND_TAG = 0xD6E8FEB86659FD93  # stored keys depend on it
 KEPT_SYMBOLS = 2**16
@@ -50,7 +51,7 @@ class Rounds:
     """
 
     def __init__(self, forest: Forest, view: View) -> None:
-        forest = view.of(forest)
+        self._shown, forest = forest, view.of(forest)
         self.forest, self.view = forest, view
         if view.depth is None:
             self.each: list[Subtrees] = [share(forest, ordered=view.ordered)]
@@ -82,6 +83,23 @@ class Rounds:
         """How often each tree holds each subtree of each round."""
         offsets = self.forest.offsets * len(self)
         return count_per_tree(self.of_node().ravel(), self.bounds[-1], offsets)
+
+    def origins(self) -> NDArray[Any]:
+        """For each node here, the node that it stands for in the engine's input."""
+        return np.arange(len(self.forest.labels))
+
+    def owners(self) -> NDArray[Any]:
+        """For each node here, its tree in the engine's input."""
+        return np.repeat(np.arange(len(self.forest)), self.forest.sizes)
+
+    @cached_property
+    def _sizes(self) -> NDArray[np.int32]:
+        return subtree_sizes(self.forest.degrees)
+
+    def subtree(self, node: int, round_: int) -> Tree:
+        """The subtree at a node, as that round sees it."""
+        whole = Tree._view(self._shown, None, node, self._sizes[node : node + self._sizes[node]])
+        return whole._cut(None if self.view.depth is None else round_)
 
     def rows_of_labels(self, round_: int) -> NDArray[np.int32]:
         """For each subtree of a round, a subtree of the first round with the same label."""

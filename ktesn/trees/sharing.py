@@ -1,13 +1,13 @@
 """Finding the equal subtrees of a forest, exactly."""
 
-from typing import NamedTuple
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ktesn.trees._sharing import number_subtrees
 from ktesn.trees.arrays import renumber
-from ktesn.trees.measurements import Measurements
 from ktesn.trees.table import Table
 
 Counts = tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float64]]  # the arrays of CSR
@@ -23,7 +23,7 @@ class Subtrees(NamedTuple):
     parents: NDArray[np.int32] | None = None  # where they count, each subtree's parent or -1
 
 
-def _label_bytes(forest: Table) -> NDArray[np.uint32]:
+def label_words(forest: Table) -> NDArray[np.uint32]:
     """A row for each node: its features, or else its label."""
     labels = forest.labels[:, np.newaxis]
     if forest.features is None:
@@ -38,7 +38,7 @@ def _label_bytes(forest: Table) -> NDArray[np.uint32]:
 
 def share(forest: Table, *, ordered: bool) -> Subtrees:
     """Number the subtrees by label (or features) and children, whose order counts if `ordered`."""
-    return Subtrees(*number_subtrees(_label_bytes(forest), forest.degrees, forest.offsets, ordered))
+    return Subtrees(*number_subtrees(label_words(forest), forest.degrees, forest.offsets, ordered))
 
 
 def share_rows(rows: NDArray[np.uint32]) -> Subtrees:
@@ -47,31 +47,27 @@ def share_rows(rows: NDArray[np.uint32]) -> Subtrees:
     return Subtrees(*number_subtrees(rows, degrees, offsets, True))
 
 
-def _share_measurements(measured: Measurements) -> NDArray[np.int32]:
-    """Number the nodes by all their measurements, as the roots of stars of their entries."""
-    counts = np.bincount(measured.nodes, minlength=measured.n_nodes)
-    offsets = np.concatenate([[0], np.cumsum(counts + 1, dtype=np.int64)])
-    degrees, rows = np.zeros(offsets[-1], np.int32), np.zeros((offsets[-1], 3), np.uint32)
-    degrees[offsets[:-1]] = counts
-    leaves = np.arange(len(measured.nodes)) + measured.nodes + 1
-    rows[leaves, 0] = measured.columns
-    rows[leaves, 1:] = measured.numbers.view(np.uint32).reshape(-1, 2)
-    return number_subtrees(rows, degrees, offsets, True)[0][offsets[:-1]]
+def share_numbers(numberings: Iterable[NDArray[Any]]) -> NDArray[np.int32]:
+    """One numbering in which two places are equal only if they are so in each of the given."""
+    return share_rows(np.column_stack([each.view(np.uint32) for each in numberings])).of_node
 
 
-def equal_trees(forest: Table, ordered: bool) -> NDArray[np.int32]:
-    """Number the trees by all that their nodes hold, counting up as they first appear."""
-    rows = _label_bytes(forest)
-    if forest.measurements:
-        rows = np.column_stack([rows, _share_measurements(forest.measurements).view(np.uint32)])
-    roots = number_subtrees(rows, forest.degrees, forest.offsets, ordered)[0][forest.offsets[:-1]]
-    return share_rows(roots[:, np.newaxis].view(np.uint32)).of_node
+def equal_trees(forest: Table, labels: Any, reads: Collection[str], ordered: bool) -> Any:
+    """Number the trees by their shapes, these labels and the columns that are read."""
+    of_nodes: list[Any] = [labels]
+    of_trees: list[Any] = []
+    for name, column, values in forest._columns():
+        if name in reads:
+            (of_nodes if column.of_nodes else of_trees).append(column.to_words(values))
+    words = np.column_stack(of_nodes) if len(of_nodes) > 1 else labels
+    subtrees = number_subtrees(words, forest.degrees, forest.offsets, ordered)[0]
+    return share_numbers([subtrees[forest.offsets[:-1]], *of_trees])
 
 
 def share_labels(forest: Table) -> Subtrees:
     """Number the nodes by label (or features) alone."""
     if forest.features is not None:
-        return share_rows(_label_bytes(forest))
+        return share_rows(label_words(forest))
     used, of_node = renumber(forest.labels, len(forest.symbols))
     example = np.empty(len(used), np.int32)
     example[of_node] = np.arange(len(of_node), dtype=np.int32)

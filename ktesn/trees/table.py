@@ -19,7 +19,7 @@ ALWAYS_DIGESTED = frozenset({"features", "labelled", "vectors"})
 
 
 class Table:
-    __slots__ = ("degrees", "labels", "offsets", "reading", "symbols", *COLUMNS)
+    __slots__ = ("__weakref__", "degrees", "labels", "offsets", "reading", "symbols", *COLUMNS)
     symbols: tuple[str, ...]
     labels: NDArray[np.int32]
     degrees: NDArray[np.int32]
@@ -29,6 +29,7 @@ class Table:
     measurements: Measurements
     targets: NDArray[Any] | None
     names: NDArray[np.object_] | None
+    group_ids: NDArray[Any] | None
     vectors: Any
     reading: Any  # a `formats.Reading` or None
 
@@ -85,7 +86,7 @@ class Table:
     def _replace(self, **changes: Any) -> Self:
         """The same trees with other columns, or another `reading`. None takes a column away."""
         table = object.__new__(type(self))
-        table._set(**{name: getattr(self, name) for name in Table.__slots__})
+        table._set(**{name: getattr(self, name) for name in Table.__slots__[1:]})
         table._set(reading=changes.pop("reading", self.reading))
         table._set_columns(changes)
         return table
