@@ -11,6 +11,7 @@ from bench.results.tables import percent, print_table
 from bench.results.tasks import TASKS, result, scored, trees_alone
 
 KERNEL = {"normalize": True, "n_units": 25, "sigma": 3, "epsilon": 0.2}
+KERNEL |= {"exponent": 1, "max_degree": None}
 COST = 30
 LANDMARKS = 512, 2048
 

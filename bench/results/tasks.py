@@ -1,4 +1,4 @@
-"""AutoClassifier on five tasks, beside a bag of labels, tuned WL and the paper's kernel."""
+"""AutoClassifier on five tasks, beside a bag of labels, tuned WL and the untuned default."""
 
 from collections.abc import Callable
 from functools import partial
@@ -35,7 +35,8 @@ def scored(model: Any, train: ktesn.Forest, test: ktesn.Forest) -> dict[str, Any
     seconds, score = timed(lambda: model.fit(train).score(test, test.targets))
     chosen = getattr(model, "best_params_", {})
     kernel = settings.spelled(chosen) if "epsilon" in chosen else []
-    words = " ".join([*kernel, spelled(settings.machine_of(chosen))])
+    machine = {name: chosen[name] for name in settings.MACHINE if name in chosen}
+    words = " ".join([*kernel, spelled(machine)])
     return {"score": score, "seconds": seconds, "chosen": words}
 
 
@@ -46,7 +47,7 @@ def _rival(train: ktesn.Forest, test: ktesn.Forest) -> dict[str, Any]:
 
 METHODS: dict[str, Callable[[ktesn.Forest, ktesn.Forest], dict[str, Any]]] = {
     "bag of labels": partial(scored, ktesn.AutoClassifier(fixed=BAG, n_jobs=THREADS)),
-    "paper's kernel": partial(scored, ktesn.TreeSVC(ktesn.KTESN(normalize=True, n_jobs=THREADS))),
+    "TreeSVC": partial(scored, ktesn.TreeSVC().set_params(kernel__n_jobs=THREADS)),
     "tuned WL": _rival,
     "AutoClassifier": partial(scored, ktesn.AutoClassifier(n_jobs=THREADS)),
 }
