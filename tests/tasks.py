@@ -5,6 +5,8 @@ import numpy as np
 import ktesn
 
 MOTIFS = {"a": "(M (p) (p))", "b": "(N (q) (q))", "c": "(O (r) (r))"}
+QUICK = {"depth": 1, "epsilon": 0, "counts": "sqrt"}  # to fix, so that a search has little to try
+QUICK |= {"ordered": False, "parents": False, "idf": False}
 
 
 def planted(count, seed=0, n_classes=3):

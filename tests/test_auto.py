@@ -6,27 +6,18 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from reference import assert_close, random_forest
+from scipy.sparse import csr_array
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import log_loss
 from sklearn.model_selection import ShuffleSplit, StratifiedKFold, cross_val_score
-from tasks import MOTIFS, mirrored, planted
+from tasks import MOTIFS, QUICK, mirrored, planted
 
 import ktesn
 from ktesn import KTESN, AutoClassifier, AutoRegressor, plot
 from ktesn.learn.readouts import ridge
 from ktesn.learn.search import routes
-from ktesn.learn.search.sampling import Sampler
-from ktesn.learn.search.settings import kernel_of, machine_of
 
 TRAIN, TEST = planted(150), planted(90, seed=1)
-QUICK = {
-    "depth": 1,
-    "epsilon": 0,
-    "ordered": False,
-    "parents": False,
-    "idf": False,
-    "counts": "sqrt",
-}
 EVERY_KIND = {
     "pairs": {"fixed": QUICK | {"multi_class": "ovo", "gamma": None}},
     "gamma": {"fixed": QUICK | {"multi_class": "ovr", "gamma": 1, "parents": True, "idf": True}},
@@ -62,7 +53,9 @@ def test_the_scores_are_those_of_plain_cross_validation():
     for setting, score in list(zip(results["params"], results["mean_test_score"], strict=True))[
         ::3
     ]:
-        plain = ktesn.TreeSVC(kernel_of(setting, None), **machine_of(setting))
+        own = dict(setting)
+        machine = {name: own.pop(name) for name in ("C", "multi_class")}
+        plain = ktesn.TreeSVC(KTESN(**own), **machine)
         # The search solves its machines roughly, which may turn a few close calls.
         assert score == pytest.approx(
             cross_val_score(plain, TRAIN, TRAIN.targets, cv=cv).mean(), abs=0.04
@@ -105,6 +98,22 @@ def test_probabilities_are_calibrated(n_classes):
     assert model.predict_proba(test).max(axis=1).mean() == pytest.approx(
         model.score(test, y), abs=0.07
     )
+
+
+@pytest.mark.parametrize("rates", [(1, 0.4), (1, 0.6, 0.1), (0.9, 0.7)])
+def test_probabilities_of_repeated_trees_are_their_rates(rates):
+    trees = ktesn.parse("".join(f"(t{n} (u{n}))\n" for n in range(len(rates))))
+    y = np.concatenate([np.arange(300) < 300 * rate for rate in rates])
+    model = AutoClassifier(fixed=QUICK).fit(trees[np.arange(len(y)) // 300], y)
+    assert model.predict_proba(trees)[:, 1] == pytest.approx(rates, abs=0.03)
+
+
+def test_probabilities_follow_rare_classes_where_the_trees_say_nothing():
+    y = np.random.default_rng(0).choice(3, 400, p=[0.8, 0.15, 0.05])
+    model = AutoClassifier(fixed=QUICK).fit(random_forest(400, 12, 8), y)
+    chances = model.predict_proba(random_forest(100, 12, 8, seed=1))
+    assert chances.mean(axis=0) == pytest.approx(np.bincount(y) / 400, abs=0.04)
+    assert f"{np.mean(y == 0):.2f}" in model.summary().partition("bag of labels and")[2]
 
 
 def test_top_subtrees_are_the_planted_motifs(each_kind):
@@ -172,14 +181,6 @@ def test_twenty_trees_and_a_class_of_one(route):
     assert "Too few trees" in pair.summary()
 
 
-def test_groups_stay_in_one_fold():
-    trees, y = random_forest(60, 12, 8), np.random.default_rng(0).integers(0, 2, 60)
-    thrice = trees + trees + trees, np.tile(y, 3)
-    assert AutoClassifier(fixed=QUICK).fit(*thrice).best_score_ > 0.85
-    grouped = AutoClassifier(fixed=QUICK).fit(*thrice, groups=np.tile(np.arange(60), 3))
-    assert grouped.best_score_ < 0.75
-
-
 @pytest.mark.parametrize("route", ["gram", "linear"])
 def test_weights_decide_between_equal_trees(route):
     trees, y = ktesn.parse("(a (b))\n" * 12), np.array(["x"] * 9 + ["y"] * 3)
@@ -203,8 +204,9 @@ def _words(count, seed):
     )
 
 
-@pytest.mark.parametrize("how", ["labels", "features", "vectors", "linear"])
-def test_it_uses_whatever_vectors_there_are(how, tmp_path):
+@pytest.mark.parametrize("route", ["gram", "linear"])
+@pytest.mark.parametrize("how", ["labels", "features", "vectors"])
+def test_it_uses_whatever_vectors_there_are_and_so_does_the_control(how, route, tmp_path):
     sides, table = [], {}
     for seed in 0, 1:
         forest, vectors, y = _words(80, seed)
@@ -215,17 +217,33 @@ def test_it_uses_whatever_vectors_there_are(how, tmp_path):
         else:
             forest = forest.with_vectors(vectors - 0.5)
         sides.append(forest)
-    model = AutoClassifier(
-        label_vectors=table or None, route="linear" if how == "linear" else "auto"
-    )
+    model = AutoClassifier(label_vectors=table or None, route=route)
     ktesn.save(model.fit(sides[0], y), tmp_path / "model")
     model = ktesn.load(tmp_path / "model")
-    assert model.score(sides[1], y) > 0.9 > 0.65 > model.bag_score_
+    assert model.score(sides[1], y) > 0.9 and model.bag_score_ > 0.9
+    assert "0.5000 for a constant guess" in model.summary()
     assert_close(
         model.node_scores(sides[1][:1]).sum() + model.intercept_,
         model.decision_function(sides[1][:1]),
     )
     assert set(model.top_subtrees(sides[1], 1)) == {0, 1}
+
+
+@pytest.mark.parametrize("route", ["gram", "linear"])
+def test_the_size_of_a_sparse_feature_counts(route):
+    sizes = np.random.default_rng(0).uniform(1, 10, (200, 1))
+    forest, y = ktesn.parse("(a (b))\n" * 200).with_vectors(csr_array(sizes)), sizes[:, 0] > 5.5
+    model = AutoClassifier(fixed=QUICK, route=route).fit(forest[:100], y[:100])
+    assert model.score(forest[100:], y[100:]) > 0.93
+
+
+def test_a_nodes_feature_still_counts_past_the_limit(monkeypatch):
+    monkeypatch.setattr(AutoRegressor, "_most_distinct", 100)
+    y = np.random.default_rng(0).normal(size=300)
+    forest = ktesn.parse("(a (b))\n" * 300).with_features(y, where="b".__eq__)
+    model = AutoRegressor(cv=2).fit(forest[:200], y[:200])
+    assert model.route_ == "linear" and model.score(forest[200:], y[200:]) > 0.95
+    assert np.array_equal(model.best_estimator_.predict(forest), model.predict(forest))
 
 
 def test_past_the_limit_it_chooses_on_a_sample_and_trains_a_linear_model(monkeypatch):
@@ -241,13 +259,6 @@ def test_a_matrix_that_would_not_fit_means_the_linear_route(monkeypatch):
     monkeypatch.setattr(routes, "SURELY_FITS", 0)
     monkeypatch.setattr(routes, "available_bytes", lambda: 1000)
     assert AutoClassifier(fixed=QUICK).fit(TRAIN).route_ == "linear"
-
-
-def test_a_sample_keeps_rare_classes_and_does_not_spread_thin():
-    skewed = np.repeat([0, 1, 2], [9000, 990, 10])
-    assert np.bincount(skewed[Sampler(skewed, 0).take(1000)]).tolist() == [900, 99, 1]
-    many = np.arange(20_000) % 1000
-    assert set(np.bincount(many[Sampler(many, 0).take(1200)])) == {0, 12}
 
 
 @pytest.mark.parametrize(
@@ -291,20 +302,18 @@ def test_regression_on_one_target_or_many(route, tmp_path):
     assert one.predict(TEST).shape == (len(TEST),) and one.score(TEST, _counts(TEST)[:, 0]) > 0.97
 
 
-def test_ridge_is_scikit_learns_with_weights_and_equal_trees(monkeypatch):
-    monkeypatch.setattr(ridge, "PANEL", 7)
+def test_ridge_is_scikit_learns_with_weights_and_equal_trees():
     random, kernel = np.random.default_rng(0), KTESN(depth=1, epsilon=0, normalize=True)
     forest, y, weights = TRAIN[:50] + TRAIN[:20], random.normal(5, size=(70, 2)), random.random(70)
-    model = ridge.TreeRidge(kernel, 0.3)._fit(forest, y, weights)
+    model = ridge.TreeRidge(kernel, 0.3).fit(forest, y, weights)
     constant = 1e6  # so large a feature acts as an unpenalised intercept
     oracle = KernelRidge(0.3, kernel="precomputed").fit(kernel(forest) + constant, y, weights)
     assert np.allclose(
-        model._values(TEST), oracle.predict(kernel(TEST, forest) + constant), atol=1e-4
+        model.predict(TEST), oracle.predict(kernel(TEST, forest) + constant), atol=1e-4
     )
 
 
-def test_ridge_solves_an_indefinite_matrix(monkeypatch):
-    monkeypatch.setattr(ridge, "PANEL", 4)
+def test_ridge_solves_an_indefinite_matrix():
     random = np.random.default_rng(0)
     noise, y = random.normal(size=(30, 30)), random.normal(size=30)
     gram = noise + noise.T + np.diag([100] * 15 + [0] * 15)

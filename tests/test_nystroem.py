@@ -23,15 +23,15 @@ def test_landmarks_are_distinct_however_the_trees_repeat():
 
 
 def test_an_indefinite_kernel_gives_bounded_features(inex):
-    kernel = KTESN(sigma=3, epsilon=0.2, normalize=True)
-    model = TreeNystroem(kernel, 1200).fit(inex)
-    assert np.linalg.eigvalsh(model.kernel_(model.kernel_.trees_))[0] < -1e-4
+    kernel = KTESN(sigma=3, epsilon=0.2, exponent=1, max_degree=None, normalize=True)
+    model = TreeNystroem(kernel, 600).fit(inex)
+    assert np.linalg.eigvalsh(model.kernel_(model.kernel_.trees_))[0] < -1e-5
     assert np.linalg.norm(model.transform(inex), axis=1).max() < 1.1
 
 
 def test_batches_change_nothing_and_the_degree_is_the_whole_training_sides():
     forest = random_forest(300, 20)
-    model = TreeNystroem(n_components=5).fit(forest)
+    model = TreeNystroem(KTESN(max_degree=None), 5).fit(forest)
     batches = [model.transform(forest[start : start + 70]) for start in range(0, 300, 70)]
     assert_close(np.vstack(batches), model.transform(forest))
     assert model.kernel_.max_degree_ == forest.degrees.max() > model.kernel_.trees_.degrees.max()

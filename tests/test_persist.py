@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from reference import assert_close, classified, random_forest
+from tasks import QUICK
 
 import ktesn
 from ktesn import KTESN, TreeSVC, load, save
@@ -51,7 +52,7 @@ def outputs(model, trees=TEST):
 def test_a_loaded_model_gives_the_same_bits(model, y, tmp_path, monkeypatch):
     expected = outputs(model.fit(FOREST, y))
     save(model, tmp_path / "model")
-    monkeypatch.delattr(weights, "recurrent_weights")  # Ŵ must come from the file
+    monkeypatch.setattr(weights, "recurrent_weights", lambda _, n, *__: np.eye(n))  # Ŵ is stored
     loaded = load(tmp_path / "model")
     assert np.array_equal(outputs(loaded), expected)
     if hasattr(model, "classes_"):
@@ -64,13 +65,41 @@ def test_every_parameter_is_listed_for_the_file(fields):
     assert sorted(fields.parameters.split()) == sorted(fields.model._get_param_names())
 
 
-def test_features_names_and_targets_are_kept(trec, tmp_path):
-    forest = trec[:5].with_features(np.random.RandomState(0).rand(trec[:5].sizes.sum(), 2))
-    save(KTESN().fit(forest), tmp_path / "model")
-    trees = load(tmp_path / "model").trees_
-    assert trees == forest
-    assert (list(trees.names), list(trees.targets)) == (list(forest.names), list(forest.targets))
-    assert (trees.vectors != forest.vectors).nnz == 0
+@pytest.mark.parametrize(
+    ("model", "holds_trees"),
+    [
+        (TreeSVC(), True),
+        (TreeSVC(KTESN().fit(["(unrelated)"])), True),
+        (ktesn.TreeNystroem(n_components=3), True),
+        (ktesn.AutoClassifier(fixed=QUICK), True),
+        (ktesn.AutoClassifier(fixed=QUICK, route="linear"), False),
+        (ktesn.AutoRegressor(fixed=QUICK, route="linear"), False),
+        (ktesn.TreeHasher(), False),
+        (ktesn.TreeESNClassifier(), False),
+    ],
+)
+def test_a_file_holds_no_names_and_only_the_trees_that_it_needs(model, holds_trees, tmp_path):
+    forest = FOREST.relabel("label-".__add__)._replace(names=["secret"] * 40, targets=Y == "a")
+    save(model.fit(forest), tmp_path / "model")
+    stored = (tmp_path / "model").read_bytes()
+    assert b"secret" not in stored and b"unrelated" not in stored
+    assert (b"label-" in stored) == holds_trees
+    assert not holds_trees or load(tmp_path / "model").kernel_.trees_.targets is None
+
+
+def test_saving_replaces_a_model_and_nothing_else(tmp_path):
+    (tmp_path / "trees.txt").write_text("(a)")
+    model = TreeSVC().fit(FOREST, Y)
+    with pytest.raises(FileExistsError):
+        save(model, tmp_path / "trees.txt")
+    (tmp_path / "model").write_bytes((STORED / "format-1.ktesn").read_bytes()[:500])
+    save(model, tmp_path / "model")
+    assert load(tmp_path / "model").score(FOREST, Y) == model.score(FOREST, Y)
+
+
+def test_an_old_model_keeps_the_defaults_of_its_time():
+    kernel = load(STORED / "format-1.ktesn").kernel
+    assert (kernel.exponent, kernel.max_degree, kernel.depth) == (1, None, None)
 
 
 def test_a_file_of_format_1_still_opens():
@@ -114,10 +143,11 @@ def test_each_new_class_of_format_2_still_opens(name):
     ],
 )
 def test_what_cannot_be_saved_leaves_the_old_file(model, message, tmp_path):
-    (tmp_path / "model").write_text("old")
+    old = (STORED / "format-1.ktesn").read_bytes()
+    (tmp_path / "model").write_bytes(old)
     with pytest.raises(ValueError, match=message):
         save(model, tmp_path / "model")
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [old]
 
 
 def edited(path, change):
@@ -130,8 +160,8 @@ def edited(path, change):
 
 
 def test_a_newer_file_says_so(tmp_path):
-    with pytest.raises(ValueError, match=r"format 3, newer.*upgrade"):
-        load(edited(tmp_path / "model", lambda manifest: manifest.update(version=3)))
+    with pytest.raises(ValueError, match=r"format 4, newer.*upgrade"):
+        load(edited(tmp_path / "model", lambda manifest: manifest.update(version=4)))
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,3 @@
-import warnings
-
 import numpy as np
 import pytest
 from reference import assert_close, classified, random_forest, star
@@ -69,7 +67,7 @@ def test_only_support_trees_are_kept_with_the_whole_training_sides_degree():
     leaves = ktesn.parse("(x)\n" * 100).with_features(places)
     forest = leaves + star(60).with_features(np.full(61, 0.2))
     y = ["low"] * 50 + ["high"] * 51
-    model = TreeSVC(KTESN(epsilon=2), C=1000).fit(forest, y)
+    model = TreeSVC(KTESN(epsilon=2, exponent=1, max_degree=None), C=1000).fit(forest, y)
     assert len(model.support_) < 20
     assert 100 not in model.support_
     assert model.kernel_.trees_ == forest[model.support_]
@@ -90,9 +88,10 @@ def test_prediction_goes_in_blocks(monkeypatch):
     assert model.predict([]).shape == (0,)
 
 
-def test_the_default_kernel_is_normalised_and_can_be_tuned(trec):
-    model = TreeSVC().set_params(kernel__epsilon=0.3).fit(trec[:100])
-    assert (model.kernel_.normalize, model.kernel_.epsilon) == (True, 0.3)
+def test_the_default_kernel_is_the_hashers_and_can_be_tuned(trec):
+    default = ktesn.TreeHasher().fit(trec[:1]).kernel_.get_params()
+    model = TreeSVC().set_params(kernel__depth=3).fit(trec[:100])
+    assert model.kernel_.get_params() == default | {"depth": 3}
     assert set(model.classes_) == set(trec.targets[:100])
 
 
@@ -196,9 +195,10 @@ def test_training_shows_progress(capsys):
 
 def test_real_trees_with_an_indefinite_gram_decide_as_libsvm_does(inex):
     forest = inex[::6]
-    gram = ktesn.gram(forest, normalize=True)
+    kernel = KTESN(exponent=1, max_degree=None, normalize=True)
+    gram = kernel(forest)
     svc = SVC(kernel="precomputed", C=10, decision_function_shape="ovo").fit(gram, forest.targets)
-    model = TreeSVC(decision_function_shape="ovo").fit(forest)
+    model = TreeSVC(kernel, decision_function_shape="ovo").fit(forest)
     assert model.decision_function(forest) == pytest.approx(svc.decision_function(gram), abs=0.01)
 
 
@@ -239,13 +239,3 @@ def test_the_search_computes_each_round_once_for_all_depths_and_gammas(monkeypat
     monkeypatch.setattr("ktesn.learn.search.grid.available_bytes", lambda: 0)  # no room to share
     GramSearchCV(TreeSVC(KTESN(epsilon=0)), grid, cv=2, refit=False).fit(*classified(60))
     assert rounds[4:].count(0) == 9
-
-
-def test_an_indefinite_matrix_is_named_where_it_hurts(data, inex, trec):
-    reviews = ktesn.read(data / "sentiment" / "train.txt.gz", targets="root")
-    reviews = reviews[reviews.targets != 2][::2].relabel(lambda s: "X" if s.isdigit() else s)
-    with pytest.warns(UserWarning, match='indefinite.*exponent="psd"'):
-        TreeSVC(C=100).fit(reviews, reviews.targets > 2)
-    with warnings.catch_warnings(action="error"):
-        for forest in inex, trec:
-            TreeSVC().fit(forest)

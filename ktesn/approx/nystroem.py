@@ -9,10 +9,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from ktesn._utils.checks import check_integer
 from ktesn._utils.memory import require_floats
-from ktesn._utils.stoppable import stoppably
 from ktesn._utils.stored import stored_array
 from ktesn.engine import Engine
-from ktesn.kernels.base import TreeKernel, draw_seed, training_forest
+from ktesn.kernels import TreeKernel
+from ktesn.kernels.base import draw_seed, training_forest
 from ktesn.kernels.wrapping import KernelEstimator, stored_kernel
 from ktesn.reservoir.weights import words
 from ktesn.trees import Forest
@@ -20,7 +20,7 @@ from ktesn.trees import Forest
 NEGLIGIBLE = 1e-10  # of the largest eigenvalue
 
 
-def _landmarks(forest: Forest, count: int, seed: int, engine: Engine) -> NDArray[np.int64]:
+def landmarks(forest: Forest, count: int, seed: int, engine: Engine) -> NDArray[np.int64]:
     """Trees at random, passing over repeats, until there are `count` or no more."""
     order = np.argsort(words(seed, "landmark", [""], len(forest))[0], kind="stable")
     drawn = count
@@ -31,9 +31,9 @@ def _landmarks(forest: Forest, count: int, seed: int, engine: Engine) -> NDArray
         drawn *= 2
 
 
-def _inverse_root(gram: NDArray[np.float64], width: int) -> NDArray[np.float64]:
+def inverse_root(gram: NDArray[np.float64], width: int) -> NDArray[np.float64]:
     """U·Λ^(−1/2) on the reliable eigenvalues, largest first, padded with zeros to `width`."""
-    values, vectors = stoppably(len(gram), np.linalg.eigh, gram)
+    values, vectors = np.linalg.eigh(gram)
     # An indefinite kernel's negative eigenvalues measure its noise, which 1/√λ would blow up.
     kept = np.flatnonzero(values > max(NEGLIGIBLE * values[-1], -values[0]))[::-1]
     projection = np.zeros((len(gram), width))
@@ -75,10 +75,10 @@ class TreeNystroem(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEsti
         seed = check_integer("random_state", draw_seed(self.random_state), least=0)
         forest = training_forest(X)
         require_floats(min(width, len(forest)) * width, f"a projection on {width:,} components")
-        kernel = self._new_kernel().fit(forest)
-        self.component_indices_ = _landmarks(forest, width, seed, kernel.engine_)
+        kernel = self._new_kernel(forest).fit(forest, y)
+        self.component_indices_ = landmarks(forest, width, seed, kernel.engine_)
         self.kernel_ = kernel._against(forest[self.component_indices_])
-        self._projection = _inverse_root(self.kernel_(self.kernel_.trees_), width)
+        self._projection = inverse_root(self.kernel_(self.kernel_.trees_), width)
         return self
 
     def transform(self, X: Any) -> NDArray[np.float64]:

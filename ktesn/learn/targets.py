@@ -1,25 +1,59 @@
-"""Checking targets and sample weights against their trees."""
+"""Targets and sample weights, checked against their trees, and their folds."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import assert_all_finite, column_or_1d, compute_class_weight
+from sklearn.utils import assert_all_finite, check_array, column_or_1d, compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from ktesn.trees import Forest
 
+Split = tuple[NDArray[Any], NDArray[Any]]  # the training trees, and the held-out ones
+
+
+class Folds(NamedTuple):
+    y: NDArray[Any]
+    weights: NDArray[np.float64]
+    splits: list[Split]
+    groups: NDArray[Any] | None = None  # a number for each tree's group, if the user gave groups
+
+    def among(self, rows: NDArray[Any], classifies: bool) -> "Folds":
+        """Of these rows alone, without any fold that then has nothing to learn or to test."""
+        places, y = np.full(len(self.y), -1), self.y[rows]
+        places[rows] = np.arange(len(rows))
+        splits = []
+        for split in self.splits:
+            train, test = (places[part][places[part] >= 0] for part in split)
+            if len(train) and len(test) and not (classifies and (y[train] == y[train[0]]).all()):
+                splits.append((train, test))
+        groups = None if self.groups is None else self.groups[rows]
+        return Folds(y, self.weights[rows], splits, groups)
+
+
+def _is_missing(target: Any) -> bool:
+    try:
+        return target is None or bool(target != target)
+    except TypeError:  # pandas' NA is neither equal nor unequal
+        return True
+
 
 def targets_of(forest: Forest, y: Any) -> NDArray[Any]:
     """y, or else the forest's own targets."""
-    y = forest.targets if y is None else np.asarray(y)
-    if y is None:
+    given = forest.targets if y is None else y
+    if given is None:
         raise ValueError(
             "this requires y to be passed, but the target y is None and the trees have no targets"
         )
-    if y.shape[:1] != forest.shape:
-        raise ValueError(f"there are {len(forest)} trees, but y has the shape {y.shape}")
-    return y
+    targets = np.asarray(given)
+    if targets.shape[:1] != forest.shape:
+        raise ValueError(f"there are {len(forest)} trees, but y has the shape {targets.shape}")
+    # Among strings, NumPy would turn a NaN into the class "nan".
+    if targets.dtype == object or (targets.dtype.kind == "U" and targets is not given):
+        missing = np.frompyfunc(_is_missing, 1, 1)(np.asarray(given, object))
+        if missing.any():
+            raise ValueError(f"the target of tree {missing.nonzero()[0][0]} is missing (NaN)")
+    return targets
 
 
 def classes_of(forest: Forest, y: Any) -> NDArray[Any]:
@@ -27,6 +61,10 @@ def classes_of(forest: Forest, y: Any) -> NDArray[Any]:
     assert_all_finite(labels, input_name="y")
     check_classification_targets(labels)
     return labels
+
+
+def numbers_of(forest: Forest, y: Any) -> NDArray[np.float64]:
+    return check_array(targets_of(forest, y), dtype=np.float64, ensure_2d=False, input_name="y")
 
 
 def weights_of(forest: Forest, sample_weight: Any) -> NDArray[np.float64]:

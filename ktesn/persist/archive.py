@@ -5,11 +5,11 @@ import os
 import zipfile
 from typing import Any, BinaryIO
 
-from ktesn._utils.files import replacing
+from ktesn._utils.files import Kind, replacing
 from ktesn.learn import GramSearchCV
 from ktesn.persist.values import Decoder, Encoder, is_fitted_model
 
-FORMAT, VERSION = "ktesn model", 2
+FORMAT, VERSION = "ktesn model", 3
 MANIFEST = "model.json"
 
 # All that a file with wrong contents can set off in zipfile, json, NumPy or a model's checks.
@@ -26,12 +26,12 @@ _DAMAGE = (
 )
 
 
-def write_model(model: Any, file: BinaryIO, notes: dict[str, Any]) -> None:
+def write_model(model: Any, file: BinaryIO) -> None:
     model = model._best() if isinstance(model, GramSearchCV) else model
     if not is_fitted_model(model):
         raise ValueError(f"only a fitted estimator or kernel of ktesn is saved, not {model!r}")
     encoder = Encoder()
-    manifest = {"format": FORMAT, "version": VERSION, "notes": notes, "model": encoder(model)}
+    manifest = {"format": FORMAT, "version": VERSION, "model": encoder(model)}
     with zipfile.ZipFile(file, "w") as archive:
         for name, data in {MANIFEST: json.dumps(manifest).encode(), **encoder.arrays}.items():
             archive.writestr(zipfile.ZipInfo(name), data)  # undated, so equal models, equal files
@@ -45,8 +45,24 @@ def _members(archive: zipfile.ZipFile, file_size: int) -> dict[str, bytes]:
     return {entry.filename: archive.read(entry) for entry in entries}
 
 
-def read_model(path: str | os.PathLike[str]) -> tuple[Any, dict[str, Any]]:
-    """The model, and the notes that it was written with."""
+def is_model_file(path: str | os.PathLike[str]) -> bool:
+    """Whether it starts as every model file does, so that a damaged one counts too."""
+    with open(path, "rb") as file:
+        start = file.read(100)
+    return start.startswith(b"PK") and f'{MANIFEST}{{"format": "{FORMAT}"'.encode() in start
+
+
+MODEL = Kind("a model", is_model_file)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model that `save` or ``ktesn train`` wrote. The file can run no code.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, or from a newer release.
+    """
     with open(path, "rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
@@ -56,10 +72,10 @@ def read_model(path: str | os.PathLike[str]) -> tuple[Any, dict[str, Any]]:
             if manifest["format"] != FORMAT or type(version) is not int or version < 1:
                 raise ValueError("it names another format")
             if version <= VERSION:
-                model = Decoder(members)(manifest["model"])
+                model = Decoder(members, manifest)(manifest["model"])
                 if not is_fitted_model(model):
                     raise ValueError("it holds no fitted model")
-                return model, dict(manifest["notes"])
+                return model
         except _DAMAGE as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else error
             raise ValueError(f"{path} is damaged or not a ktesn model: {cause}") from error
@@ -77,17 +93,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         Any of this package, fitted. Of a `GramSearchCV`, the best estimator is saved. Parameters
         must be data: `label_vectors` may be a mapping, but not a function.
     path : str or path
+        It may hold an earlier model, but nothing else.
     """
-    with replacing(path) as file:
-        write_model(model, file, {})
-
-
-def load(path: str | os.PathLike[str]) -> Any:
-    """Read a model that `save` or ``ktesn train`` wrote. The file can run no code.
-
-    Raises
-    ------
-    ValueError
-        If the file is damaged, or from a newer release.
-    """
-    return read_model(path)[0]
+    with replacing(path, MODEL) as file:
+        write_model(model, file)

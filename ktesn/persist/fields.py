@@ -21,21 +21,21 @@ from ktesn.learn.readouts.ridge import TreeRidge
 
 class Fields(NamedTuple):
     model: type
-    parameters: str  # of its constructor; one that an older file lacks takes its default
+    parameters: str  # of its constructor; `migrations` fills in what an older file lacks
     state: str  # the entries of its `_state()`, which its `_restore` checks
 
 
-FOREST = "symbols labels degrees features labelled targets names vectors"
+FOREST = "symbols labels degrees features labelled measurements targets names vectors reading"
 
 _COMMON = "normalize n_jobs progress"
 _RESERVOIR = (
     "n_units input_scaling sigma connectivity max_degree ordered label_vectors random_state"
 )
 _KERNEL = "trees learned"
-_POOLED = "reservoir n_features"
+_POOLED = "reservoir n_features reading"
 _READOUT = "kernel weights intercepts"
 _AUTO = "label_vectors scoring cv fixed route n_jobs progress random_state"
-_SEARCH = "model settings scores best bag n_trees metric"
+_SEARCH = "model settings scores best bag guess n_trees metric"
 
 MODELS = {
     fields.model.__name__: fields
@@ -79,11 +79,11 @@ MODELS = {
             f"{_RESERVOIR} pooling alpha class_weight",
             f"{_POOLED} coef intercept classes",
         ),
-        Fields(AutoClassifier, f"{_AUTO} class_weight", f"{_SEARCH} slope"),
-        Fields(AutoRegressor, _AUTO, f"{_SEARCH} one_target"),
-        Fields(TreeRidge, "kernel alpha", _READOUT),
-        Fields(LinearTreeRidge, "kernel alpha", _READOUT),
-        Fields(LinearTreeSVC, "kernel C", f"{_READOUT} classes"),
+        Fields(AutoClassifier, f"{_AUTO} class_weight", f"{_SEARCH} slope biases repeated counts"),
+        Fields(AutoRegressor, _AUTO, _SEARCH),
+        Fields(TreeRidge, "kernel alpha", f"{_READOUT} one_target"),
+        Fields(LinearTreeRidge, "kernel alpha", f"{_READOUT} landmark_weights one_target"),
+        Fields(LinearTreeSVC, "kernel C", f"{_READOUT} landmark_weights classes"),
         Fields(TreeHasher, "kernel n_features", "kernel width"),
         Fields(TreeNystroem, "kernel n_components random_state", "kernel indices projection"),
     )

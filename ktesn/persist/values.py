@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 
+from ktesn.formats import Reading
 from ktesn.persist.fields import FOREST, MODELS
+from ktesn.persist.migrations import migrate
 from ktesn.trees import Forest
 from ktesn.trees.arrays import has_long_text
 
@@ -83,6 +85,8 @@ class Encoder:
             return self._fields("sparse", shape=list(rows.shape), **parts)
         if isinstance(value, Forest):
             return self._fields("forest", **_listed(FOREST, value._fields()))
+        if isinstance(value, Reading):
+            return self._fields("reading", of=value.as_dict())
         if _is_model(value):
             return self._model(value)
         raise ValueError(
@@ -94,6 +98,9 @@ class Encoder:
         name = type(model).__name__
         fields = MODELS[name]
         parameters = getattr(model, "_stored_parameters", lambda: model.get_params(deep=False))()
+        for own, value in parameters.items():
+            if is_fitted_model(value):  # its trees are no part of this model
+                parameters[own] = clone(value)
         return self._fields(
             "model",
             name=name,
@@ -110,8 +117,10 @@ class _LongTexts(list[Any]):
 
 
 class Decoder:
-    def __init__(self, members: dict[str, bytes]) -> None:
-        self._members = members
+    def __init__(self, members: dict[str, bytes], manifest: dict[str, Any]) -> None:
+        self._members, self._is_old = members, manifest["version"] < 3
+        # Files of formats 1 and 2 note the reading beside the model, if a command wrote them.
+        self._noted = Reading.from_notes(manifest["notes"].get("reading")) if self._is_old else None
         self._allowance = FREE_BYTES + MOST_REUSE * sum(map(len, members.values()))
 
     def _array(self, member: str, dtype: str, shape: list[int]) -> NDArray[Any]:
@@ -119,6 +128,14 @@ class Decoder:
         if self._allowance < 0:
             raise ValueError(f"its arrays, with their repeats, take {MOST_REUSE} times its size")
         return np.frombuffer(self._members[member], dtype).reshape(shape)
+
+    def _model(self, name: str, parameters: dict[str, Any], state: dict[str, Any] | None) -> Any:
+        if self._is_old:
+            migrate(name, parameters, state, self._noted)
+        model = MODELS[name].model(**parameters)
+        if state is not None:
+            model._restore(state)
+        return model
 
     def __call__(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -140,10 +157,12 @@ class Decoder:
                 return dict(zip(fields["keys"], fields["values"], strict=True))
             case "sparse":
                 return _sparse(**fields)
-            case "forest":
-                return Forest._from_fields(fields)
+            case "reading":
+                return Reading.from_dict(fields["of"])
+            case "forest" if isinstance(fields.get("reading"), Reading | None):
+                return Forest._from_fields({"reading": self._noted} | fields)
             case "model":
-                return _model(**fields)
+                return self._model(**fields)
         raise ValueError("it holds a value of an unknown type")
 
 
@@ -154,10 +173,3 @@ def _sparse(shape: list[int], data: Any, indices: Any, offsets: Any) -> Any:
     if (np.diff(matrix.indptr) < 0).any():
         raise ValueError("a sparse matrix has rows out of order")
     return matrix
-
-
-def _model(name: str, parameters: dict[str, Any], state: dict[str, Any] | None) -> Any:
-    model = MODELS[name].model(**parameters)
-    if state is not None:
-        model._restore(state)
-    return model

@@ -21,8 +21,9 @@ from ktesn._utils.checks import check_choice, check_integer, check_number
 from ktesn._utils.parameters import documents, parameter, values_of
 from ktesn._utils.stored import stored_array, stored_classes
 from ktesn.engine.base import check_same_input
-from ktesn.formats import as_forest
+from ktesn.formats import Reading, read_like, reading_of
 from ktesn.kernels.base import TakesTrees, draw_seed, training_forest
+from ktesn.learn.svm.machines import Verdict
 from ktesn.learn.targets import classes_of, targets_of, weights_of
 from ktesn.reservoir import Reservoir, ReservoirParameters
 from ktesn.trees import Forest
@@ -37,6 +38,8 @@ class _Pooling(ReservoirParameters, TakesTrees, BaseEstimator):
         "mean", '"mean" or "root"', "A tree's vector: the mean of its nodes' states, or its root's."
     )
 
+    reads_vectors_ = False
+
     def _check_pooling(self) -> None:
         check_choice("pooling", self.pooling, ("mean", "root"))
 
@@ -46,11 +49,11 @@ class _Pooling(ReservoirParameters, TakesTrees, BaseEstimator):
             "random_state": draw_seed(self.random_state)
         }
         self.reservoir_ = Reservoir(forest, **seeded)
-        self._n_features = forest.n_features
+        self._n_features, self.reading_ = forest.n_features, reading_of(forest)
 
     def _pool(self, X: Any) -> NDArray[np.float64]:
         check_is_fitted(self)
-        forest = as_forest(X)
+        forest = read_like(X, self.reading_)
         check_same_input(forest, self._n_features)
         batch_of = forest.offsets[:-1] * self.reservoir_.n_units // STATE_ENTRIES
         batches = np.split(np.arange(len(forest)), np.flatnonzero(np.diff(batch_of)) + 1)
@@ -68,12 +71,16 @@ class _Pooling(ReservoirParameters, TakesTrees, BaseEstimator):
         )
 
     def _state(self) -> dict[str, Any]:
-        return {"reservoir": self.reservoir_._learned(), "n_features": self._n_features}
+        of_input = {"n_features": self._n_features, "reading": self.reading_}
+        return of_input | {"reservoir": self.reservoir_._learned()}
 
     def _restore(self, state: dict[str, Any]) -> None:
         self._check_pooling()
         self.reservoir_ = Reservoir._restore(self, state["reservoir"])
         self._n_features = check_integer("n_features", state["n_features"], least=0)
+        self.reading_ = state["reading"]
+        if not isinstance(self.reading_, Reading | None):
+            raise ValueError("the model's reading must be a record of options")
 
 
 @documents(_Pooling)
@@ -90,7 +97,7 @@ class TreeESN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Pooling):
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Draw the reservoir, with D taken from X."""
+        """Draw the reservoir."""
         self._draw(training_forest(X))
         return self
 
@@ -186,17 +193,17 @@ class TreeESNClassifier(ClassifierMixin, _WeighedReadout):
         self.classes_ = ridge.classes_
         return self
 
+    def _verdict(self, X: Any) -> Verdict:
+        values = self._outputs(X)
+        return Verdict.of_scores(self.classes_, values.reshape(len(values), self.intercept_.size))
+
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """A row of scores for each tree; for two classes one value, positive for the second."""
-        outputs = self._outputs(X)
-        return outputs.ravel() if len(self.classes_) == 2 else outputs
+        return self._verdict(X).scores
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each tree's class."""
-        values = self.decision_function(X)
-        return self.classes_[
-            (values > 0).astype(int) if values.ndim == 1 else values.argmax(axis=1)
-        ]
+        return self._verdict(X).predictions
 
     def _state(self) -> dict[str, Any]:
         return super()._state() | {"classes": self.classes_}

@@ -1,50 +1,31 @@
 """A support vector classifier of trees."""
 
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csc_array, issparse
-from sklearn.base import ClassifierMixin
+from scipy.sparse import csc_array, eye_array, issparse
 from sklearn.utils.validation import check_is_fitted
 
 from ktesn._utils.checks import check_choice, check_integer, check_number
 from ktesn._utils.stored import stored_array, stored_classes
 from ktesn._utils.workers import Workers
-from ktesn.formats import as_forest
-from ktesn.kernels.base import TreeKernel, training_forest
-from ktesn.kernels.explain import one_tree
-from ktesn.kernels.shares import Shares, node_products, subtree_shares
-from ktesn.kernels.wrapping import KernelEstimator, stored_kernel
-from ktesn.learn.search.folds import Folds
+from ktesn.kernels import TreeKernel
+from ktesn.kernels.explain import require_subtrees
+from ktesn.kernels.shares import Shares, subtree_shares
+from ktesn.kernels.wrapping import stored_kernel
+from ktesn.learn.readouts.base import Classifier, OnGram
 from ktesn.learn.svm.machines import Machines, Verdict, judge
-from ktesn.learn.svm.problem import Problem, merge, training_parts
+from ktesn.learn.svm.probabilities import Calibration, Duels, values_in
+from ktesn.learn.svm.problem import merge
 from ktesn.learn.svm.solver import Solver
-from ktesn.learn.targets import classes_of, weights_of
+from ktesn.learn.targets import Folds, class_weighted
 from ktesn.trees import Forest
 
-CHECKED_MACHINES = 8
-CLEARLY_NEGATIVE = -0.05
 
-
-def _warn_if_indefinite(gram: NDArray[np.float64], problem: Problem, machines: Machines) -> None:
-    """A machine's squared norm is negative only if negative eigenvalues have shaped it."""
-    largest = np.argsort(-np.diff(machines.weights.indptr), kind="stable")[:CHECKED_MACHINES]
-    weights = np.zeros((len(gram), len(largest)))
-    np.add.at(weights, problem.groups, machines.weights[:, largest].toarray())
-    squared_norms = (weights * (gram @ weights)).sum(axis=0)
-    if (squared_norms < CLEARLY_NEGATIVE * np.abs(weights).sum(axis=0)).any():
-        warnings.warn(
-            "the Gram matrix is indefinite enough to spoil this classifier; use "
-            'exponent="psd" in the kernel, or let AutoClassifier choose one',
-            stacklevel=4,
-        )
-
-
-class TreeSVC(ClassifierMixin, KernelEstimator):
+class TreeSVC(Classifier, OnGram):
     """A support vector classifier of trees.
 
     Equal trees of one class are trained as one weighted row. Only the support trees are kept,
@@ -108,40 +89,51 @@ class TreeSVC(ClassifierMixin, KernelEstimator):
         check_choice("decision_function_shape", self.decision_function_shape, ("ovo", "ovr"))
 
     def _solver(self) -> Solver:
+        self._check_parameters()
         return Solver(self.multi_class == "ovo", float(self.tol), int(self.max_iter))
 
     def _validate(
-        self,
-        gram: NDArray[np.float64],
-        groups: NDArray[Any],
-        folds: Folds,
-        costs: list[float],
-        workers: Workers,
-    ) -> Iterator[list[Verdict]]:
-        """For each fold, each cost's verdict. `groups` gives each tree's row of the matrix."""
-        problems = training_parts(groups, folds.y, folds.weights, self.class_weight, folds.splits)
-        tested = [groups[test] for _, test in folds.splits]
-        return self._solver().validate(gram, problems, tested, costs, workers)
+        self, gram: Any, rows: Any, folds: Folds, penalties: Sequence[float], workers: Workers
+    ) -> Iterator[list[Any]]:
+        def answers(machines: Machines, verdict: Verdict, places: Any, *fold: Any) -> Any:
+            test, columns = fold
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Train on trees X with classes y, by default the forest's own targets."""
-        self._check_parameters()
-        forest = training_forest(X)
-        y, weights = classes_of(forest, y), weights_of(forest, sample_weight)
-        kernel = self._new_kernel().fit(forest)
-        problem = merge(kernel.engine_.groups(forest), y, weights, self.class_weight)
-        _, firsts, rows = np.unique(problem.groups, return_index=True, return_inverse=True)
-        gram = kernel(forest[problem.samples[firsts]])
-        return self._fit_gram(kernel, forest, gram, problem._replace(groups=rows))
+            def values(some: slice = slice(None)) -> NDArray[np.float64]:
+                return values_in(gram, machines, rows[test[some]], columns, workers)
+
+            def duels(classes: NDArray[Any]) -> Duels:
+                weights = class_weighted(folds.y, folds.weights, self.class_weight)[test]
+                return Duels.of(machines, values, folds.y[test], weights, classes)
+
+            def chances() -> NDArray[np.float64]:
+                calibration = Calibration.fit([duels(machines.classes)], len(machines.classes))
+                return calibration.chances(machines, values())
+
+            by_pairs = self.decision_function_shape == "ovo" and machines.pairwise
+            return {
+                "classes_": machines.classes,
+                "predict": lambda: verdict.predictions[places],
+                "decision_function": values if by_pairs else lambda: verdict.scores[places],
+                "predict_proba": chances,
+                "duels": duels,
+            }
+
+        problems = [
+            merge(rows[train], folds.y[train], folds.weights[train], self.class_weight)
+            for train, _ in folds.splits
+        ]
+        trained = self._solver().train(gram, problems, penalties, workers)
+        for sets, problem, (_, test) in zip(trained, problems, folds.splits, strict=True):
+            distinct, places = np.unique(rows[test], return_inverse=True)
+            verdicts = zip(sets, judge(sets, gram, distinct, problem.groups, workers), strict=True)
+            yield [answers(*each, places, test, problem.groups) for each in verdicts]
 
     def _fit_gram(
-        self, kernel: TreeKernel, forest: Forest, gram: NDArray[np.float64], problem: Problem
+        self, kernel: TreeKernel, forest: Forest, gram: Any, rows: Any, y: Any, weights: Any
     ) -> Self:
-        """Train on a problem of the forest's trees, whose matrix the fitted kernel has made."""
+        solver, problem = self._solver(), merge(rows, y, weights, self.class_weight)
         with kernel._workers() as workers:
-            [[machines]] = self._solver().train(gram, [problem], [self.C], workers)
-        if not kernel.engine_.positive_definite:
-            _warn_if_indefinite(gram, problem, machines)
+            [[machines]] = solver.train(gram, [problem], [self.C], workers)
 
         # A tree that supports under several classes is compared once, with its weights summed.
         used = np.unique(machines.weights.indices)
@@ -156,11 +148,7 @@ class TreeSVC(ClassifierMixin, KernelEstimator):
         return self
 
     @property
-    def classes_(self) -> NDArray[Any]:
-        return self._machines.classes
-
-    @property
-    def intercept_(self) -> NDArray[np.float64]:
+    def intercept_(self) -> NDArray[np.float64]:  # type: ignore[override]
         return self._machines.intercepts
 
     @property
@@ -168,31 +156,29 @@ class TreeSVC(ClassifierMixin, KernelEstimator):
         return self._machines.iterations
 
     def _values(self, X: Any) -> NDArray[np.float64]:
-        check_is_fitted(self)
-        return self.kernel_._times(X, self._machines.weights) + self.intercept_
+        return self.kernel_._times(self._forest(X), self._machines.weights) + self.intercept_
 
-    def _verdicts(self, X: Any) -> Iterator[Verdict]:
-        """A verdict for each block of the trees, and at least one."""
-        check_is_fitted(self)
-        forest, columns = as_forest(X), np.arange(len(self.support_))
+    def _verdict(self, X: Any) -> Verdict:
+        """Votes are counted block by block, so that no value for each pair of classes is held."""
+        forest, columns = self._forest(X), np.arange(len(self.support_))
         blocks = self.kernel_._blocks(forest) if len(forest) else [(0, np.empty((0, len(columns))))]
         with self.kernel_._workers() as workers:
-            for _, block in blocks:
-                yield from judge([self._machines], block, np.arange(len(block)), columns, workers)
+            _, predictions, scores = zip(
+                *(
+                    judge([self._machines], block, np.arange(len(block)), columns, workers)[0]
+                    for _, block in blocks
+                ),
+                strict=True,
+            )
+        return Verdict(self.classes_, np.concatenate(predictions), np.concatenate(scores))
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """A row of scores for each tree; for two classes one value, positive for the second."""
         check_is_fitted(self)
-        if self.decision_function_shape == "ovo" and self._machines.pairwise:
-            return self._values(X)
-        return np.concatenate([verdict.scores for verdict in self._verdicts(X)])
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Each tree's class."""
-        return np.concatenate([verdict.predictions for verdict in self._verdicts(X)])
+        by_pairs = self.decision_function_shape == "ovo" and self._machines.pairwise
+        return self._values(X) if by_pairs else self._verdict(X).scores
 
     def _shares(self, forest: Forest, mixing: Any) -> Iterator[Shares]:
-        """The subtrees' parts of ``_values(forest) @ mixing``, where `mixing` is sparse."""
         return subtree_shares(self.kernel_, forest, (self._machines.weights @ mixing).toarray())
 
     def node_scores(self, tree: Any) -> NDArray[np.float64]:
@@ -206,7 +192,8 @@ class TreeSVC(ClassifierMixin, KernelEstimator):
         What belongs to no node, such as a `VectorKernel`'s part, is spread evenly over the nodes.
         """
         check_is_fitted(self)
-        scores = node_products(self.kernel_, one_tree(tree), self._machines.weights)
+        require_subtrees(self.kernel_.engine_)
+        scores = self._node_scores(tree, eye_array(len(self.intercept_), format="csr"))
         return scores[:, 0] if len(self.classes_) == 2 else scores
 
     def _state(self) -> dict[str, Any]:

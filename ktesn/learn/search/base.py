@@ -1,40 +1,33 @@
 """What AutoClassifier and AutoRegressor share: the course of a fit, and the explanations."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from sklearn.base import BaseEstimator
-from sklearn.metrics import check_scoring
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
 from ktesn._utils.checks import check_flag, check_integer, is_integer
 from ktesn._utils.workers import Workers
-from ktesn.formats import as_forest
 from ktesn.kernels import TreeKernel
 from ktesn.kernels.base import TakesTrees, draw_seed
-from ktesn.kernels.explain import one_tree
-from ktesn.kernels.shares import by_node
+from ktesn.kernels.equality import equal_examples
+from ktesn.learn.readouts.base import OnGram, Readout
 from ktesn.learn.readouts.linear import LinearModel
 from ktesn.learn.search.climbing import Climber, Machine
-from ktesn.learn.search.folds import Folds
 from ktesn.learn.search.motifs import Motif, rank_subtrees
 from ktesn.learn.search.outcome import Outcome
-from ktesn.learn.search.routes import example_groups, held_linear, is_linear
-from ktesn.learn.search.sampling import Sampler, restricted
-from ktesn.learn.search.settings import (
-    Setting,
-    checked_fixed,
-    kernel_of,
-    machine_of,
-)
+from ktesn.learn.search.routes import is_linear
+from ktesn.learn.search.sampling import Sampler, numbered_groups, search_splits, strata_of
+from ktesn.learn.search.scoring import Scorer
+from ktesn.learn.search.settings import Parameters, checked_fixed
 from ktesn.learn.search.strategy import search
 from ktesn.learn.search.trials import Task, Trials
-from ktesn.learn.targets import weights_of
+from ktesn.learn.targets import Folds, weights_of
 from ktesn.reservoir.label_vectors import check_label_vectors, warn_if_unused
 from ktesn.trees import Forest
 
@@ -43,10 +36,11 @@ MOTIF_NODES, MOTIF_SCORES = 2**19, 2**25
 PARAMETERS = """label_vectors : mapping or function, optional
         From a label to a vector, such as a word embedding, so that near labels can match.
     scoring : str or scorer, optional
-        What the search maximises, as in scikit-learn; by default {score}.
+        What the search maximises, as in scikit-learn; by default {score}. "map" and "mrr"
+        rank the trees of each of the `groups`, where the later of two targets is the relevant one.
     cv : int, splitter or iterable of splits, optional
-        By default three folds, or five for fewer than 1,000 trees. They keep `groups` together.
-        A model file does not keep a splitter, nor a scorer that is a function.
+        By default three folds, or five for fewer than 1,000 trees. They keep equal trees together,
+        and also `groups`. A model file does not keep a splitter, nor a scorer that is a function.
     fixed : dict, optional
         Parameters of KTESN or of the machine that the search must keep, such as ``{{"depth": 2}}``.
     route : "auto", "gram" or "linear", default="auto"
@@ -62,7 +56,8 @@ ATTRIBUTES = """best_params_ : dict
         The parameters of the machine and of the leading KTESN. If the kernel is a sum, "added"
         lists its other terms.
     best_score_, bag_score_ : float
-        The cross-validated scores of that setting, and of a bag of labels on the same folds.
+        The cross-validated scores of that setting, and of a bag of labels on the same folds. The
+        bag gets all that the model gets but the trees' structure.
     cv_results_ : dict
         As in GramSearchCV, with an entry for each setting that was tried.
     best_estimator_, kernel_ : estimator and kernel
@@ -73,7 +68,6 @@ ATTRIBUTES = """best_params_ : dict
 
 class AutoModel(TakesTrees, BaseEstimator, ABC):
     _machine: ClassVar[Machine]
-    _default_scoring: ClassVar[str]
     _sample_distinct: ClassVar[int]  # the most distinct trees that the search uses
     _most_distinct: ClassVar[int]  # for which a Gram matrix pays
     _models: ClassVar[tuple[type, ...]]
@@ -86,75 +80,60 @@ class AutoModel(TakesTrees, BaseEstimator, ABC):
     n_jobs: int | None
     progress: bool
     random_state: Any
+    best_estimator_: Any
 
     @abstractmethod
-    def _default_scorer(self, folds: Folds) -> Any: ...
+    def _readout(self, y: NDArray[Any]) -> Callable[[TreeKernel, Parameters], OnGram]:
+        """What makes a model for the search to try, from a kernel and a machine."""
 
     @abstractmethod
-    def _validate(
-        self, gram: Any, groups: Any, folds: Folds, setting: Setting, penalties: Any, workers: Any
-    ) -> Iterator[list[Any]]:
-        """A `trials.Validate`."""
-
-    @abstractmethod
-    def _refit(self, task: Task, kernel: TreeKernel, machine: Setting, share: float) -> Any:
+    def _refit(self, task: Task, kernel: TreeKernel, machine: Parameters, share: float) -> Readout:
         """The model on all the trees. `share` of them were searched, or 0 for the Gram route."""
-
-    @abstractmethod
-    def _mixing(self) -> Any:
-        """The sparse matrix that turns the model's values into a score for each output."""
 
     @abstractmethod
     def _outputs(self, forest: Forest) -> tuple[list[Any], NDArray[np.bool_]]:
         """The outputs' names, and which trees belong to each."""
 
-    def _fit(
-        self, forest: Forest, y: NDArray[Any], strata: Any, groups: Any, sample_weight: Any
-    ) -> Self:
-        """`strata` numbers the classes; it is None for regression."""
-        if isinstance(self.scoring, list | tuple | set | dict):
-            raise ValueError("scoring must be one metric")
+    def _class_weighted(self, y: NDArray[Any], weights: NDArray[np.float64]) -> NDArray[np.float64]:
+        return weights
+
+    def _fit(self, forest: Forest, y: NDArray[Any], groups: Any, sample_weight: Any) -> Self:
         fixed = checked_fixed(self.fixed, tuple(self._machine.start))
         seed = check_integer("random_state", draw_seed(self.random_state), least=0)
-        classifies, weights = strata is not None, weights_of(forest, sample_weight)
-        sampler = Sampler(strata if classifies else np.zeros(len(y), int), seed)
-        splits = sampler.splits(self.cv, forest, y, groups)
-        folds = Folds(y, weights, splits, weighted=sample_weight is not None)
-        kept = np.flatnonzero(self._class_weighted(y, weights))
-        folds = restricted(folds, kept, strata)
-        if len(kept) < len(forest):
-            forest = forest[kept]
-            sampler = Sampler(np.unique(sampler.strata[kept], return_inverse=True)[1], seed)
-        if classifies and len(sampler.counts) < 2:
+        classifies, weights = is_classifier(self), weights_of(forest, sample_weight)
+        scorer = Scorer(self, self.scoring, y, None if sample_weight is None else weights, groups)
+        if classifies and (y == y[0]).all():
             raise ValueError("a classifier needs two classes or more, not 1 class")
+        splits = search_splits(self.cv, forest, y, groups, classifies, seed)
+        kept = np.flatnonzero(self._class_weighted(y, weights))
+        folds = Folds(y, weights, splits, numbered_groups(forest, groups)).among(kept, classifies)
+        forest = forest if len(kept) == len(forest) else forest[kept]
+        sampler = Sampler(
+            strata_of(folds.y, classifies), seed, folds.groups if scorer.ranks else None
+        )
 
-        scorer = check_scoring(self, self.scoring) if self.scoring else self._default_scorer(folds)
         if (vectors := check_label_vectors(self.label_vectors)) is not None:
             warn_if_unused(vectors, forest)
-        equal = example_groups(forest)
+        equal = equal_examples(forest)
         linear = is_linear(self.route, int(equal.max()) + 1, self._most_distinct, fixed)
-        fixed = held_linear(fixed, classifies) if linear else fixed
         with (
             Workers(self.n_jobs) as workers,
             tqdm(unit="setting", disable=not check_flag("progress", self.progress)) as bar,
         ):
             data = forest, equal, folds, sampler, classifies, vectors
-            task = Task(*data, self._validate, scorer, workers, bar.update)
+            task = Task(*data, self._readout(y), scorer, workers, bar.update)
             trials = Trials(task, task.sample_size(self._sample_distinct))
             best, bag = search(Climber(trials, self._machine, fixed), seed, linear)
-            outcome = Outcome.of(trials, best, bag, self.scoring or self._default_scoring)
+            outcome = Outcome.of(trials, best, bag)
             share = len(trials.rows) / len(forest) if linear else 0
             del trials  # and its matrices
             bar.close()
 
-            kernel = kernel_of(best.setting, vectors)
+            kernel = best.setting.kernel(vectors)
             kernel.set_params(n_jobs=self.n_jobs, progress=self.progress)
-            self.best_estimator_ = self._refit(task, kernel, machine_of(best.setting), share)
+            self.best_estimator_ = self._refit(task, kernel, best.setting.machine, share)
         self._record(outcome)
         return self
-
-    def _class_weighted(self, y: NDArray[Any], weights: NDArray[np.float64]) -> NDArray[np.float64]:
-        return weights
 
     def _record(self, outcome: Outcome) -> None:
         self._outcome, self.cv_results_ = outcome, outcome.table()
@@ -167,24 +146,41 @@ class AutoModel(TakesTrees, BaseEstimator, ABC):
         return self.best_estimator_.kernel_
 
     @property
+    def reading_(self) -> Any:
+        """How the training trees were read."""
+        return self.best_estimator_.reading_
+
+    @property
+    def reads_vectors_(self) -> bool:
+        return self.best_estimator_.reads_vectors_
+
+    @property
     def route_(self) -> str:
         return "linear" if isinstance(self.best_estimator_, LinearModel) else "gram"
 
     @property
     def intercept_(self) -> NDArray[np.float64]:
         """For each column of `node_scores`, the constant that belongs to no node."""
-        return self.best_estimator_.intercept_ @ self._mixing()
+        return self.best_estimator_.intercept_ @ self.best_estimator_._mixing()
 
     def summary(self) -> str:
         """A few lines to print: what was chosen, and how much better it is than a bag of labels."""
         check_is_fitted(self)
-        return self._outcome.summary(linear=self.route_ == "linear")
+        lines = self._outcome.summary()
+        if self.route_ == "linear":
+            lines.append(
+                "Trained a linear model on features of all the trees, with no Gram matrix."
+            )
+        return "\n".join(lines)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each tree's class, its target, or its row of targets."""
+        check_is_fitted(self)
+        return self.best_estimator_.predict(X)
 
     def _node_scores(self, tree: Any) -> NDArray[np.float64]:
         check_is_fitted(self)
-        forest, model, mixing = one_tree(tree), self.best_estimator_, self._mixing()
-        total = (model._values(forest) - model.intercept_) @ mixing
-        return by_node(model._shares(forest, mixing), total[0])
+        return self.best_estimator_._node_scores(tree, self.best_estimator_._mixing())
 
     def top_subtrees(self, forest: Any, k: int = 10) -> dict[Any, list[Motif]]:
         """The subtrees of a forest that speak most for each class, or for a high target.
@@ -208,15 +204,16 @@ class AutoModel(TakesTrees, BaseEstimator, ABC):
             `score`, best first. `plot.top_subtrees` draws it.
         """
         check_is_fitted(self)
-        k, forest, mixing = check_integer("k", k, least=0), as_forest(forest), self._mixing()
+        k, model = check_integer("k", k, least=0), self.best_estimator_
+        forest, mixing = model._forest(forest), model._mixing()
         most_nodes = min(MOTIF_NODES, MOTIF_SCORES // mixing.shape[1])
-        if (count := len(forest) * most_nodes // max(1, len(forest.labels))) < len(forest):
+        if (count := len(forest) * most_nodes // max(1, int(forest.sizes.sum()))) < len(forest):
             forest = forest[Sampler(np.zeros(len(forest), int), 0).take(max(1, count))]
         names, inside = self._outputs(forest)
         if len(names) > mixing.shape[1]:  # one machine decides between two classes
             mixing = mixing @ csr_array([[-1.0, 1.0]])
-        shares = self.best_estimator_._shares(forest, mixing)
-        ranked = rank_subtrees(forest, shares, inside, bool(self.best_params_.get("ordered")), k)
+        shares = model._shares(forest, mixing)
+        ranked = rank_subtrees(shares, inside, bool(self.best_params_.get("ordered")), k)
         return dict(zip(names, ranked, strict=True))
 
     def _stored_parameters(self) -> dict[str, Any]:

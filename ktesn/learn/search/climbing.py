@@ -1,9 +1,10 @@
 """The moves of a search. Each gives the better of where it started and what it tried."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from ktesn.learn.search.settings import OF_VECTORS, Setting, lead_of
+from ktesn.learn.search.settings import Parameters, Setting, Term
 from ktesn.learn.search.trials import Trial, Trials
 
 WEIGHTS = 0.25, 0.5, 1, 2, 4, 8  # of an added term, against the leading one
@@ -12,7 +13,7 @@ WEIGHTS = 0.25, 0.5, 1, 2, 4, 8  # of an added term, against the leading one
 class Machine(NamedTuple):
     """What the search needs to know of the model on top of the kernel."""
 
-    start: Setting
+    start: Parameters
     penalty: str  # the parameter for all of whose values one matrix serves
     ladder: Sequence[float]  # those values
     window: Sequence[int]  # the steps from the current one that each new kernel is tried with
@@ -32,28 +33,20 @@ def _neighbours(ladder: Sequence[Any], value: Any, steps: Sequence[int] = (-1, 1
 class Climber(NamedTuple):
     trials: Trials
     machine: Machine
-    fixed: Setting
+    fixed: Parameters
 
-    def within(self, n_subtrees: int) -> "Climber":
-        return self._replace(trials=self.trials.within(n_subtrees))
-
-    def allowed(self, setting: Setting) -> Setting:
-        """The nearest setting that is valid and keeps what is fixed."""
-        fixed = {name: value for name, value in self.fixed.items() if name not in OF_VECTORS}
-        setting = setting | fixed
-        if setting["depth"] is None and setting["parents"]:
-            setting |= {"depth": 2} if "parents" in fixed else {"parents": False}
-        if not setting["normalize"]:
-            setting |= {"gamma": None}  # which would normalise
-        return setting | fixed
+    def on(self, count: int) -> "Climber":
+        """The same on a sample of at most so many trees."""
+        fewer = count < len(self.trials.rows)
+        return self._replace(trials=Trials(self.trials.task, count)) if fewer else self
 
     def attempt(self, setting: Setting, steps: Sequence[int] | None = None) -> Trial:
-        setting, name = self.allowed(setting), self.machine.penalty
+        setting, name = setting.held_to(self.fixed), self.machine.penalty
         ladder = () if name in self.fixed else self.machine.ladder
         values = _neighbours(ladder, setting[name], steps or self.machine.window)
         return best_of(*self.trials.run(setting, name, values))
 
-    def choose(self, current: Trial, *changes: Setting) -> Trial:
+    def choose(self, current: Trial, *changes: Parameters) -> Trial:
         return best_of(current, *(self.attempt(current.setting | change) for change in changes))
 
     def along(self, current: Trial, name: str, *values: Any) -> Trial:
@@ -77,18 +70,17 @@ class Climber(NamedTuple):
             last, current = current, best_of(current, self.attempt(current.setting, (0, -1, 1)))
         return current
 
-    def add(self, current: Trial, term: Setting, weight: float = 1) -> Trial:
+    def add(self, current: Trial, term: Term, weight: float = 1) -> Trial:
         """The sum with another term, at a better weight if the first is a gain.
 
         Unlike the other moves, it gives the sum even if that is worse.
         """
-        setting, scale = current.setting, 1.0
-        if not setting["normalize"] and term["normalize"]:
-            scale = float(f"{self.trials.gram(lead_of(setting)).diagonal().mean():.2g}")
+        (terms, machine), scale = (current.setting.terms, current.setting.machine), 1.0
+        if terms[0].grows_with_size and not term.grows_with_size:
+            scale = float(f"{self.trials.mean_diagonal(Setting(terms[:1], machine)):.2g}")
 
         def weighted(weight: float) -> Trial:
-            added = [*setting.get("added", ()), {"weight": scale * weight} | term]
-            return self.attempt(setting | {"added": added})
+            return self.attempt(Setting((*terms, replace(term, weight=scale * weight)), machine))
 
         last = None
         while weight != last and weighted(weight).mean > current.mean:

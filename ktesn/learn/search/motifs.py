@@ -1,5 +1,6 @@
 """Ranking subtrees by what they add to a model's scores."""
 
+from bisect import bisect
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -9,10 +10,8 @@ from scipy.sparse import csr_array
 
 from ktesn._utils._table import KeyTable
 from ktesn.kernels.shares import Shares
-from ktesn.trees import Forest, Tree
+from ktesn.trees import Tree
 from ktesn.trees.rounds import Rounds, View
-
-WHOLE = -1
 
 
 class Motif(NamedTuple):
@@ -20,6 +19,14 @@ class Motif(NamedTuple):
 
     subtree: Tree
     score: float
+
+
+class ViewMotif(NamedTuple):
+    """The same, from one of several views."""
+
+    subtree: Tree
+    score: float
+    view: str
 
 
 def _plain_keys(rounds: Rounds, ordered: bool) -> NDArray[np.uint64]:
@@ -30,16 +37,6 @@ def _plain_keys(rounds: Rounds, ordered: bool) -> NDArray[np.uint64]:
     return plain.shape_keys()[np.concatenate(same)]
 
 
-def _examples(rounds: Rounds, first_tree: int) -> NDArray[np.int64]:
-    """For each subtree: a tree that holds it, its node there, and its depth or WHOLE."""
-    nodes = np.concatenate([subtrees.example for subtrees in rounds.each])
-    trees = rounds.forest.offsets.searchsorted(nodes, "right") - 1
-    depths = np.repeat(np.arange(len(rounds)), np.diff(rounds.bounds))
-    if rounds.view.depth is None:
-        depths[:] = WHOLE
-    return np.column_stack([trees + first_tree, nodes - rounds.forest.offsets[trees], depths])
-
-
 def _add_rows(totals: NDArray[Any], places: NDArray[Any], rows: NDArray[Any], source: Any) -> None:
     """``totals[places] += source[rows]``, where places repeat."""
     distinct, places = np.unique(places, return_inverse=True)
@@ -48,8 +45,8 @@ def _add_rows(totals: NDArray[Any], places: NDArray[Any], rows: NDArray[Any], so
 
 
 def rank_subtrees(
-    forest: Forest, shares: Iterable[Shares], inside: NDArray[np.bool_], ordered: bool, k: int
-) -> list[list[Motif]]:
+    shares: Iterable[Shares], inside: NDArray[np.bool_], ordered: bool, k: int
+) -> list[list[Any]]:
     """The best `k` for each output. `inside` says which trees belong to each.
 
     A subtree scores its mean share in the trees inside, times the part of its frequency there that
@@ -58,23 +55,30 @@ def rank_subtrees(
     table, n_inside = KeyTable(), inside.sum(axis=0)
     counted = np.column_stack([inside, np.ones(len(inside))])
     sums, counts = np.zeros((0, len(n_inside)), "f4"), np.zeros((0, len(n_inside) + 1), "f4")
-    examples = np.zeros((0, 3), np.int64)
-    for rounds, owners, members, values in shares:
-        numbers = table.add(_plain_keys(rounds, ordered))
+    examples = np.zeros((0, 2), np.int64)  # a batch that holds the subtree, and its number there
+    batches: list[tuple[Rounds, str | None]] = []
+    views: dict[str | None, int] = {}
+    for each in shares:
+        rounds, view = each.rounds, views.setdefault(each.view, len(views))
+        numbers = table.add(_plain_keys(rounds, ordered) + np.uint64(view))
         if (lack := table.count - len(sums)) > 0:
             room = (0, max(lack, len(sums) // 2)), (0, 0)
             sums, counts, examples = (np.pad(each, room) for each in (sums, counts, examples))
-        examples[numbers] = _examples(rounds, owners[0])
-        _add_rows(sums, numbers[members], np.arange(len(members)), values * inside[owners])
-        trees = np.repeat(np.arange(len(rounds.forest)), rounds.forest.sizes * len(rounds))
-        _add_rows(counts, numbers[rounds.of_node().ravel()], trees + owners[0], counted)
+        examples[numbers, 0], examples[numbers, 1] = len(batches), np.arange(len(numbers))
+        batches.append((rounds, each.view))
+        helping = each.values * inside[each.owners]
+        _add_rows(sums, numbers[each.members], np.arange(len(helping)), helping)
+        trees = np.repeat(each.first + rounds.owners(), len(rounds))
+        _add_rows(counts, numbers[rounds.of_node().ravel()], trees, counted)
 
-    def motif(number: int, score: float) -> Motif:
-        tree, node, depth = examples[number].tolist()
-        subtree = forest[tree].subtree(node)._cut(None if depth == WHOLE else depth)
-        return Motif(subtree._as_forest()._without_features()[0], float(score))
+    def motif(number: int, score: float) -> Motif | ViewMotif:
+        (rounds, view), own = batches[examples[number, 0]], int(examples[number, 1])
+        round_ = bisect(rounds.bounds, own) - 1
+        node = rounds.each[round_].example[own - rounds.bounds[round_]]
+        found = rounds.subtree(node, round_)._bare(), float(score)
+        return Motif(*found) if view is None else ViewMotif(*found, view)
 
-    def ranked(output: int, n_trees: int) -> list[Motif]:
+    def ranked(output: int, n_trees: int) -> list[Any]:
         helping = np.flatnonzero(sums[:, output] > 0)
         here = counts[helping, output]
         elsewhere = (counts[helping, -1] - here) * n_trees / max(1, len(inside) - n_trees)

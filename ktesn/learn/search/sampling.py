@@ -4,35 +4,49 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from sklearn.model_selection import check_cv
 
 from ktesn._utils.checks import check_integer, is_integer
-from ktesn.learn.search.folds import Folds, Split
+from ktesn.kernels.equality import equal_examples
+from ktesn.learn.targets import Split
 from ktesn.trees import Forest
 
 FEW_TREES = 1000  # below this, five folds are cheap and three are noisy
-MANY_GROUPS = 2000  # above this, stratifying groups is slow and hardly matters
+ENOUGH_DISTINCT = 12  # with fewer, new trees will be copies too, so a fold may hold out copies
 A_CLASS = 12  # a sample drops classes before it lets their mean size fall below this
+MOST_UNSEEN = 0.25  # of the held-out trees, the share whose class their fold may lack
 
 
-def _ranks(strata: NDArray[Any], shuffled: NDArray[Any]) -> NDArray[Any]:
-    """Each tree's place within its stratum, in the shuffled order."""
-    counts, ranks = np.bincount(strata), np.empty(len(strata), np.int64)
-    by_stratum = shuffled[np.argsort(strata[shuffled], kind="stable")]
-    ranks[by_stratum] = np.arange(len(strata)) - np.repeat(np.cumsum(counts) - counts, counts)
-    return ranks
+def strata_of(y: NDArray[Any], classifies: bool) -> NDArray[Any]:
+    return np.unique(y, return_inverse=True)[1] if classifies else np.zeros(len(y), int)
+
+
+def numbered_groups(forest: Forest, groups: Any) -> NDArray[Any] | None:
+    if groups is None:
+        return None
+    if np.shape(groups) != forest.shape:
+        raise ValueError(f"groups must have the shape {forest.shape}, not {np.shape(groups)}")
+    return np.unique(groups, return_inverse=True)[1]
+
+
+def _random(seed: int) -> np.random.RandomState:
+    return np.random.RandomState(seed % 2**32)  # its stream is the same in every NumPy
 
 
 class Sampler:
-    """`strata` are the classes' numbers, or all 0 for regression."""
+    """`strata` are the classes' numbers, or all 0 for regression. `whole` numbers any groups."""
 
-    def __init__(self, strata: NDArray[Any], seed: int) -> None:
-        random = np.random.RandomState(seed % 2**32)  # its stream is the same in every NumPy
-        self.strata, self.counts = strata, np.bincount(strata)
-        self.ranks = _ranks(strata, random.permutation(len(strata)))
+    def __init__(self, strata: NDArray[Any], seed: int, whole: NDArray[Any] | None = None) -> None:
+        random, self.strata, self.counts = _random(seed), strata, np.bincount(strata)
+        shuffled, ranks = random.permutation(len(strata)), np.empty(len(strata))
+        ranks[shuffled[np.argsort(strata[shuffled], kind="stable")]] = np.arange(len(strata))
+        ranks -= (np.cumsum(self.counts) - self.counts)[strata]
         self.class_order = random.permutation(len(self.counts))
-        # Every start of this order holds the classes in their true proportions.
-        self.order = np.argsort(self.ranks / self.counts[strata], kind="stable")
+        # Every start of this order holds the classes in their true proportions, or whole groups.
+        places = ranks / self.counts[strata] if whole is None else shuffled[whole]
+        self.order = np.argsort(places, kind="stable")
 
     def take(self, count: int) -> NDArray[Any]:
         """About `count` trees, by class, so that the solver reads a machine's rows in runs."""
@@ -42,42 +56,93 @@ class Sampler:
         rows = np.sort(self.order[np.isin(self.strata[self.order], classes)][:count])
         return rows[np.argsort(self.strata[rows], kind="stable")]
 
-    def splits(self, cv: Any, forest: Forest, y: NDArray[Any], groups: Any) -> list[Split]:
-        if groups is not None and np.shape(groups) != forest.shape:
-            raise ValueError(f"groups must have the shape {forest.shape}, not {np.shape(groups)}")
-        if cv is not None and not is_integer(cv):
-            made = check_cv(cv).split(forest, y, groups)
-            every = np.arange(len(forest))
-            return [(every[train], every[test]) for train, test in made]
-        default = 5 if len(forest) < FEW_TREES else 3
-        count = default if cv is None else check_integer("cv", cv, least=2)
-        folds = self._dealt(count) if groups is None else self._by_group(count, groups)
-        folds[self.counts[self.strata] == 1] = -1  # a class of one can only be learnt, not tested
-        tested = np.unique(folds[folds >= 0])
-        return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in tested]
 
-    def _dealt(self, count: int) -> NDArray[Any]:
-        return (self.ranks + (np.cumsum(self.counts) - self.counts)[self.strata]) % count
-
-    def _by_group(self, count: int, groups: Any) -> NDArray[Any]:
-        numbers = np.unique(groups, return_inverse=True)[1]
-        n_groups, folds = numbers.max() + 1, np.empty(len(numbers), np.int64)
-        if n_groups < 2:
-            raise ValueError("cross-validation needs two groups or more")
-        stratified = n_groups <= MANY_GROUPS and self.counts.min() >= count
-        splitter = (StratifiedGroupKFold if stratified else GroupKFold)(min(count, n_groups))
-        for fold, (_, test) in enumerate(splitter.split(numbers, self.strata, numbers)):
-            folds[test] = fold
-        return folds
+def _lone(units: NDArray[Any], strata: NDArray[Any]) -> NDArray[np.bool_]:
+    """The trees of units whose classes no other unit has. Those can be learnt, but not tested."""
+    n_strata = strata.max() + 1
+    n_holders = np.bincount(np.unique(units.astype(np.int64) * n_strata + strata) % n_strata)
+    return np.bincount(units, n_holders[strata] > 1)[units] == 0
 
 
-def restricted(folds: Folds, rows: NDArray[Any], strata: NDArray[Any] | None) -> Folds:
-    """The folds among these rows alone, without any that then has nothing to learn or to test."""
-    places = np.full(len(folds.y), -1)
-    places[rows] = np.arange(len(rows))
-    splits = []
-    for split in folds.splits:
-        train, test = (places[part][places[part] >= 0] for part in split)
-        if len(train) and len(test) and (strata is None or np.ptp(strata[rows[train]]) > 0):
-            splits.append((train, test))
-    return Folds(folds.y[rows], folds.weights[rows], splits, folds.weighted)
+def _units(forest: Forest, strata: NDArray[Any], groups: Any, n_folds: int) -> NDArray[Any]:
+    """The same number for trees that share a fold: those of a group, and copies."""
+    units, apart = equal_examples(forest), numbered_groups(forest, groups)
+    if apart is None:
+        apart = np.arange(len(forest))
+    elif apart.max() == 0:
+        raise ValueError("cross-validation needs two groups or more")
+    else:
+        ends = apart.max() + 1 + units
+        links = coo_array((np.ones(len(units)), (apart, ends)), (ends.max() + 1,) * 2)
+        units = connected_components(links, directed=False)[1][apart]
+    enough = units.max() + 1 >= max(ENOUGH_DISTINCT, n_folds)
+    return units if enough and _lone(units, strata).mean() <= 0.5 else apart
+
+
+def _dealt(units: NDArray[Any], strata: NDArray[Any], n_folds: int, seed: int) -> NDArray[Any]:
+    """Each tree's fold. Units are dealt by their rarest class, the largest first."""
+    by_rarity = np.argsort(-np.bincount(strata)[strata], kind="stable")
+    of_units = np.empty(units.max() + 1, np.int64)
+    of_units[units[by_rarity]] = strata[by_rarity]  # the last assignment stays
+    shuffled = _random(seed).permutation(len(of_units))
+    order = shuffled[np.lexsort((-np.bincount(units)[shuffled], of_units[shuffled]))]
+    return np.argsort(order)[units] % n_folds
+
+
+def _splits_of(folds: NDArray[Any]) -> list[Split]:
+    tested = np.unique(folds[folds >= 0])
+    return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in tested]
+
+
+def _own_splits(
+    forest: Forest, strata: NDArray[Any], groups: Any, n_folds: int, seed: int, test_lone: bool
+) -> list[Split]:
+    units = _units(forest, strata, groups, n_folds)
+    folds = _dealt(units, strata, n_folds, seed)
+    if groups is not None:
+        _check_classes(_splits_of(folds), strata)
+    return _splits_of(folds if test_lone else np.where(_lone(units, strata), -1, folds))
+
+
+def cross_validation(
+    forest: Forest, y: Any, n_folds: int, *, classifies: bool, groups: Any = None, seed: int = 0
+) -> list[Split]:
+    """Stratified folds, in which equal trees and the trees of one group stay together."""
+    check_integer("the number of folds", n_folds, least=2, most=max(2, len(forest)))
+    strata = strata_of(y, classifies)
+    # A lone class counts as missed, unless its fold would have just one class left to learn.
+    return _own_splits(forest, strata, groups, n_folds, seed, test_lone=strata.max() != 1)
+
+
+def search_splits(
+    cv: Any, forest: Forest, y: NDArray[Any], groups: Any, classifies: bool, seed: int
+) -> list[Split]:
+    if cv is not None and not is_integer(cv):
+        return given_splits(cv, forest, y, groups, classifies)
+    default = 5 if len(forest) < FEW_TREES else 3
+    n_folds = default if cv is None else check_integer("cv", cv, least=2)
+    return _own_splits(forest, strata_of(y, classifies), groups, n_folds, seed, test_lone=False)
+
+
+def given_splits(cv: Any, forest: Forest, y: Any, groups: Any, classifies: bool) -> list[Split]:
+    made, every = check_cv(cv, y, classifier=classifies), np.arange(len(forest))
+    splits = [(every[train], every[test]) for train, test in made.split(forest, y, groups)]
+    if classifies:
+        _check_classes(splits, strata_of(y, True))
+    return splits
+
+
+def _check_classes(splits: list[Split], strata: NDArray[Any]) -> None:
+    """Refuse folds that test classes which they do not train on, as unshuffled folds may."""
+    counts, lacking, n_unseen = np.bincount(strata), [], 0.0
+    for number, (train, test) in enumerate(splits, 1):
+        known = np.bincount(strata[train], minlength=len(counts)) > 0
+        unseen = (~known & (counts > 1))[strata[test]].sum()
+        n_unseen += np.inf if unseen and known.sum() < 2 else unseen
+        lacking += [str(number)] * bool(unseen)
+    if n_unseen > MOST_UNSEEN * sum(len(test) for _, test in splits):
+        raise ValueError(
+            f"of the {len(splits)} folds, the training trees of {', '.join(lacking[:10])} lack a "
+            "class that is held out there; use stratified or shuffled folds, and groups that "
+            "spread each class"
+        )

@@ -1,17 +1,15 @@
-"""A setting is a plain dict that describes a model.
+"""A setting describes a model: the terms of its kernel, and the parameters of its machine."""
 
-It holds the machine's parameters and those of the leading KTESN. Under "added" it may list more
-terms of the kernel, each with a "weight". A term with a "kind" is a VectorKernel.
-"""
-
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import fields
-from typing import Any
+from dataclasses import dataclass, fields, replace
+from functools import reduce
+from typing import Any, ClassVar, Self
 
 from ktesn.engine import KernelParameters
 from ktesn.kernels import KTESN, TreeKernel, VectorKernel
 
-Setting = dict[str, Any]
+Parameters = dict[str, Any]
 
 MACHINE = "C", "multi_class", "alpha"
 OF_VECTORS = "vector_kernel", "vector_weight", "vector_gamma", "vector_combine"
@@ -19,7 +17,7 @@ DEFAULTS = {field.name: field.default for field in fields(KernelParameters)}
 OF_THE_ESTIMATOR = "n_jobs", "progress", "label_vectors"
 
 
-def checked_fixed(fixed: Any, machine: tuple[str, ...]) -> Setting:
+def checked_fixed(fixed: Any, machine: tuple[str, ...]) -> Parameters:
     """The parameters that a user keeps out of the search."""
     if not isinstance(fixed, Mapping | None):
         raise ValueError(f'fixed must be a dict, such as {{"depth": 2}}, not {fixed!r}')
@@ -30,43 +28,122 @@ def checked_fixed(fixed: Any, machine: tuple[str, ...]) -> Setting:
     return dict(fixed or {})
 
 
-def lead_of(setting: Setting) -> Setting:
-    return {name: value for name, value in setting.items() if name in DEFAULTS}
+def _only(names: Any, parameters: Parameters) -> Parameters:
+    return {name: value for name, value in parameters.items() if name in names}
 
 
-def machine_of(setting: Setting) -> Setting:
-    return {name: value for name, value in setting.items() if name in MACHINE}
+@dataclass(frozen=True)
+class Term(ABC):
+    """One kernel of a sum. If it is a `product`, it multiplies the terms before it instead."""
+
+    kind: ClassVar[type[TreeKernel]]
+    parameters: Parameters
+    view: str | None = None
+    weight: float = 1
+    product: bool = False
+
+    def __or__(self, changes: Parameters) -> Self:
+        return replace(self, parameters=self.parameters | changes)
+
+    @property
+    def grows_with_size(self) -> bool:
+        return not self.parameters.get("normalize", True)
+
+    @abstractmethod
+    def held_to(self, fixed: Parameters) -> Self:
+        """The nearest term that is valid and keeps what is fixed."""
+
+    def _plain_kernel(self, label_vectors: Any) -> TreeKernel:
+        return self.kind(**self.parameters)
+
+    def kernel(self, label_vectors: Any) -> TreeKernel:
+        kernel = self._plain_kernel(label_vectors)
+        kernel = kernel if self.view is None else kernel.on(self.view)
+        return kernel if self.weight == 1 else kernel * self.weight
+
+    def as_dict(self) -> Parameters:
+        own = {"kernel": self.kind.__name__, "view": self.view, "product": self.product}
+        own = {name: value for name, value in own.items() if value not in (None, False, "KTESN")}
+        return own | self.parameters
 
 
-def _term_kernel(term: Setting, label_vectors: Any) -> TreeKernel:
-    if "kind" in term:
-        return VectorKernel(term["kind"], term.get("gamma"), normalize=term["normalize"])
-    # Only terms that are meant for vectors read the nodes' features, and only those take these.
-    graded = term["epsilon"] != 0 and term.get("features", True)
-    return KTESN(**lead_of(term), label_vectors=label_vectors if graded else None)
+class Subtrees(Term):
+    kind = KTESN
+
+    def held_to(self, fixed: Parameters) -> Self:
+        fixed = _only(DEFAULTS, fixed)
+        own = self.parameters | fixed
+        if own["depth"] is None and own["parents"]:
+            own |= {"depth": 2} if "parents" in fixed else {"parents": False}
+        if not own["normalize"]:
+            own |= {"gamma": None}  # which would normalise
+        return self | own | fixed
+
+    def _plain_kernel(self, label_vectors: Any) -> TreeKernel:
+        # Only terms that are meant for vectors read the nodes' features, and only those take these.
+        graded = self.parameters["epsilon"] != 0 and self.parameters.get("features", True)
+        return KTESN(**self.parameters, label_vectors=label_vectors if graded else None)
 
 
-def kernel_of(setting: Setting, label_vectors: Any) -> TreeKernel:
-    kernel = _term_kernel(lead_of(setting), label_vectors)
-    for term in setting.get("added", ()):
-        added = term["weight"] * _term_kernel(term, label_vectors)
-        kernel = kernel * added if term.get("product") else kernel + added
-    return kernel
+class Vectors(Term):
+    kind = VectorKernel
+
+    def held_to(self, fixed: Parameters) -> Self:
+        product = fixed.get("vector_combine") == "product"
+        weight = fixed.get("vector_weight", 1 if product else self.weight)
+        own = {"gamma": fixed.get("vector_gamma")} | _only(["normalize"], fixed)
+        return replace(self | own, weight=weight, product=product)
 
 
-def _spelled_term(term: Setting) -> str:
-    name = "VectorKernel" if "kind" in term else "KTESN"
-    shown = (
-        f"{key}={value!r}"
-        for key, value in term.items()
-        if key == "kind" or (key in DEFAULTS and value != DEFAULTS[key])
-    )
-    return f"{name}({', '.join(shown)})"
+@dataclass(frozen=True)
+class Setting:
+    terms: tuple[Term, ...]
+    machine: Parameters
+
+    def __getitem__(self, name: str) -> Any:
+        """A parameter of the machine, or of the first term."""
+        return (self.machine if name in MACHINE else self.terms[0].parameters)[name]
+
+    def __or__(self, changes: Parameters) -> "Setting":
+        of_term = _only(changes.keys() - set(MACHINE), changes)
+        terms = self.terms[0] | of_term, *self.terms[1:]
+        return Setting(terms, self.machine | _only(MACHINE, changes))
+
+    def held_to(self, fixed: Parameters) -> "Setting":
+        terms = tuple(term.held_to(fixed) for term in self.terms)
+        return Setting(terms, self.machine | _only(self.machine, fixed))
+
+    def kernel(self, label_vectors: Any) -> TreeKernel:
+        def join(kernel: TreeKernel, term: Term) -> TreeKernel:
+            added = term.kernel(label_vectors)
+            return kernel * added if term.product else kernel + added
+
+        return reduce(join, self.terms[1:], self.terms[0].kernel(label_vectors))
+
+    def as_dict(self) -> Parameters:
+        """As users see it in `best_params_`, and as model files hold it."""
+        first, *others = self.terms
+        added = [{"weight": term.weight} | term.as_dict() for term in others]
+        return self.machine | first.as_dict() | ({"added": added} if added else {})
 
 
-def spelled(setting: Setting) -> list[str]:
-    """The kernel as code, a term a line."""
-    return [_spelled_term(lead_of(setting))] + [
-        f"{'*' if term.get('product') else '+'} {term['weight']:g} * {_spelled_term(term)}"
+def spelled(setting: Parameters) -> list[str]:
+    """The kernel of a `Setting.as_dict` as code, a term a line."""
+
+    def code(term: Parameters) -> str:
+        name, skipped = (
+            term.get("kernel", "KTESN"),
+            ("kernel", "view", "weight", "product", "added"),
+        )
+        defaults = {"gamma": None} if "kernel" in term else DEFAULTS
+        shown = (
+            f"{key}={value!r}"
+            for key, value in term.items()
+            if key not in (*skipped, *MACHINE) and value != defaults.get(key, ...)
+        )
+        return f"{name}({', '.join(shown)})" + (f".on({term['view']!r})" if "view" in term else "")
+
+    return [code(setting)] + [
+        f"{'*' if term.get('product') else '+'} {term['weight']:g} * {code(term)}"
         for term in setting.get("added", ())
     ]

@@ -4,17 +4,18 @@ Exact matches are cheap, so they are tuned first. Graded matches are tuned only 
 promise, or where labels are vectors. Last, the best of each kind are added up.
 """
 
-from scipy.sparse import issparse
-
 from ktesn.learn.search.climbing import Climber, best_of
-from ktesn.learn.search.settings import DEFAULTS, OF_VECTORS, Setting, lead_of, machine_of
-from ktesn.learn.search.trials import Trial
+from ktesn.learn.search.settings import DEFAULTS, OF_VECTORS, Parameters, Setting, Subtrees, Vectors
+from ktesn.learn.search.trials import LEAST_TREES, Trial
+from ktesn.trees.rounds import Rounds, View
 
-BAG = {"depth": 0, "epsilon": 0, "ordered": False, "parents": False}
+FLAT = {"depth": 0, "ordered": False, "parents": False}
+BAG = FLAT | {"epsilon": 0}
 EXACT = BAG | {"counts": "sqrt", "idf": False, "gamma": None, "normalize": True}
 SIZED = {"normalize": False, "counts": "all", "idf": False}
-STATES = EXACT | {"depth": None, "epsilon": 1, "n_units": 25, "max_degree": "typical"}
-NEAR = EXACT | {"epsilon": "auto", "n_units": 64, "sigma": 0.5}
+GRADED = EXACT | {"exponent": 1}
+STATES = GRADED | {"depth": None, "epsilon": 1, "n_units": 25, "max_degree": "typical"}
+NEAR = GRADED | {"epsilon": "auto", "n_units": 64, "sigma": 0.5}
 
 DEPTHS, DEEP = (0, 1, 2, 3, 4, 6, 9), 6
 GAMMAS = None, 0.5, 1, 2, 4
@@ -49,14 +50,24 @@ def _exact(climber: Climber, start: Setting) -> Trial:
     return best
 
 
+def _n_subtrees(climber: Climber) -> int:
+    return Rounds(climber.trials.evaluator.grams.trees, View(None, False, True)).bounds[-1]
+
+
+def _within(climber: Climber, n_subtrees: int) -> Climber:
+    return climber.on(
+        max(LEAST_TREES, len(climber.trials.rows) * n_subtrees // _n_subtrees(climber))
+    )
+
+
 def _states(climber: Climber, exact: Trial, start: Setting, n_subtrees: int) -> list[Trial]:
     """The paper's kernel at its best, and with a second sigma; nothing if it shows no promise."""
     start = start | {"gamma": exact.setting["gamma"]}
-    screen = climber.within(n_subtrees)
+    screen = _within(climber, n_subtrees)
     shots = [{"ordered": True, "sigma": 3}, {"ordered": True, "sigma": 10}, {"sigma": 10}]
     rival = screen.attempt(exact.setting)
     best = best_of(*(screen.attempt(start | shot) for shot in shots))
-    if not best_of(best, screen.add(rival, lead_of(best.setting))).clearly_beats(rival):
+    if not best_of(best, screen.add(rival, best.setting.terms[0])).clearly_beats(rival):
         return []
     best = screen.walk(screen.walk(best, "epsilon", EPSILONS), "sigma", SIGMAS)
     best = climber.walk(climber.attempt(best.setting), "gamma", GAMMAS)
@@ -66,63 +77,69 @@ def _states(climber: Climber, exact: Trial, start: Setting, n_subtrees: int) -> 
 
 def _near(climber: Climber, start: Setting) -> Trial:
     """Graded matches between the vectors of labels, or between the features of nodes."""
-    small = climber.within(MANY_SUBTREES)
+    small = _within(climber, MANY_SUBTREES)
     best = best_of(*(small.attempt(start | {"depth": depth}) for depth in (0, 1, 2)))
-    if small.trials.n_subtrees <= FEW_SUBTREES:
+    if _n_subtrees(small) <= FEW_SUBTREES:
         best = small.along(best, "epsilon", "10%", "50%", "100%")
     return climber.attempt(_gamma(small, small.flip(best, "idf")).setting)
 
 
-def _with_vectors(climber: Climber, best: Trial, linear: bool) -> Trial:
-    fixed = {name.removeprefix("vector_"): climber.fixed.get(name) for name in OF_VECTORS}
-    term = {"normalize": climber.fixed.get("normalize", True)}
-    if fixed["combine"] == "product":
-        term |= {"product": True, "weight": 1}
-    term |= {name: fixed[name] for name in ("gamma", "weight") if fixed[name] is not None}
-    kinds = ["linear"] if linear else ["rbf", "linear"]
-    if fixed["kernel"] or fixed["gamma"]:
-        kinds = [fixed["kernel"] or "rbf"]
-    combined = best_of(*(climber.add(best, {"kind": kind} | term, 0.5) for kind in kinds))
-    return combined if any(fixed.values()) else best_of(best, combined)
+def _with_vectors(climber: Climber, best: Trial) -> Trial:
+    fixed = climber.fixed
+    if climber.trials.task.forest.vectors is None and not fixed.keys() & OF_VECTORS:
+        return best
+    kinds = ["rbf"] if fixed.get("vector_gamma") else ["rbf", "linear"]
+    kinds = [fixed["vector_kernel"]] if fixed.get("vector_kernel") else kinds
+    terms = (Vectors({"kind": kind, "normalize": True}) for kind in kinds)
+    combined = best_of(*(climber.add(best, term, 0.5) for term in terms))
+    return combined if any(map(fixed.get, OF_VECTORS)) else best_of(best, combined)
 
 
-def _bag_of_labels(climber: Climber, exact: Trial, by_label: Setting) -> Trial:
-    """The control. It gets the options that helped the exact kernel, so as not to flatter that."""
-    control = climber._replace(fixed=climber.fixed | BAG | by_label)
-    return control.settle(control.walk(control.attempt(exact.setting), "gamma", GAMMAS))
+def _summed(climber: Climber, trials: list[Trial]) -> Trial:
+    best, *others = sorted(trials, key=lambda trial: -trial.mean)
+    for other in others:
+        if other.setting.terms[0] != best.setting.terms[0]:
+            best = best_of(best, climber.add(best, other.setting.terms[0]))
+    return climber.settle(_with_vectors(climber, best))
 
 
 def search(climber: Climber, seed: int, linear: bool) -> tuple[Trial, Trial]:
-    """The best setting, and the best bag of labels. If `linear`, vectors enter linearly."""
+    """The best setting, and the best that ignores structure."""
     task = climber.trials.task
     near = task.forest.features is not None or task.label_vectors is not None
     by_label = {"features": False} if near else {}
     seeded = {} if seed == DEFAULTS["random_state"] else {"random_state": seed}
+    machine = climber.machine.start
+    if task.classifies and (linear or len(task.sampler.counts) > MOST_PAIRED):
+        machine = machine | {"multi_class": "ovr"}
+
+    def setting(parameters: Parameters, machine: Parameters) -> Setting:
+        return Setting((Subtrees(parameters),), machine)
 
     # A fixed radius makes even the first stage graded, and then it takes the vectors.
-    start = climber.machine.start | EXACT | (seeded if climber.fixed.get("epsilon") else by_label)
-    if len(task.sampler.counts) > MOST_PAIRED:
-        start["multi_class"] = "ovr"
-    exact = _exact(climber, start)
-    terms = [exact]
+    start = setting(EXACT | (seeded if climber.fixed.get("epsilon") else by_label), machine)
+    hashed = climber._replace(fixed=climber.fixed | {"gamma": None}) if linear else climber
+    exact = _exact(hashed, start)
+    terms, rich = [exact], []
     if not task.classifies:  # a target may well grow with the tree
         sized = climber.settle(climber.attempt(exact.setting | SIZED))
         if sized.mean > exact.mean:
             terms = [best_of(sized, _exact(climber, start | SIZED))]
     if climber.fixed.get("epsilon") != 0:
-        graded = machine_of(exact.setting) | seeded
+        machine = exact.setting.machine
         effort = FEW_SUBTREES if exact.clearly_beats(climber.attempt(start)) else MANY_SUBTREES
-        terms += _states(climber, exact, STATES | by_label | graded, effort)
+        if not linear:
+            terms += _states(climber, exact, setting(STATES | by_label | seeded, machine), effort)
         if near:
-            terms.append(_near(climber, NEAR | graded | {"counts": exact.setting["counts"]}))
-    bag = _bag_of_labels(climber, terms[0], by_label)
-    if climber.allowed(bag.setting) == bag.setting:
-        terms[0] = best_of(terms[0], bag)
-
-    best, *others = sorted(terms, key=lambda trial: -trial.mean)
-    for other in others:
-        if lead_of(other.setting) != lead_of(best.setting):
-            best = best_of(best, climber.add(best, lead_of(other.setting)))
-    if task.forest.vectors is not None or climber.fixed.keys() & OF_VECTORS:
-        best = _with_vectors(climber, best, linear or issparse(task.forest.vectors))
-    return climber.settle(best), bag
+            counts = {"counts": exact.setting["counts"]}
+            rich.append(_near(climber, setting(NEAR | seeded | counts, machine)))
+    control = climber._replace(fixed=climber.fixed | FLAT)
+    flat = [
+        control.settle(control.walk(control.attempt(each.setting), "gamma", GAMMAS))
+        for each in (terms[0], *rich)
+    ]
+    bag = _summed(control, flat)
+    if bag.setting.held_to(climber.fixed) != bag.setting:
+        return _summed(climber, terms + rich), bag
+    terms[0] = best_of(terms[0], flat[0])
+    return best_of(_summed(climber, terms + rich), bag), bag

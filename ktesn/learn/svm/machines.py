@@ -25,6 +25,13 @@ class Verdict(NamedTuple):
     predictions: NDArray[Any]
     scores: NDArray[np.float64]  # as scikit-learn's: one for each class, or just one for two
 
+    @classmethod
+    def of_scores(cls, classes: NDArray[Any], scores: NDArray[np.float64]) -> "Verdict":
+        """From a column for each class, or from one that is positive for the second of two."""
+        if len(classes) == 2:
+            return cls(classes, classes[(scores[:, 0] > 0).astype(int)], scores[:, 0])
+        return cls(classes, classes[scores.argmax(axis=1)], scores)
+
 
 @dataclass(frozen=True)
 class Machines:
@@ -40,7 +47,7 @@ class Machines:
     pairwise: bool
     iterations: NDArray[np.int64]
 
-    def _pairs(self) -> tuple[Any, Any]:
+    def pairs(self) -> tuple[Any, Any]:
         """Which class each machine favours when positive, and when not; sparse and one-hot."""
         n_classes = len(self.classes)
         one_hot = csr_array(np.eye(n_classes))
@@ -51,34 +58,27 @@ class Machines:
         """If pairwise, each class's votes and then each one's margin; else the values."""
         if not self.pairwise:
             return values
-        first, second = self._pairs()
+        first, second = self.pairs()
         return np.hstack([(values > 0) @ first + (values <= 0) @ second, values @ (first - second)])
 
     def _verdict(self, tallies: NDArray[np.float64]) -> Verdict:
         """As in LIBSVM, a tie of votes goes to the first class."""
-        if self.pairwise:
-            votes, margins = np.hsplit(tallies, 2)
-            winners = votes.argmax(axis=1)
-            scores = votes + margins / (3 * (np.abs(margins) + 1))  # never turns a vote
-        elif len(self.classes) == 2:
-            winners, scores = (tallies[:, 0] > 0).astype(int), tallies[:, 0]
-        else:
-            winners, scores = tallies.argmax(axis=1), tallies
-        return Verdict(self.classes, self.classes[winners], scores)
+        if not self.pairwise:
+            return Verdict.of_scores(self.classes, tallies)
+        votes, margins = np.hsplit(tallies, 2)
+        scores = votes + margins / (3 * (np.abs(margins) + 1))  # never turns a vote
+        return Verdict(self.classes, self.classes[votes.argmax(axis=1)], scores)
 
-    def by_class(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
-        return self._verdict(self._tallies(values)).scores
-
-    def choose(self, values: NDArray[np.float64]) -> NDArray[Any]:
-        return self._verdict(self._tallies(values)).predictions
+    def verdict(self, values: NDArray[np.float64]) -> Verdict:
+        return self._verdict(self._tallies(values))
 
     def contest(self, values: NDArray[np.float64]) -> tuple[Any, Any, NDArray[np.float64]]:
         """One tree's class, its closest rival, and the signs by which `values` make the margin."""
-        winner = self.classes.searchsorted(self.choose(values[np.newaxis])[0])
+        winner = self.classes.searchsorted(self.verdict(values[np.newaxis]).predictions[0])
         if len(self.classes) == 2:
             return self.classes[winner], self.classes[1 - winner], np.array([2.0 * winner - 1])
         if self.pairwise:
-            first, second = (side.toarray().T for side in self._pairs())
+            first, second = (side.toarray().T for side in self.pairs())
             signs = first[winner] * second - second[winner] * first
         else:
             signs = np.eye(len(values))[winner] - np.eye(len(values))

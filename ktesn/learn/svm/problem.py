@@ -1,6 +1,5 @@
 """What a support vector classifier is trained on."""
 
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,14 +35,3 @@ def merge(
     _, firsts, rows = np.unique(keys, return_index=True, return_inverse=True)
     merged = np.bincount(rows, weights[kept]).astype(np.float64)
     return Problem(classes, kept[firsts], groups[kept[firsts]], codes[firsts], merged)
-
-
-def training_parts(
-    groups: NDArray[Any],
-    y: NDArray[Any],
-    sample_weight: NDArray[np.float64],
-    class_weight: Any,
-    splits: Iterable[tuple[Any, Any]],
-) -> list[Problem]:
-    """A problem for each split. Its samples count within the split's training part."""
-    return [merge(groups[part], y[part], sample_weight[part], class_weight) for part, _ in splits]
