@@ -1,0 +1,92 @@
+/* Plain C, whose loops over the units go through the vector lanes. */
+#include <math.h>
+
+#include "pooling.h"
+#include "simd/loops.h"
+
+#define EVERY_UNIT(u) ACROSS(u, KTESN_UNITS)
+#define GRID 0x1p20f /* states are multiples of 1 / GRID, so that their sums are exact */
+#define RUN 1024     /* so many states times GRID add up within 32 bits */
+
+TARGET static inline void activate(const float *restrict net, float *restrict state) {
+    const float rounder = 0x1.8p23f / GRID;
+    EVERY_UNIT(u) state[u] = (net[u] / sqrtf(1 + net[u] * net[u]) + rounder) - rounder;
+}
+
+TARGET static inline void first_round(const ktesn_pooling *p) {
+    for (int64_t node = 0; node < p->n_nodes && !*p->stop; node++) {
+        ktesn_state net;
+        EVERY_UNIT(u) net[u] = p->of_labels[p->labels[node]][u];
+        for (int64_t i = p->starts[node]; i < p->starts[node + 1]; i++) {
+            const ktesn_state *weights = p->of_channels + 3 * (int64_t)p->channels[i];
+            const float rank = (float)p->ranks[i], centre = (float)p->centres[p->channels[i]];
+            EVERY_UNIT(u) net[u] += weights[0][u] + rank * weights[1][u] + centre * weights[2][u];
+        }
+        memcpy(p->inputs[node], net, sizeof net);
+        activate(net, p->states[node]);
+    }
+}
+
+/* In preorder a node's children still have their last states, and its parent has left a message. */
+TARGET static inline void next_round(const ktesn_pooling *p) {
+    EVERY_UNIT(u) p->messages[0][u] = 0;
+    for (int64_t node = 0; node < p->n_nodes && !*p->stop; node++) {
+        const int32_t degree = p->degrees[node], depth = p->depths[node];
+        ktesn_state net;
+        EVERY_UNIT(u) net[u] = p->inputs[node][u] + p->messages[depth][u];
+        if (degree) {
+            double sum[KTESN_UNITS] = {0};
+            for (int64_t child = node + 1; child < node + p->sizes[node]; child += p->sizes[child])
+                EVERY_UNIT(u) sum[u] += p->states[child][u];
+            const float scale = 1 / sqrtf((float)degree);
+            ktesn_state below, message = {0};
+            EVERY_UNIT(u) below[u] = (float)sum[u] * scale;
+            for (int from = 0; from < KTESN_UNITS; from++) EVERY_UNIT(u) {
+                net[u] += below[from] * p->from_children[from][u];
+                message[u] += p->states[node][from] * p->from_parent[from][u];
+            }
+            memcpy(p->messages[depth + 1], message, sizeof message);
+        }
+        activate(net, p->states[node]);
+    }
+}
+
+TARGET static inline void pool_round(const ktesn_pooling *p, ktesn_pool pools[2]) {
+    int64_t counts[2] = {0}, totals[2][2][KTESN_UNITS] = {{{0}}};
+    ktesn_state least[2], greatest[2];
+    EACH(leaf, 2) EVERY_UNIT(u) least[leaf][u] = 1, greatest[leaf][u] = -1;
+    for (int64_t first = 0; first < p->n_nodes && !*p->stop; first += RUN) {
+        int32_t sums[2][2][KTESN_UNITS] = {{{0}}};
+        for (int64_t node = first; node < first + RUN && node < p->n_nodes; node++) {
+            const int leaf = !p->degrees[node];
+            counts[leaf]++;
+            EVERY_UNIT(u) {
+                const float x = p->states[node][u];
+                sums[leaf][0][u] += (int32_t)(x * GRID);
+                sums[leaf][1][u] += (int32_t)(x * GRID * x);
+                least[leaf][u] = x < least[leaf][u] ? x : least[leaf][u];
+                greatest[leaf][u] = x > greatest[leaf][u] ? x : greatest[leaf][u];
+            }
+        }
+        EACH(leaf, 2) EACH(power, 2) EVERY_UNIT(u) totals[leaf][power][u] += sums[leaf][power][u];
+    }
+    EACH(leaf, 2) EVERY_UNIT(u) {
+        const double count = (double)counts[leaf] * GRID;
+        const double mean = (double)totals[leaf][0][u] / count;
+        const double variance = (double)totals[leaf][1][u] / count - mean * mean;
+        const int varies = least[leaf][u] < greatest[leaf][u] && variance > 0;
+        pools[leaf].mean[u] = counts[leaf] ? mean : NAN;
+        pools[leaf].variance[u] = !counts[leaf] ? NAN : varies ? variance : 0;
+        pools[leaf].least[u] = counts[leaf] ? least[leaf][u] : NAN;
+        pools[leaf].greatest[u] = counts[leaf] ? greatest[leaf][u] : NAN;
+    }
+}
+
+TARGET void VARIANT(ktesn_pool_states)(const ktesn_pooling *pooling) {
+    const ktesn_pooling p = *pooling;
+    for (int64_t round = 0; round < p.n_rounds; round++) {
+        if (round) next_round(&p);
+        else first_round(&p);
+        pool_round(&p, p.pools + 2 * round);
+    }
+}

@@ -1,0 +1,2 @@
+#define BODY "ranks/ranks_body.h"
+#include "simd/avx512.h"

@@ -1,0 +1,131 @@
+"""Plain statistics of each tree's numbers. It trusts the arrays that `profiler.py` passes.
+
+A channel is a kind of number. Node v has the numbers from `starts[v]` up to `starts[v + 1]`.
+"""
+
+from libc.math cimport NAN, frexp, ldexp, sqrt
+from libc.stdint cimport int32_t, int64_t
+
+import numpy as np
+
+
+cdef struct Cell:
+    double mean, least, greatest, spread, sum, count, rank
+    double scale, rounder
+
+STATISTICS = "mean", "least", "greatest", "spread", "sum", "count", "mean rank"
+
+
+def node_depths(const int32_t[::1] parents):
+    result = np.zeros(parents.shape[0], np.int32)
+    cdef int32_t[::1] depths = result
+    cdef Py_ssize_t node
+    with nogil:
+        for node in range(parents.shape[0]):
+            if parents[node] >= 0:
+                depths[node] = depths[parents[node]] + 1
+    return result
+
+
+def merge_numbers(
+    const int32_t[:, ::1] dense,
+    const int32_t[::1] nodes,
+    const int32_t[::1] channels,
+    const double[::1] values,
+):
+    """The starts, channels and values of all numbers: first a channel for each row of `dense`,
+    then the entries, which are sorted by node, without those of the channel -1."""
+    cdef Py_ssize_t node, row, i = 0, count = 0, room = dense.size + nodes.shape[0]
+    arrays = np.zeros(dense.shape[1] + 1, np.int64), np.empty(room, np.int32), np.empty(room)
+    cdef int64_t[::1] starts = arrays[0]
+    cdef int32_t[::1] all_channels = arrays[1]
+    cdef double[::1] all_values = arrays[2]
+    with nogil:
+        for node in range(dense.shape[1]):
+            for row in range(dense.shape[0]):
+                all_channels[count], all_values[count] = <int32_t>row, dense[row, node]
+                count += 1
+            while i < nodes.shape[0] and nodes[i] == node:
+                all_channels[count], all_values[count] = channels[i], values[i]
+                count += channels[i] >= 0
+                i += 1
+            starts[node + 1] = count
+    return arrays[0], arrays[1][:count], arrays[2][:count]
+
+
+cdef inline void bound(Cell *cell, double value) noexcept nogil:
+    cell.least, cell.greatest = min(cell.least, value), max(cell.greatest, value)
+    cell.count += 1
+
+
+cdef inline void prepare(Cell *cell) noexcept nogil:
+    """Terms are scaled into [0, 1] and rounded just so far that their sums are exact."""
+    cdef int exponent
+    frexp(cell.greatest - cell.least, &exponent)
+    cell.scale = ldexp(1, -max(exponent, -1000))
+    frexp(cell.count, &exponent)
+    cell.rounder = ldexp(1, exponent)
+
+
+cdef inline void add(Cell *cell, double value, double rank) noexcept nogil:
+    cdef double term = (value - cell.least) * cell.scale
+    cell.sum += (term + cell.rounder) - cell.rounder
+    cell.spread += (term * term + cell.rounder) - cell.rounder
+    cell.rank += (rank + cell.rounder) - cell.rounder
+
+
+cdef inline void finish(Cell *cell) noexcept nogil:
+    cdef double above = cell.sum / cell.count
+    cell.spread = sqrt(max(0.0, cell.spread / cell.count - above * above)) / cell.scale
+    cell.mean = cell.least + above / cell.scale
+    cell.sum = cell.count * cell.least + cell.sum / cell.scale
+    cell.rank /= cell.count
+
+
+def summarise(
+    const int64_t[::1] offsets,
+    const int64_t[::1] starts,
+    const int32_t[::1] channels,
+    const double[::1] values,
+    const double[::1] ranks,
+    const int32_t[:, ::1] groups,
+    const int32_t[:, ::1] cell_of,
+    Py_ssize_t n_cells,
+    const int32_t[::1] stop,
+):
+    """The STATISTICS of each tree and cell, which the order of the nodes does not change.
+
+    A number of node v falls in cell_of[g, channel] for each g in groups[:, v]; -1 stands for none.
+    """
+    result = np.zeros((offsets.shape[0] - 1, n_cells, sizeof(Cell) // sizeof(double)))
+    result[:, :, 1:3] = np.inf, -np.inf
+    cdef double[:, :, ::1] out = result
+    cdef Py_ssize_t tree, again, slot, node, i, c
+    cdef const int32_t *row
+    cdef Cell *cells
+    with nogil:
+        for tree in range(out.shape[0]):
+            cells = <Cell *>&out[tree, 0, 0]
+            for again in range(2):
+                for slot in range(groups.shape[0]):
+                    for node in range(offsets[tree], offsets[tree + 1]):
+                        if groups[slot, node] < 0:
+                            continue
+                        row = &cell_of[groups[slot, node], 0]
+                        for i in range(starts[node], starts[node + 1]):
+                            if row[channels[i]] < 0:
+                                continue
+                            if again:
+                                add(cells + row[channels[i]], values[i], ranks[i])
+                            else:
+                                bound(cells + row[channels[i]], values[i])
+                    if stop[0]:
+                        break
+                for c in range(n_cells):
+                    if not cells[c].count:
+                        cells[c] = Cell(NAN, NAN, NAN, NAN, 0, 0, NAN, 0, 0)
+                    elif again:
+                        finish(cells + c)
+                    else:
+                        prepare(cells + c)
+    return result[:, :, : len(STATISTICS)]

@@ -1,0 +1,139 @@
+"""The groups of nodes that a profile counts, and over which it summarises numbers."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ktesn.engine.profile._summaries import node_depths
+from ktesn.trees import Forest
+from ktesn.trees._shape import parent_nodes, subtree_sizes
+
+COMMON = 0.02  # a label is common if so many of the nodes with some label have it as a child
+ALWAYS = 16  # and so are this many of the most frequent
+MOST_LABELS, MOST_PAIRS, MOST_KEYS = 511, 1024, 4
+FIXED = "all nodes", "leaves", "the root"
+PAIRS = "{!r} under {!r}", "{!r} two under {!r}", "the side of {!r} under {!r}"
+UNDER, TWO_UNDER, BESIDE = range(len(PAIRS))
+
+
+class Nodes(NamedTuple):
+    labels: NDArray[np.int32]  # each one's place among the common labels, from 1, or else 0
+    parents: NDArray[np.int32]
+    shape: NDArray[np.int32]  # a row each for the depths, degrees and sizes of subtrees
+
+    @classmethod
+    def of(cls, forest: Forest, codes: NDArray[np.int32], structured: bool) -> Self:
+        """Without structure, each node stands alone."""
+        degrees = forest.degrees if structured else np.zeros_like(forest.degrees)
+        parents = parent_nodes(degrees)
+        shape = np.stack([node_depths(parents), degrees, subtree_sizes(degrees)])
+        return cls(codes.take(forest.labels), parents, shape)
+
+
+def value_leaves(degrees: NDArray[np.int32]) -> NDArray[np.intp]:
+    """The leaves that are only children, as a value is. Its key is the node before it."""
+    return np.flatnonzero((degrees[:-1] == 1) & (degrees[1:] == 0)) + 1
+
+
+def largest(counts: NDArray[Any], most: int) -> NDArray[np.intp]:
+    """Where the largest positive counts stand, ascending. Of equal ones the first win."""
+    found = np.flatnonzero(counts)
+    return np.sort(found[np.argsort(-counts[found], kind="stable")[:most]])
+
+
+def few(forest: Forest) -> int:
+    """What occurs less often than this in a sample gets no column."""
+    return max(2, len(forest) // 200)
+
+
+def _common_labels(forest: Forest) -> list[str]:
+    """Names, such as those of a phylogeny's tips, may be in every tree and are still not common."""
+    n_symbols, parents = len(forest.symbols), parent_nodes(forest.degrees)
+    counts = np.append(np.bincount(forest.labels, minlength=n_symbols), len(forest))
+    above = np.append(forest.labels, n_symbols)[parents]
+    pairs, times = np.unique(above * np.int64(n_symbols) + forest.labels, return_counts=True)
+    likely = times >= np.maximum(COMMON * counts[pairs // n_symbols], few(forest))
+    common = set((pairs[likely] % n_symbols).tolist())
+    # Ties go by the text, since the codes depend on the order of siblings.
+    ranked = sorted(np.flatnonzero(counts[:-1]), key=lambda i: (-counts[i], forest.symbols[i]))
+    chosen = ranked[:ALWAYS] + [code for code in ranked[ALWAYS:] if code in common]
+    return [forest.symbols[code] for code in chosen[:MOST_LABELS]]
+
+
+class Groups:
+    """Those of FIXED, one for each common label, and one for each of `pairs`, in that order.
+
+    A pair is one of the relations in PAIRS with two labels, as a flat index. BESIDE holds the other
+    fields of a record in which one of `keys` has a certain value.
+    """
+
+    def __init__(self, labels: Sequence[str], keys: Sequence[int], pairs: NDArray[Any]) -> None:
+        self.labels, self.keys, self.pairs = list(labels), list(keys), pairs
+        self.grid = len(PAIRS), len(labels) + 1, len(labels) + 1
+        self.first_pair = len(FIXED) + len(labels)
+        self._of_pair = np.full(np.prod(self.grid), -1, np.int32)
+        self._of_pair[pairs] = self.first_pair + np.arange(len(pairs))
+        # The others would be counted twice.
+        self.n_counted = self.first_pair + np.count_nonzero(pairs < self.grid[1] ** 2)
+
+    @classmethod
+    def choose(cls, sample: Forest, structured: bool) -> Self:
+        labels, none = _common_labels(sample), np.empty(0, np.intp)
+        nodes = Nodes.of(sample, cls(labels, [], none).codes(sample), structured)
+        values = value_leaves(nodes.shape[1])
+        values = values[nodes.labels[values] > 0]
+        keys = np.bincount(nodes.labels[values - 1], minlength=1)
+        keys[0] = 0
+        keys[keys <= len(sample)] = 0  # a tree's only record needs no group
+        groups = cls(labels, largest(keys, MOST_KEYS).tolist(), none)
+
+        pairs = np.concatenate(groups._pairs(nodes))
+        counts = np.bincount(pairs, minlength=len(groups._of_pair)).reshape(groups.grid)
+        counts[:, 0] = counts[:, :, 0] = 0
+        whole = np.bincount(nodes.labels, minlength=len(labels) + 1)[:, np.newaxis]
+        counts[:BESIDE] *= counts[:BESIDE] < (1 - COMMON) * whole  # else the label says as much
+        counts[counts < np.maximum(COMMON * whole, few(sample))] = 0
+        return cls(labels, groups.keys, largest(counts.ravel(), MOST_PAIRS))
+
+    def __len__(self) -> int:
+        return self.first_pair + len(self.pairs)
+
+    def names(self) -> list[str]:
+        pairs = zip(*np.unravel_index(self.pairs, self.grid), strict=True)
+        labels = [None, *self.labels]
+        named = [PAIRS[r].format(labels[a], labels[b]) for r, a, b in pairs]
+        return [*FIXED, *map(repr, self.labels), *named]
+
+    def codes(self, forest: Forest) -> NDArray[np.int32]:
+        """What `Nodes.of` makes of each of the forest's symbols."""
+        code_of = {label: code for code, label in enumerate(self.labels, 1)}
+        return np.array([code_of.get(symbol, 0) for symbol in forest.symbols], np.int32)
+
+    def _pairs(self, nodes: Nodes) -> list[NDArray[np.int32]]:
+        """Each node's pair under each relation and key. One with the label 0 is no group."""
+        labels, parents, (_, degrees, _) = nodes
+        side, nothing = self.grid[1], np.zeros(1, np.int32)
+        above = np.append(labels, nothing).take(parents)
+        higher = np.append(above, nothing).take(parents) * (degrees == 0)
+        pairs = [labels * side + above, (TWO_UNDER * side + labels) * side + higher]
+        for key in self.keys:
+            values = value_leaves(degrees)
+            values = values[(above[values] == key) & (parents[values - 1] >= 0)]
+            of_records = np.zeros(len(labels) + 1, np.int32)
+            np.maximum.at(of_records, parents[values - 1], labels[values])
+            pairs.append((BESIDE * side + of_records.take(parents)) * side + key)
+        return pairs
+
+    def of(self, nodes: Nodes) -> NDArray[np.int32]:
+        """A column of groups for each node, with -1 for none."""
+        labels, parents, (_, degrees, _) = nodes
+        groups = np.full((len(FIXED) + 3 + len(self.keys), len(labels)), -1, np.int32)
+        groups[0] = 0
+        groups[1] += np.int32(2) * (degrees == 0)
+        groups[2, parents < 0] = 2
+        groups[3] += (labels + len(FIXED)) * (labels > 0)
+        for row, pairs in zip(groups[4:], self._pairs(nodes), strict=True):
+            self._of_pair.take(pairs, out=row, mode="clip")
+        return groups

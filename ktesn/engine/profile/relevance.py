@@ -1,0 +1,105 @@
+"""Which columns of ranks bear on the targets.
+
+A first kernel ridge model is nearly a sum of one function for each column, whose slope at a rank
+is the sum of the dual coefficients below it. A column's weight is multiplied by the mean square of
+that slope. Where few columns decide, doing so again keeps paying.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ktesn._utils.workers import Workers
+from ktesn.pairsum.ranks import TOP, Ranks, distances_between, weighted
+from ktesn.reservoir.weights import words
+
+MOST_ROWS, FEWEST_ROWS, MOST_OUTPUTS, MOST_STEPS = 1024, 8, 16, 4
+SHARPNESS, RIDGE = 0.8, 1.0  # of the first model
+GAIN = 0.85  # a further step must shrink the leave-one-out error to this share
+LEVELS = 16  # of a column, at which the slope is taken
+SPACING_ROWS = 256
+
+Weights = NDArray[np.float64]
+
+
+def shuffled(count: int) -> NDArray[np.intp]:
+    return np.argsort(words(0, "profile sample", [""], count)[0], kind="stable")
+
+
+def spacing(ranks: Ranks, weights: Weights) -> float:
+    """The mean distance between rows. Where all are equal, that of random rows stands in."""
+    rows = weighted(ranks[shuffled(len(ranks))[:SPACING_ROWS]], weights)
+    total = distances_between(rows, rows, np.zeros(1, np.int32)).sum(dtype=np.int64)
+    return total / (len(rows) * (len(rows) - 1)) if total else len(weights) * TOP / 3
+
+
+def lessons(y: Any, count: int) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """The rows to learn from, and their targets as centred columns."""
+    y = np.asarray(y)
+    if y.ndim not in (1, 2) or len(y) != count:
+        raise ValueError(f"y needs a target for each of {count} trees, not the shape {y.shape}")
+    rows = shuffled(count)
+    if y.ndim == 1 and y.dtype.kind != "f":
+        _, classes, sizes = np.unique(y[rows].astype(str), return_inverse=True, return_counts=True)
+        if y.dtype.kind not in "iu" or len(sizes) <= max(MOST_OUTPUTS, count // 5):
+            # The classes take turns, so that a rare one is kept whole.
+            by_class = np.argsort(classes, kind="stable")
+            turns = np.arange(count) - (np.cumsum(sizes) - sizes)[classes[by_class]]
+            kept = by_class[np.argsort(turns, kind="stable")[:MOST_ROWS]]
+            return rows[kept], _centred(classes[kept, np.newaxis] == np.unique(classes[kept]))
+    targets = y[rows[:MOST_ROWS]].astype(np.float64).reshape(min(count, MOST_ROWS), -1)
+    if not np.isfinite(targets).all():
+        raise ValueError("y holds NaN or infinity")
+    return rows[:MOST_ROWS], _centred(targets / (abs(targets).max() or 1))
+
+
+def _centred(targets: NDArray[Any]) -> NDArray[np.float64]:
+    """Of many columns, a few random mixtures say as much."""
+    if targets.shape[1] > MOST_OUTPUTS:
+        signs = words(0, "profile outputs", [""], targets.shape[1] * MOST_OUTPUTS) % 2 * 2.0 - 1
+        targets = targets @ signs.reshape(-1, MOST_OUTPUTS)
+    return targets - targets.mean(axis=0)
+
+
+def _ridge(ranks: Ranks, weights: Weights, targets: Any, workers: Workers) -> tuple[Any, float]:
+    """The dual coefficients, and the leave-one-out error."""
+    from scipy.linalg import lapack
+
+    rows = weighted(ranks, weights)
+    gram = distances_between(rows, rows, workers.stop).astype(np.float32)
+    gram *= np.float32(-SHARPNESS / spacing(ranks, weights))
+    np.exp(gram, out=gram)
+    gram.flat[:: len(gram) + 1] += RIDGE
+    factor = lapack.spotrf(gram.T, overwrite_a=True)[0]
+    root = lapack.strtri(factor, overwrite_c=True)[0]
+    duals = root @ (root.T @ targets.astype(np.float32))
+    return duals, float(np.square(duals / np.square(root).sum(axis=1, keepdims=True)).sum())
+
+
+def _slopes(ranks: Ranks, duals: NDArray[Any]) -> Weights:
+    """The sum of each column's squared slopes."""
+    duals, total = duals - duals.mean(axis=0), np.zeros(ranks.shape[1])
+    for level in range(1, LEVELS):
+        below = (ranks < level * (TOP + 1) // LEVELS).astype(np.float32)
+        total += np.square(duals.T @ below).sum(axis=0)
+    return total
+
+
+def learn_weights(ranks: Ranks, targets: NDArray[np.float64], workers: Workers) -> Weights:
+    """A weight for each column; they average 1."""
+    weights = np.ones(ranks.shape[1])
+    if len(ranks) < FEWEST_ROWS or not np.ptp(targets, axis=0).any():
+        return weights
+    targets = targets / abs(targets).max()
+    duals, error = _ridge(ranks, weights, targets, workers)
+    for step in range(MOST_STEPS):
+        trial = weights * _slopes(ranks, duals)
+        if not trial.any() or workers.stop[0]:
+            break
+        trial /= trial.mean()
+        last, (duals, error) = error, _ridge(ranks, trial, targets, workers)
+        if step and error > GAIN * last:
+            break
+        weights = trial
+    return weights
