@@ -20,10 +20,11 @@ import atheris
 
 with atheris.instrument_imports(include=["ktesn"]):
     from ktesn.formats import parse, read
-    from ktesn.formats.reading import READERS, options_of
+    from ktesn.formats.options import OPTIONS
+    from ktesn.formats.registry import READERS
 
 FORMATS = [None, *READERS]
-OPTIONS: list[dict[str, Any]] = [
+CHOICES: list[dict[str, Any]] = [
     {},
     {"values": True, "words": False, "linkage": "node", "namespaces": False, "view": 1},
     {"unit": "function", "tree_column": "tree", "target_column": 0, "label_column": "form"},
@@ -35,8 +36,8 @@ def check(data: bytes) -> None:
         return
     format = FORMATS[data[0] % len(FORMATS)]
     errors = "skip" if data[1] % 2 else "raise"
-    offered = OPTIONS[data[1] // 2 % len(OPTIONS)]
-    options = {name: offered[name] for name in offered if format and name in options_of(format)}
+    offered = CHOICES[data[1] // 2 % len(CHOICES)]
+    options = {name: offered[name] for name in offered if format in OPTIONS[name]["formats"]}
     try:
         forest = read(io.BytesIO(data[2:]), format, errors=errors, **options)
     except ValueError as error:

@@ -4,6 +4,7 @@ from re import Pattern
 from ktesn.formats._builder import Builder
 
 class Scanner:
+    met_words: bool
     def __init__(self, text: str, builder: Builder) -> None: ...
     @property
     def line(self) -> int: ...

@@ -71,6 +71,7 @@ cdef class Scanner:
     cdef Py_ssize_t at, end
     cdef Py_ssize_t counted_to, counted_lines
     cdef bint damaged  # a search for a closer ran over later trees, and must not be repeated
+    cdef readonly bint met_words
     cdef Py_ssize_t one_line_blocks  # how many in a row came last
 
     def __cinit__(self, str text not None, Builder builder not None):
@@ -252,6 +253,7 @@ cdef class Scanner:
                     break
             else:
                 code = self.bracket_label()
+                self.met_words = True
                 if words:
                     builder.push(code)
                     builder.pop()

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ktesn.formats._builder import Builder
 from ktesn.formats.errors import FormatError, excerpt, too_long
+from ktesn.formats.options import Fact, Reading
 from ktesn.formats.source import Source
 from ktesn.formats.targets import MAX_TARGET_LENGTH, stray_among_numbers, typed
 from ktesn.formats.vectors import Row, Rows
@@ -27,7 +28,18 @@ class Collector:
     ValueError means that the options are wrong, and always ends the reading.
     """
 
-    def __init__(self, *, skip_bad: bool, wants_vectors: bool) -> None:
+    def __init__(
+        self,
+        given: dict[str, Any] | None = None,
+        like: Reading | None = None,
+        *,
+        skip_bad: bool = False,
+        wants_vectors: bool = False,
+    ) -> None:
+        """Unlike a `given` option, one from the reading to be `like` need not fit the files."""
+        self.given, self.like = given or {}, like or Reading()
+        self._options = self.like.options() | self.given
+        self._facts: set[Fact] = set()
         self.nodes = Builder()
         self.wants_vectors = wants_vectors
         self.expects_targets = False  # in this file, a record without one is bad
@@ -44,6 +56,18 @@ class Collector:
 
     def __len__(self) -> int:
         return len(self._names)
+
+    def option(self, name: str, default: Any = None) -> Any:
+        return self._options.get(name, default)
+
+    def settle(self, name: str, value: Any, decisive: bool = False) -> None:
+        """Note an option as resolved. It is decisive if another value would give other trees."""
+        self._facts.add((name, value, decisive))
+
+    def deciding(self, name: str, default: Any) -> Any:
+        """An option that shapes every tree."""
+        self.settle(name, value := self.option(name, default), decisive=True)
+        return value
 
     def file(self, name: str, target: str | None) -> Self:
         """Start a file, which is a record too. Its target overrides those of its trees."""
@@ -96,21 +120,29 @@ class Collector:
         self._names.append(name or self._id or self._place())
         self._kept_nodes = self.nodes.size
 
-    def forest(self, targets_at_roots: bool = False) -> Forest:
+    def forest(self, named: bool = True) -> Forest:
         """The kept trees. As with `+`, there are targets only if every tree has one."""
         symbols, labels, degrees = self.nodes.arrays()
-        if targets_at_roots:
-            roots = tree_offsets(degrees)[:-1]
-            self._targets = self._root_targets([symbols[code] for code in labels[roots]])
+        roots = tree_offsets(degrees)[:-1]
+        root_labels = [symbols[code] for code in labels[roots].tolist()]
+        if at_roots := self.option("targets") == "root":
+            self.settle("targets", "root")
+            self._targets = self._root_targets(root_labels) if named else []
+        mask = self.option("mask", "root" if at_roots else "none")
+        self.settle("mask", mask, mask != "none" or set(root_labels) != {MASKED_ROOT})
+        if mask != "none":
             labels[roots] = len(symbols)  # a target must not stay in the tree that predicts it
             symbols.append(MASKED_ROOT)
         return Forest(
             symbols,
             labels,
             degrees,
-            names=self._names,
-            targets=self._typed_targets() if 0 < len(self) == len(self._targets) else None,
-            vectors=self._vectors.matrix(len(self)),
+            names=self._names if named else None,
+            reading=Reading.of(self._facts, self.given),
+            targets=self._typed_targets()
+            if named and 0 < len(self) == len(self._targets)
+            else None,
+            vectors=self._vectors.matrix(len(self)) if named else None,
         )
 
     def _root_targets(self, labels: list[str]) -> list[str]:
@@ -138,7 +170,7 @@ class Trial(Collector):
         pass
 
     def __init__(self, reader: Callable[..., None], source: Source) -> None:
-        super().__init__(skip_bad=True, wants_vectors=False)
+        super().__init__(skip_bad=True)
         with suppress(self.Over), self.file(source.name, None):
             reader(source, self)
         self.nodes.truncate(self._kept_nodes)

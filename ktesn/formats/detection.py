@@ -1,13 +1,15 @@
 """Telling a file's format from its extension, or else from which reader accounts for its text."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from itertools import islice
 
 from ktesn.formats.collector import Trial
 from ktesn.formats.errors import FormatError, excerpt
 from ktesn.formats.layout import find_layout
+from ktesn.formats.options import Reading
 from ktesn.formats.readers import bracket, iupac, json, newick, nexus
+from ktesn.formats.registry import READERS
 from ktesn.formats.source import FORMAT_OF_SUFFIX, Source, suffix_of
 
 MARKUP = re.compile(r"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff\0|\ufeff)?\s*<")
@@ -35,12 +37,24 @@ STARTS = {
 }
 
 
-def detect(source: Source, readers: Mapping[str, Callable[..., None]]) -> str:
+def format_of(source: Source, like: Reading) -> str:
+    """The format that the file shows, or where it shows none, that of the training files."""
+    try:
+        format = detect(source)
+    except FormatError:
+        if like.format is None:
+            raise
+        return like.format
+    overruled = "format" in like.named and {format, like.format} <= {"html", "xml"}
+    return (overruled and like.format) or format
+
+
+def detect(source: Source) -> str:
     def exactly(format: str) -> str:
         return "jsonl" if format == "json" and json.has_a_document_a_line(source) else format
 
     def trial(format: str) -> Trial:
-        return Trial(readers[exactly(format)], source)
+        return Trial(READERS[exactly(format)], source)
 
     format = FORMAT_OF_SUFFIX.get(suffix_of(source.name)) or _markup(source, trial)
     if format in (None, "newick") and nexus.is_nexus(source.text):

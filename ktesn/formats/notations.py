@@ -1,15 +1,21 @@
 """The notations that write a tree on one line, for table cells and Python strings."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
 
-from ktesn.formats._builder import Builder
+from ktesn.formats.collector import Collector
 from ktesn.formats.errors import FormatError, excerpt, listing
 from ktesn.formats.readers import bracket, curly, inex, iupac, newick
 
-NOTATIONS = ("bracket", "curly", "inex", "iupac", "newick")
+ADDERS: dict[str, Callable[[str, Collector], None]] = {
+    "bracket": bracket.add_tree,
+    "curly": curly.add_tree,
+    "inex": inex.add_tree,
+    "iupac": iupac.add_tree,
+    "newick": newick.add_tree,
+}
+TEXTS_PROBED = 50
 
 NEWICK_END = re.compile(r";\s*+(?:\[[^][]*+\])?\Z")
 INEX = re.compile(r"[^\s():,;|]+\(.*\$\)")
@@ -37,29 +43,37 @@ def notation_of(text: str) -> str | None:
 class OneLiners:
     """Reads strings that share a notation: the one named, or the first that any of them shows."""
 
-    def __init__(self, notation: str | None, *, words: bool = True, linkage: str = "label") -> None:
-        self.notation = notation
-        self._adders: dict[str, Callable[[str, Builder], None]] = {
-            "bracket": partial(bracket.add_tree, words=words),
-            "curly": curly.add_tree,
-            "inex": inex.add_tree,
-            "iupac": partial(iupac.add_tree, linkage=linkage),
-            "newick": newick.add_tree,
-        }
+    def __init__(self, texts: Sequence[str], out: Collector, notation: str | None = None) -> None:
+        self._out = out
+        self.notation = notation or out.given.get("notation") or shown(texts, out.like.notation)
 
-    def preview(self, texts: Iterable[str]) -> None:
-        """Look ahead for the notation, since a string may show none, as the lone sugar Glc does."""
-        for text in texts:
-            if self.notation:
-                return
-            with suppress(FormatError):
-                self.notation = notation_of(text) if is_tree(text) else None
-
-    def add(self, text: str, nodes: Builder) -> None:
+    def add(self, text: str) -> None:
         self.notation = self.notation or notation_of(text)
         if self.notation is None:
-            raise FormatError(f"{excerpt(text)} is no tree in any of {listing(NOTATIONS)}")
-        self._adders[self.notation](text, nodes)
+            raise FormatError(f"{excerpt(text)} is no tree in any of {listing(list(ADDERS))}")
+        ADDERS[self.notation](text, self._out)
+        self._out.settle("notation", self.notation)
+
+
+def shown(texts: Sequence[str], usual: str | None) -> str | None:
+    """The usual notation or another, by the first text that tells. The lone sugar Glc may not."""
+    for text in texts[:TEXTS_PROBED]:
+        if usual and (usual != "newick" or "(" in text) and _size(text, usual):
+            return usual
+        with suppress(FormatError):
+            if is_tree(text):
+                return notation_of(text)
+    return None
+
+
+def _size(text: str, notation: str) -> int:
+    """The number of nodes, or 0 if the text is no such tree."""
+    out = Collector()
+    try:
+        ADDERS[notation](text, out)
+    except FormatError:
+        return 0
+    return out.nodes.size
 
 
 def is_tree(text: str) -> bool:
@@ -70,14 +84,7 @@ def is_tree(text: str) -> bool:
         notation = notation_of(text)
     except FormatError:
         return True
-    if notation is None:
-        return False
-    nodes = Builder()
-    try:
-        OneLiners(notation).add(text, nodes)
-    except FormatError:
-        return False
-    return nodes.size > 1
+    return notation is not None and _size(text, notation) > 1
 
 
 def meant_as_tree(text: str) -> bool:

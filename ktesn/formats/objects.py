@@ -1,17 +1,18 @@
 """Python objects as trees."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
-from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from ktesn.formats._builder import Builder
 from ktesn.formats.adapters import adapter_of, describe_plain, is_pair, is_scalar
+from ktesn.formats.collector import Collector
 from ktesn.formats.errors import FormatError
-from ktesn.formats.notations import NOTATIONS, OneLiners
-from ktesn.formats.reading import checked, options_of, parse
-from ktesn.trees import Forest, Tree
+from ktesn.formats.options import Reading, check_applies, checked
+from ktesn.formats.strings import Strings
+from ktesn.trees import Forest, Tree, concatenate, join_trees
 
 
 def as_forest(
@@ -50,31 +51,44 @@ def as_forest(
     >>> as_forest(["(a (b))", ("a", [("b", []), "c"])]).sizes
     array([2, 3])
     """
-    options = checked({"format": format, **options})
-    if isinstance(X, Forest) and label is None and children is None and not options:
+    return forest_of(X, checked({"format": format, **options}), None, label, children)
+
+
+def forest_of(
+    X: Any, given: dict[str, Any], like: Reading | None, label: Any = None, children: Any = None
+) -> Forest:
+    """As `as_forest`. What is not given is settled as it was in the reading to be `like`."""
+    if isinstance(X, Forest) and label is None and children is None and not given:
         return X
     if children is not None and label is None:
         raise ValueError("children= needs label= too")
     trees = _own_trees(X) if children else _known_trees(X)
+    out = Collector(given, like)
     texts = [tree for tree in trees if isinstance(tree, str)] if label is None else []
-    if options and trees and not texts:
-        raise ValueError(f"the option {min(options)} applies only to trees in strings")
-    add_string = _string_reader(texts, **options)
+    strings = Strings(texts, out)
+    if given and trees and not texts:
+        raise ValueError(f"the option {min(given)} applies only to trees in strings")
 
-    nodes = Builder()
+    is_ready = [label is None and isinstance(tree, Tree) for tree in trees]
     for index, tree in enumerate(trees):
         try:
             if label is not None:
-                _add_with_functions(tree, label, children, nodes)
-            elif isinstance(tree, Tree):
-                nodes.add_preorder(tree.labels, tree.degrees.tolist())
+                _add_with_functions(tree, label, children, out.nodes)
             elif isinstance(tree, str):
-                add_string(tree, nodes)
-            else:
-                nodes.walk(*_rooted(tree))
+                strings.add(tree)
+            elif not is_ready[index]:
+                out.nodes.walk(*_rooted(tree))
         except FormatError as error:
             raise FormatError(f"tree {index}: {error}") from None
-    return Forest(*nodes.arrays(), **({} if children else _features(trees)))
+    if texts:
+        check_applies(given.keys() - {"notation"}, {strings.format}, " strings")
+    if not any(is_ready):
+        return out.forest(named=False)
+    ready = join_trees(list(compress(trees, is_ready)))
+    if all(is_ready):
+        return ready
+    places = np.argsort(np.argsort(is_ready, kind="stable"))
+    return concatenate([out.forest(named=False), ready])[places]
 
 
 def from_parents(parents: Any, labels: Any) -> Forest:
@@ -119,28 +133,6 @@ def from_parents(parents: Any, labels: Any) -> Forest:
         except FormatError as error:
             raise FormatError(f"parent array {index}: {error}") from None
     return Forest(*nodes.arrays())
-
-
-def _string_reader(
-    texts: list[str], format: str | None = None, **options: Any
-) -> Callable[[str, Builder], None]:
-    if format is None or format in NOTATIONS:
-        shaping = {name: options[name] for name in options.keys() & {"words", "linkage"}}
-        strings = OneLiners(format or options.pop("notation", None), **shaping)
-        strings.preview(texts[:50])
-        add, format = strings.add, strings.notation
-    else:
-        add = partial(_add_document, format, options)
-    if idle := options.keys() - (options_of(format) if format else {"words", "linkage"}):
-        raise ValueError(f"the option {min(idle)} does not apply to {format or 'these'} strings")
-    return add
-
-
-def _add_document(format: str, options: dict[str, Any], text: str, nodes: Builder) -> None:
-    forest = parse(text, format, vectors=False, **options)
-    if len(forest) != 1:
-        raise FormatError(f"the string holds {len(forest)} trees, not one")
-    nodes.add_preorder(forest[0].labels, forest.degrees.tolist())
 
 
 def _known_trees(X: Any) -> list[Any]:
@@ -196,15 +188,3 @@ def _add_with_functions(tree: Any, label: Any, children: Any, nodes: Builder) ->
         return label(node), () if below is None else below
 
     nodes.walk(root, describe_own)
-
-
-def _features(trees: list[Any]) -> dict[str, Any]:
-    """The forest's `features` and `labelled`, where the trees have features."""
-    rows = [tree.features if isinstance(tree, Tree) else None for tree in trees]
-    if len({None if part is None else part.shape[1] for part in rows}) > 1:
-        raise ValueError("trees can be joined only if they have the same number of features")
-    if not rows or rows[0] is None:
-        return {}
-    labelled = np.concatenate([tree._forest._labelled(tree._nodes) for tree in trees])
-    features = np.concatenate([tree.features for tree in trees])
-    return {"features": features, "labelled": labelled if labelled.any() else None}

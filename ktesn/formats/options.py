@@ -17,7 +17,7 @@ Column = str | int
 Fact = tuple[str, Any, bool]  # an option, its value, and whether another would give other trees
 
 
-def _switch(value: Any) -> bool:
+def switch(value: Any) -> bool:
     if not isinstance(value, bool):
         raise ValueError("True or False")
     return value
@@ -84,7 +84,7 @@ class Reading:
         _columns, "kelp svmlight-tk", "kelp, svmlight-tk: which tree of a line; or several"
     )
     words: bool | None = _option(
-        _switch,
+        switch,
         f"{TABLES} bracket kelp svmlight-tk",
         "bracket: keep bare words as leaves (default: yes)",
     )
@@ -97,26 +97,26 @@ class Reading:
         "iupac, kcf: where a linkage goes (default: label)",
     )
     namespaces: bool | None = _option(
-        _switch, "xml", "xml: keep namespaces in labels (default: yes)"
+        switch, "xml", "xml: keep namespaces in labels (default: yes)"
     )
     unit: str | None = _option(
         ("module", "function"), "python", "python: what makes one tree (default: module)"
     )
     values: bool | None = _option(
-        _switch,
+        switch,
         f"{TABLES} python",
         "json: keep values (default: yes); python: keep identifiers and constants (default: no)",
     )
     measurements: bool | None = _option(
-        _switch, "", "keep numbers as measurements, not as labels or not at all (default: yes)"
+        switch, "", "keep numbers as measurements, not as labels or not at all (default: yes)"
     )
     records: bool | None = _option(
-        _switch,
+        switch,
         TABLES,
         "json: split an array of objects, and heed the keys tree, target and id (default: yes)",
     )
     explicit: bool | None = _option(
-        _switch, TABLES, "json: read label/children objects as trees (default: guessed)"
+        switch, TABLES, "json: read label/children objects as trees (default: guessed)"
     )
 
     unordered: bool | None = None
@@ -142,7 +142,7 @@ class Reading:
         if not isinstance(notes, dict | None):
             raise ValueError("its reading options are no mapping")
         given = checked(notes or {})
-        options = {"values": False, "measurements": False, "records": False} | given
+        options: dict[str, Any] = {"values": False, "measurements": False, "records": False} | given
         if notes is not None:
             usual = {"words": True, "label_column": ("upos",), "linkage": "label", "unit": "module"}
             mask = "root" if given.get("targets") == "root" else "none"
@@ -156,13 +156,14 @@ class Reading:
             raise ValueError("a reading must be a mapping")
         options = dict(stored)
         marks = {name: options.pop(name, None) for name in ("unordered", "unknown")}
-        sets = {name: options.pop(name, []) for name in ("named", "decisive")}
+        sets: dict[str, Any] = {name: options.pop(name, []) for name in ("named", "decisive")}
         if not all(isinstance(mark, bool | None) for mark in marks.values()) or not all(
             isinstance(names, list) and all(name in list(OPTIONS) for name in names)
             for names in sets.values()
         ):
             raise ValueError("a reading is damaged")
-        return cls(**checked(options), **marks, **{k: frozenset(v) for k, v in sets.items()})
+        sets = {name: frozenset(names) for name, names in sets.items()}
+        return cls(**checked(options), **marks, **sets)
 
     def as_dict(self) -> dict[str, Any]:
         """In JSON's types."""
@@ -180,6 +181,14 @@ class Reading:
     def sibling_order(self) -> bool:
         """Whether the order of siblings means something."""
         return not self.unordered
+
+    @property
+    def hidden(self) -> frozenset[str]:
+        """The keys that were taken out of JSON documents, which are their own records."""
+        columns = self.target_column, self.name_column
+        return frozenset(
+            () if self.tree_column not in (None, "") else (str(c) for c in columns if c is not None)
+        )
 
     def options(self) -> dict[str, Any]:
         """The options that have a value."""
@@ -208,7 +217,7 @@ class Reading:
 
 
 OPTIONS = {each.name: each.metadata for each in fields(Reading) if each.metadata}
-SWITCHES = frozenset(name for name, option in OPTIONS.items() if option["kind"] is _switch)
+SWITCHES = frozenset(name for name, option in OPTIONS.items() if option["kind"] is switch)
 
 
 def checked(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,31 +1,16 @@
-"""`read` and `parse`: choosing each file's reader and handing it the options that it takes."""
+"""`read` and `parse`: choosing each file's reader."""
 
-import inspect
 import warnings
-from collections.abc import Iterable
-from functools import cache
 from typing import Any
 
 from ktesn.formats.collector import Collector
-from ktesn.formats.detection import detect
-from ktesn.formats.errors import FormatError, SkippedRecords, listing
-from ktesn.formats.files import File, Text, files_of
-from ktesn.formats.notations import NOTATIONS
-from ktesn.formats.readers import conllu
-from ktesn.formats.readers.glycans import LINKAGES
+from ktesn.formats.detection import format_of
+from ktesn.formats.errors import FormatError, SkippedRecords
+from ktesn.formats.files import Text, files_of
+from ktesn.formats.options import Reading, check, check_applies, checked, switch
 from ktesn.formats.registry import READERS
 from ktesn.formats.source import Source
 from ktesn.trees import Forest
-
-CHOICES: dict[str, tuple[str, ...]] = {
-    "format": tuple(READERS),
-    "errors": ("raise", "skip"),
-    "targets": ("folder", "root"),
-    "linkage": LINKAGES,
-    "notation": NOTATIONS,
-    "unit": ("module", "function"),
-}
-SWITCHES = ("explicit", "namespaces", "values", "vectors", "words")
 
 
 def read(
@@ -75,17 +60,8 @@ def read(
     ValueError
         If an option is wrong, or is needed to settle a choice.
     """
-    common = {"format": format, "errors": errors, "targets": targets, "vectors": vectors}
-    return read_with(paths, encoding, common | options)
-
-
-def read_with(
-    paths: Any, encoding: str | None, given: dict[str, Any], defaults: dict[str, Any] | None = None
-) -> Forest:
-    """As `read`. Unlike a given option, a default need not apply to any of the files."""
-    given, defaults = checked(given), checked(defaults or {})
-    files = files_of(paths, given.get("format"), by_folder=given.get("targets") == "folder")
-    return _collect(files, encoding, given, defaults)
+    options |= {"format": format, "targets": targets}
+    return read_with(paths, options, None, encoding, errors, vectors)
 
 
 def parse(
@@ -119,60 +95,42 @@ def parse(
             f"parse takes a string, not a {type(text).__name__}; "
             "read takes files, and as_forest takes lists and other objects"
         )
-    common = {"format": format, "errors": errors, "vectors": vectors}
-    return read_with(Text(text), None, common | options)
+    return read_with(Text(text), options | {"format": format}, None, None, errors, vectors)
 
 
-@cache
-def options_of(format: str) -> frozenset[str]:
-    parameters = inspect.signature(READERS[format]).parameters.values()
-    return frozenset(p.name for p in parameters if p.kind is p.KEYWORD_ONLY)
-
-
-def checked(settings: dict[str, Any]) -> dict[str, Any]:
-    """The settings that are not None, with choices in lower case."""
-    given = {name: value for name, value in settings.items() if value is not None}
-    for name, value in given.items():
-        if name in CHOICES:
-            given[name] = str(value).lower()
-            if given[name] not in CHOICES[name]:
-                raise ValueError(f"{name} must be one of {listing(CHOICES[name])}, not {value!r}")
-        elif name == "label_column":
-            given[name] = conllu.label_columns(value)
-        elif name in SWITCHES:
-            if not isinstance(value, bool):
-                raise ValueError(f"{name} must be True or False, not {value!r}")
-        elif name not in (known := frozenset().union(*map(options_of, READERS))):
-            raise ValueError(f"there is no option {name!r}; formats take {listing(sorted(known))}")
-    return given
-
-
-def _collect(
-    files: Iterable[File], encoding: str | None, given: dict[str, Any], defaults: dict[str, Any]
+def read_with(
+    paths: Any,
+    options: dict[str, Any],
+    like: Reading | None,
+    encoding: str | None,
+    errors: str,
+    vectors: bool,
+    strict: bool = True,
 ) -> Forest:
-    settings = defaults | given
-    out = Collector(
-        skip_bad=settings.get("errors") == "skip", wants_vectors=settings.get("vectors", True)
-    )
+    """As `read`. What `options` leave open is settled as it was in the reading to be `like`.
+
+    Unless `strict`, an option need not apply to any of the files.
+    """
+    given = checked(options)
+    skips = check("errors", errors, ("raise", "skip")) == "skip"
+    out = Collector(given, like, skip_bad=skips, wants_vectors=check("vectors", vectors, switch))
+    sought = out.option("format") if "format" in out.like.named.union(given) else None
     formats = set()
     try:
-        for file in files:
+        for file in files_of(paths, sought, by_folder=given.get("targets") == "folder"):
             with out.file(file.name, file.folder):
                 source = Source(file.name, file.load(), encoding)
-                format = settings.get("format") or detect(source, READERS)
-                formats.add(format)
-                options = {name: settings[name] for name in options_of(format) & settings.keys()}
-                READERS[format](source, out, **options)
+                formats.add(format := given.get("format") or format_of(source, out.like))
+                out.settle("format", format)
+                READERS[format](source, out)
     except FormatError as error:
         raise FormatError(f"{out.where()}{error}") from None
 
-    forest = out.forest(targets_at_roots=settings.get("targets") == "root")
-    idle = given.keys() - {"format", "errors", "targets", "vectors"}
-    idle = idle.difference(*map(options_of, formats))
-    if idle and len(forest):
-        raise ValueError(f"the option {min(idle)} does not apply to {' or '.join(sorted(formats))}")
+    forest = out.forest()
+    if strict and len(forest):
+        check_applies(given, formats)
     for doubt, name in out.doubts.items():
-        warnings.warn(f"{name}: {doubt}", stacklevel=4)
+        warnings.warn(f"{name}: {doubt}", stacklevel=3)
     if out.skipped:
-        warnings.warn(SkippedRecords.of(out.skipped), stacklevel=4)
+        warnings.warn(SkippedRecords.of(out.skipped), stacklevel=3)
     return forest

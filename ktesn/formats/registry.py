@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from ktesn.formats import table
+from ktesn.formats.collector import Collector
 from ktesn.formats.readers import (
     bracket,
     conllu,
@@ -20,9 +21,9 @@ from ktesn.formats.readers import (
     svmlight_tk,
     xml,
 )
+from ktesn.formats.source import Source
 
-# A reader takes a Source and a Collector. Its keyword-only parameters are its format's options.
-READERS: dict[str, Callable[..., None]] = {
+READERS: dict[str, Callable[[Source, Collector], None]] = {
     "bracket": bracket.read,
     "conllu": conllu.read,
     "csv": partial(table.read, ","),

@@ -51,10 +51,13 @@ class Source:
     @cached_property
     def text(self) -> str:
         r"""The text, with `\n` for every line end and no byte-order mark."""
+        return self.decoded("strict")
+
+    def decoded(self, errors: str) -> str:
         text = self.content
         if isinstance(text, bytes):
             try:
-                text = text.decode(self.encoding or "utf-8")
+                text = text.decode(self.encoding or "utf-8", errors)
             except LookupError:
                 raise ValueError(f"there is no text encoding {self.encoding!r}") from None
             except UnicodeError:

@@ -4,7 +4,7 @@ import re
 
 from ktesn.formats.collector import Collector
 from ktesn.formats.errors import FormatError, excerpt, listing
-from ktesn.formats.layout import ROWS_PROBED, Layout, body, find_layout, folded
+from ktesn.formats.layout import Layout, body, find_layout, folded
 from ktesn.formats.notations import OneLiners
 from ktesn.formats.rows import Row
 from ktesn.formats.source import Source
@@ -18,18 +18,10 @@ def defused(cell: str) -> str:
     return "'" + cell if FORMULA.match(cell) and not NUMBER.fullmatch(cell) else cell
 
 
-def read(
-    usual_separator: str,
-    source: Source,
-    out: Collector,
-    *,
-    tree_column: str | int | None = None,
-    target_column: str | int | None = None,
-    name_column: str | int | None = None,
-    notation: str | None = None,
-    words: bool = True,
-    linkage: str = "label",
-) -> None:
+def read(usual_separator: str, source: Source, out: Collector) -> None:
+    tree_column, target_column, name_column = (
+        out.given.get(f"{part}_column") for part in ("tree", "target", "name")
+    )
     tree_name = "tree" if tree_column is None else str(tree_column)
     layout = find_layout(source.text, usual_separator, tree_name)
     if not source.text.strip(' \t\n,;|"'):
@@ -46,8 +38,7 @@ def read(
     cells = [_cell(row, target_place) for row in rows]
     targets = plain_numbers(cells, decimal_comma=layout.separator == ";")
     out.expects_targets = target_column is not None or any(cells)
-    trees = OneLiners(notation, words=words, linkage=linkage)
-    trees.preview(_cell(row, tree_place) for row in rows[:ROWS_PROBED])
+    trees = OneLiners([_cell(row, tree_place).strip() for row in rows], out)
     for row, cell, target in zip(rows, cells, targets, strict=True):
         with out.record(row.line, _cell(row, name_place)):
             _check_cells(row, layout, tree_place)
@@ -57,7 +48,7 @@ def read(
                 )
             if (tree := _cell(row, tree_place).strip()).lower() in MISSING:
                 raise FormatError("the tree is missing")
-            trees.add(tree, out.nodes)
+            trees.add(tree)
             out.keep(target=target)
 
 

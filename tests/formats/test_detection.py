@@ -155,7 +155,7 @@ def test_as_forest_takes_the_options_of_parse():
     ("trees", "options", "message"),
     [
         (["(a b)"], {"linkage": "drop"}, "linkage does not apply to bracket"),
-        (["(a b)"], {"errors": "skip"}, "errors does not apply"),
+        (["(a b)"], {"errors": "skip"}, "no option 'errors'"),
         (["(a b)"], {"wrods": False}, "no option 'wrods'"),
         ([("a", [])], {"words": False}, "only to trees in strings"),
         (["[]\n[]"], {"format": "jsonl"}, "tree 0: the string holds 2 trees"),

@@ -9,7 +9,7 @@ import pytest
 from samples import SAMPLES
 
 from ktesn.formats import FormatError, parse, read, source
-from ktesn.formats.reading import READERS
+from ktesn.formats.registry import READERS
 
 SAVED = {
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),

@@ -1,6 +1,5 @@
 """`ktesn info`, `ktesn convert` and the reading flags."""
 
-import argparse
 import io
 import json
 import sys
@@ -9,9 +8,7 @@ from pathlib import Path
 import pytest
 
 from ktesn.cli import main
-from ktesn.cli.reading import OF_THE_FILE, SHAPING, add_reading_flags, read_trees
 from ktesn.formats import parse, read
-from ktesn.formats.reading import READERS, options_of
 
 TABLE = "id,parse,y\n1,(S (NP we)),yes\n2,(S (VP go) (VP go)),no\n3,(S (NP we)),yes\n"
 
@@ -20,10 +17,6 @@ TABLE = "id,parse,y\n1,(S (NP we)),yes\n2,(S (VP go) (VP go)),no\n3,(S (NP we)),
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("in.csv").write_text(TABLE)
-
-
-def test_every_option_has_a_flag():
-    assert set(SHAPING | OF_THE_FILE) == set().union(*map(options_of, READERS))
 
 
 def test_info(capsys):
@@ -85,15 +78,6 @@ def test_a_failure_is_one_line_and_keeps_the_old_output(capsys, text, out, cause
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
     assert Path(out).read_text() == "old"
-
-
-def test_remembered_options_apply_only_where_they_can():
-    parser = argparse.ArgumentParser()
-    add_reading_flags(parser)
-    Path("new.txt").write_text("(S (NP we))")
-    remembered = {"tree_column": "parse", "words": False}
-    assert read_trees(["new.txt"], parser.parse_args([]), remembered) == parse("(S (NP))")
-    assert read_trees(["new.txt"], parser.parse_args(["--words"]), remembered).sizes[0] == 3
 
 
 class Terminal(io.BytesIO):

@@ -1,5 +1,6 @@
 """Memory follows the size of the input, limits hold both ways, and threads share nothing."""
 
+import ast
 import csv
 import tracemalloc
 import warnings
@@ -101,6 +102,7 @@ def test_html_at_the_limit_is_read(monkeypatch):
         ("<table>", "<tr><td><font>x</td></tr>", 3),
         ("<table>", "<tr><td><font color={}>x", 3),
         ("<ul>", "<li><span>x</li>", 2),
+        ("<b><i>", "<p>x", 1),
         ("", "<div><b id={}><p>x</b></p></div>", 4),
         ("", "<script>'<div>'</script>", 1),
     ],
@@ -117,6 +119,24 @@ def test_threads_leave_the_process_as_it_was():
         sizes = [forest.sizes[0] for forest in pool.map(lambda job: parse(*job), jobs)]
     assert sizes == [100_001, 1501] * 4
     assert (csv.field_size_limit(), warnings.filters) == before
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        r"""x = '\d\\d\n', r'\d', b'\u\777', '\777\N{DASH}'  # it's \d""".replace(
+            "DASH", "EM DASH"
+        ),
+        'x = """a"\\.""" if 1else f"\\s{x}1if"',
+        "y = [0x1f if x else 1.5if y else 2for z in 1or 2]",
+    ],
+)
+def test_doubtful_python_needs_no_warning_filter(code):
+    with warnings.catch_warnings(action="ignore"):
+        expected = parse(ast.unparse(ast.parse(code)), "python", values=True)
+    with warnings.catch_warnings(action="always", record=True) as caught:
+        assert parse(code, "python", values=True) == expected
+    assert not caught
 
 
 def test_a_flood_of_bad_records_is_summed_up():

@@ -2,7 +2,6 @@
 
 import re
 
-from ktesn.formats._builder import Builder
 from ktesn.formats._scanner import Scanner
 from ktesn.formats.collector import Collector
 from ktesn.formats.errors import FormatError
@@ -16,7 +15,8 @@ NEXT_TREE = re.compile(rb" *(?=\()")  # after a tab, it would be the next cell o
 COMMENT_LINES = re.compile(r"(?:\s*+(?:[*<#%;]|//).*+)*+\s*+")
 
 
-def read(source: Source, out: Collector, *, words: bool = True) -> None:
+def read(source: Source, out: Collector) -> None:
+    words = out.option("words", True)
     if _has_ids(source.text):
         _read_with_ids(source.text, out, words)
         return
@@ -25,25 +25,32 @@ def read(source: Source, out: Collector, *, words: bool = True) -> None:
         with out.record(scanner.line):
             for line in scanner.bracket_block(words):
                 out.record(line).keep()
+    _settle(scanner, out, words)
 
 
-def add_tree(text: str, nodes: Builder, *, words: bool = True) -> None:
-    scanner = Scanner(text, nodes)
-    scanner.brackets(words)
+def add_tree(text: str, out: Collector) -> None:
+    scanner = Scanner(text, out.nodes)
+    scanner.brackets(words := out.option("words", True))
     scanner.finish()
+    _settle(scanner, out, words)
 
 
-def add_foreign_tree(text: str, nodes: Builder, *, words: bool = True) -> None:
+def add_foreign_tree(text: str, out: Collector) -> None:
     r"""As `add_tree`, for KeLP and SVM-light-TK, which have empty trees and no escapes.
 
     `(SYM \)` parses only if its backslash is literal.
     """
-    size = nodes.size
+    size = out.nodes.size
     try:
-        add_tree(text, nodes, words=words)
+        add_tree(text, out)
     except FormatError:
-        nodes.truncate(size)
-        add_tree(text.replace("\\", "\\\\").strip() or r"(\u{})", nodes, words=words)
+        out.nodes.truncate(size)
+        add_tree(text.replace("\\", "\\\\").strip() or r"(\u{})", out)
+
+
+def _settle(scanner: Scanner, out: Collector, words: bool) -> None:
+    out.settle("notation", "bracket")
+    out.settle("words", words, decisive=scanner.met_words)
 
 
 def _has_ids(text: str) -> bool:
@@ -64,6 +71,7 @@ def _read_with_ids(text: str, out: Collector, words: bool) -> None:
                 n_trees += 1
             scanner.pass_comments(COMMENTS)
             scanner.finish()
+            _settle(scanner, out, words)
             for _ in range(n_trees):
                 out.keep()
         line += tree.count("\n")

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from ktesn.formats._builder import Builder
 from ktesn.formats.collector import Collector
 from ktesn.formats.errors import FormatError, excerpt, listing
+from ktesn.formats.options import LABEL_COLUMNS
 from ktesn.formats.source import Source
 
-LABEL_COLUMNS = ("form", "lemma", "upos", "xpos", "feats", "deprel")
 OLDER_NAMES = {"upostag": "upos", "cpostag": "upos", "xpostag": "xpos", "postag": "xpos"}
 ADDED_ROOT = "ROOT"
 SENTENCE_ID = re.compile(r"#\s*sent_id\s*=\s*(.+)")
@@ -42,19 +42,8 @@ KINDS = {
 }
 
 
-def label_columns(given: object) -> tuple[str, ...]:
-    """The columns in a list, or in a string where commas part them."""
-    parts = given if isinstance(given, list | tuple) else str(given).split(",")
-    names = tuple(str(part).strip().lower() for part in parts)
-    if not names or len(set(names).intersection(LABEL_COLUMNS)) < len(names):
-        raise ValueError(
-            f"label_column must be one of {listing(LABEL_COLUMNS)}, or several different ones, "
-            f"not {given!r}"
-        )
-    return names
-
-
-def read(source: Source, out: Collector, *, label_column: Sequence[str] = ("upos",)) -> None:
+def read(source: Source, out: Collector) -> None:
+    label_column = out.deciding("label_column", ("upos",))
     columns: Columns = {}
     blank, n_trees, width = set(label_column), len(out), 0
     for first_line, comments, lines in _blocks(source):

@@ -1,12 +1,12 @@
 """Curly brackets, as tree edit distance programs use them: `{a{b}{c}}`."""
 
-from ktesn.formats._builder import Builder
 from ktesn.formats._scanner import Scanner
 from ktesn.formats.collector import Collector
 from ktesn.formats.source import Source
 
 
 def read(source: Source, out: Collector) -> None:
+    out.settle("notation", "curly")
     scanner = Scanner(source.text, out.nodes)
     while scanner.pass_comments((b"#",)):
         with out.record(scanner.line):
@@ -14,7 +14,7 @@ def read(source: Source, out: Collector) -> None:
                 out.record(line).keep()
 
 
-def add_tree(text: str, nodes: Builder) -> None:
-    scanner = Scanner(text, nodes)
+def add_tree(text: str, out: Collector) -> None:
+    scanner = Scanner(text, out.nodes)
     scanner.curly()
     scanner.finish()

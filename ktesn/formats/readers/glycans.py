@@ -7,9 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from hashlib import blake2b
 
-from ktesn.formats._builder import Builder
-
-LINKAGES = ("label", "node", "drop")
+from ktesn.formats.collector import Collector
 
 COMMON_RESIDUES = (
     *("Ara", "Fuc", "Gal", "GalA", "GalN", "GalNAc", "Glc", "GlcA", "GlcN", "GlcNAc", "IdoA"),
@@ -65,7 +63,7 @@ def spelling(name: str) -> str:
     return SPELLINGS.get(name.lower(), name)
 
 
-def add_glycan(root: Residue, linkage: str, nodes: Builder) -> None:
+def add_glycan(root: Residue, out: Collector) -> None:
     """Add the tree, with branches in the order of their positions and then of their content."""
     residues = [root]
     for residue in residues:
@@ -75,7 +73,9 @@ def add_glycan(root: Residue, linkage: str, nodes: Builder) -> None:
         content = residue.name, residue.anomer, residue.position
         digests = b"".join(child.digest for child in residue.children)
         residue.digest = blake2b(ascii(content).encode() + digests, digest_size=16).digest()
-    nodes.unfold((root.name, root.children), partial(_describe, linkage=linkage))
+    out.settle("notation", "iupac")
+    out.settle("linkage", linkage := out.option("linkage", "label"), decisive=bool(root.children))
+    out.nodes.unfold((root.name, root.children), partial(_describe, linkage=linkage))
 
 
 def _describe(node: Residue | tuple[str, list[Residue]], linkage: str) -> tuple[str, list]:

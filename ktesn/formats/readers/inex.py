@@ -1,12 +1,12 @@
 """The INEX XML Mining sets: `class:tree` a line, as in `10:1(31($) 65(4($)))`."""
 
-from ktesn.formats._builder import Builder
 from ktesn.formats._scanner import Scanner
 from ktesn.formats.collector import Collector
 from ktesn.formats.source import Source
 
 
 def read(source: Source, out: Collector) -> None:
+    out.settle("notation", "inex")
     for number, line in source.lines():
         with out.record(number):
             scanner = Scanner(line, out.nodes)
@@ -16,7 +16,7 @@ def read(source: Source, out: Collector) -> None:
             out.keep(target=target)
 
 
-def add_tree(text: str, nodes: Builder) -> None:
-    scanner = Scanner(text, nodes)
+def add_tree(text: str, out: Collector) -> None:
+    scanner = Scanner(text, out.nodes)
     scanner.inex()
     scanner.finish()

@@ -6,7 +6,6 @@ The extended form, `b-D-Galp-(1-4)-D-Glcp`, gives the tree of the condensed one.
 import re
 from functools import lru_cache
 
-from ktesn.formats._builder import Builder
 from ktesn.formats.collector import Collector
 from ktesn.formats.errors import FormatError, excerpt
 from ktesn.formats.readers.glycans import (
@@ -61,14 +60,14 @@ ONE_SUGAR = re.compile(
 )
 
 
-def read(source: Source, out: Collector, *, linkage: str = "label") -> None:
+def read(source: Source, out: Collector) -> None:
     for number, line in source.lines():
         with out.record(number):
-            add_tree(line, out.nodes, linkage=linkage)
+            add_tree(line, out)
             out.keep()
 
 
-def add_tree(text: str, nodes: Builder, *, linkage: str = "label") -> None:
+def add_tree(text: str, out: Collector) -> None:
     extended = bool(IS_EXTENDED.search(text))
     tokens = _tokens(OPEN_END.sub("", text.strip()))
     # The root comes last, so read backwards. Each residue hangs from the one before it.
@@ -99,7 +98,7 @@ def add_tree(text: str, nodes: Builder, *, linkage: str = "label") -> None:
             f"{excerpt(text)} is neither one sugar nor a glycan in IUPAC notation, "
             "such as Gal(b1-4)Glc"
         )
-    add_glycan(root, linkage, nodes)
+    add_glycan(root, out)
 
 
 def is_one_sugar(name: str) -> bool:

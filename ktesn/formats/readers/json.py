@@ -91,29 +91,20 @@ def _parse(scanner: Scanner) -> Document:
     return document
 
 
-def read(
-    split: Callable[[Source, Collector], Documents],
-    source: Source,
-    out: Collector,
-    *,
-    explicit: bool | None = None,
-    values: bool = False,
-    tree_column: str | int | None = None,
-    target_column: str | int | None = None,
-    name_column: str | int | None = None,
-    notation: str | None = None,
-    words: bool = True,
-    linkage: str = "label",
-) -> None:
+def read(split: Callable[[Source, Collector], Documents], source: Source, out: Collector) -> None:
+    explicit, values = out.option("explicit"), out.option("values", False)
+    tree_column, target_column, name_column = (
+        out.option(f"{part}_column") for part in ("tree", "target", "name")
+    )
     columns = [None if c is None else str(c) for c in (tree_column, target_column, name_column)]
     tree_key, target_key, name_key = columns
     if target_key is not None and target_key == tree_key:
         raise ValueError(f"{target_key!r} cannot hold both the trees and their targets")
-    strings = OneLiners(notation, words=words, linkage=linkage)
+    strings = OneLiners([], out)
     out.expects_targets = target_key is not None
     for line, document in split(source, out):
         if explicit is None:
-            ahead = split(source, Collector(skip_bad=True, wants_vectors=False))
+            ahead = split(source, Collector(skip_bad=True))
             documents = [document] if line is None else (later for _, later in ahead)
             explicit = _are_explicit(_roots(documents, tree_key))
         has_records = explicit or any(columns)
@@ -128,7 +119,7 @@ def read(
 
                 tree = record if tree_key is None else _tree_field(document, fields, tree_key)
                 if tree_key is not None and document.kinds[tree] == "string":
-                    strings.add(document.texts[tree], out.nodes)
+                    strings.add(document.texts[tree])
                 elif explicit:
                     out.nodes.unfold(tree, partial(_describe_explicit, document))
                 else:

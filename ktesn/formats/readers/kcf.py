@@ -10,17 +10,18 @@ from ktesn.formats.readers.glycans import Residue, add_glycan, spelling
 from ktesn.formats.source import Source
 
 Line = tuple[int, list[str]]
+START = re.compile(r"\s*(?:ENTRY\s+(?:\S+\s+)?Glycan|NODE\s+\d+\s*$)", re.IGNORECASE | re.MULTILINE)
 ANOMER = re.compile(r"[abαβ]", re.IGNORECASE)
 # KCF gives sulphate and phosphate a node, where IUPAC writes Gal3S.
 SUBSTITUENTS = ("S", "P")
 
 
-def read(source: Source, out: Collector, *, linkage: str = "label") -> None:
+def read(source: Source, out: Collector) -> None:
     for entry in _entries(source):
         number, (keyword, *rest) = entry[0]
         named = keyword.upper() == "ENTRY" and rest and rest[0].lower() != "glycan"
         with out.record(number, rest[0] if named else None):
-            add_glycan(_root(entry), linkage, out.nodes)
+            add_glycan(_root(entry), out)
             out.keep()
 
 

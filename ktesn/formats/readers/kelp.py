@@ -18,19 +18,14 @@ VECTOR_FIELD = re.compile(r"\|B(D?V)(?::[^|\s]*)?\|")
 VECTOR_END = re.compile(r"\|ED?V\|")
 
 
-def read(
-    source: Source,
-    out: Collector,
-    *,
-    view: str | int | None = None,
-    words: bool = True,
-    target_column: str | int | None = None,
-) -> None:
+def read(source: Source, out: Collector) -> None:
+    view, target_column = out.option("view"), out.given.get("target_column")
     if not any(_examples(source)):
         return
     if (view is None or f"|BT:{view}|" not in source.text) and "|BT|" in source.text:
         source = Source(source.name, "\n".join(map(_name_fields, source.text.split("\n"))))
-    opener = f"|BT:{_choose_view(source, view)}|"
+    opener = f"|BT:{(view := _choose_view(source, view))}|"
+    out.settle("view", view, decisive=True)
     heads = (line.partition("|")[0] for _, line in _examples(source) if opener in line)
     labels = _labels(next(filter(None, heads), ""))
     target = _choose_target(source, labels, target_column, out)
@@ -47,7 +42,7 @@ def read(
             end = line.find("|ET|", start)
             if end < 0:
                 raise FormatError(f"the field {excerpt(opener)} lacks its |ET|")
-            bracket.add_foreign_tree(line[start + len(opener) : end], out.nodes, words=words)
+            bracket.add_foreign_tree(line[start + len(opener) : end], out)
             vector = _vector(line, vector_field[0]) if vector_field else None
             out.keep(target=_labels(head).get(target), vector=vector)
 

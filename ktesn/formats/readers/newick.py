@@ -31,8 +31,8 @@ def read(source: Source, out: Collector) -> None:
         scanner.pass_broken_newick()
 
 
-def add_tree(text: str, nodes: Builder) -> None:
-    scanner = Scanner(text, nodes)
+def add_tree(text: str, out: Collector) -> None:
+    scanner = Scanner(text, out.nodes)
     scanner.newick()
     scanner.pass_newick_comments()
     scanner.finish()

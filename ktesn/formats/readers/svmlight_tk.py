@@ -11,11 +11,11 @@ from ktesn.formats.vectors import Row, numbered
 VECTOR_AFTER_TREES = re.compile(r"\|ET\|[ \t]*[^|#\s]")
 
 
-def read(
-    source: Source, out: Collector, *, view: str | int | None = None, words: bool = True
-) -> None:
+def read(source: Source, out: Collector) -> None:
+    view = out.option("view")
     lines = [(number, line) for number, line in source.lines() if line[0] != "#"]
     place = _choose_view(source, view, max((line.count("|BT|") for _, line in lines), default=1))
+    out.settle("view", place, decisive=True)
     out.expects_targets = any(line.find("|BT|") > 0 for _, line in lines)
     # Some files put |BV| before their first vector, and not only between vectors.
     vector_place = 0 if VECTOR_AFTER_TREES.search(source.text) else 1
@@ -30,7 +30,7 @@ def read(
             if place >= len(trees):
                 raise FormatError(f"there is no tree {place} on this line")
             tree = trees[place].rstrip().removesuffix("|ET|")
-            bracket.add_foreign_tree(tree, out.nodes, words=words)
+            bracket.add_foreign_tree(tree, out)
             vector = _vector(after, vector_place) if out.wants_vectors else None
             out.keep(target=_target(head), vector=vector)
 

@@ -19,8 +19,8 @@ MAX_NAMESPACE_LENGTH = 500  # it is repeated in the name of each of its elements
 MAX_DECLARED_ATTRIBUTES = 200  # Expat goes through them at each use of the element
 
 
-def read(source: Source, out: Collector, *, namespaces: bool = True) -> None:
-    _read(source, out, namespaces, has_html_entities=False)
+def read(source: Source, out: Collector) -> None:
+    _read(source, out, out.option("namespaces", True), has_html_entities=False)
 
 
 def read_xhtml(source: Source, out: Collector) -> None:
@@ -35,6 +35,8 @@ def _read(source: Source, out: Collector, namespaces: bool, has_html_entities: b
     def open_element(name: str, attributes: Any) -> None:
         uri, _, local = name.rpartition("}")
         out.nodes.open(f"{{{name}" if uri and namespaces else local)
+        if uri:
+            used.add(uri)
 
     def declare_namespace(prefix: str | None, uri: str | None) -> None:
         if uri and len(uri) > MAX_NAMESPACE_LENGTH:
@@ -60,6 +62,7 @@ def _read(source: Source, out: Collector, namespaces: bool, has_html_entities: b
         if text in hiding:
             raise FormatError(f"the entity {excerpt(text)} may hold elements, and is not expanded")
 
+    used: set[str] = set()
     hiding: set[str] = set()
     declared: Counter[str] = Counter()
     parser = expat.ParserCreate(encoding, "}", intern=None)
@@ -75,6 +78,7 @@ def _read(source: Source, out: Collector, namespaces: bool, has_html_entities: b
     except (expat.ExpatError, ValueError, LookupError) as error:
         out.record(parser.CurrentLineNumber + space.count(b"\n"))
         raise FormatError(_cause(error)) from None
+    out.settle("namespaces", namespaces, decisive=bool(used) and not has_html_entities)
     out.keep()
 
 
