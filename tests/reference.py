@@ -12,6 +12,8 @@ import numpy as np
 
 import ktesn
 
+PAPER = {"exponent": 1, "max_degree": None}
+
 
 def random_forest(n_trees, n_nodes=12, n_labels=5, seed=0):
     """Trees of up to n_nodes nodes, in which each node hangs under a random earlier one."""

@@ -62,6 +62,17 @@ def test_vector_kernels(kernel, formula, form, test_form):
     assert kernel([], train).shape == (0, 90)
 
 
+def test_sparse_vectors_far_from_the_origin_keep_their_digits():
+    rows = np.column_stack([1e9 + np.arange(90) / 8, ROWS])
+    train, narrower = BARE.with_vectors(csr_array(rows)), csr_array(rows[:12, :1])
+    expected = VectorKernel("rbf").fit(BARE.with_vectors(rows))
+    assert_close(VectorKernel("rbf")(train), expected(train))
+    padded = TEST.with_vectors(rows[:12] * (np.arange(6) == 0))
+    assert_close(
+        VectorKernel("rbf")(TEST.with_vectors(narrower), train), expected.transform(padded)
+    )
+
+
 @pytest.mark.parametrize(
     "combine",
     [

@@ -3,6 +3,7 @@ import inspect
 import numpy as np
 import pytest
 from reference import (
+    PAPER,
     assert_close,
     literal_states,
     literal_sum,
@@ -34,7 +35,7 @@ def test_regrouped_trees_keep_their_places(trec, n_repeats, normalize):
 
     both = forest + others
     sets = per_tree(kernel.reservoir_.states(both), both)
-    expected = literal_sum(sets, sets, kernel.epsilon)
+    expected = literal_sum(sets, sets, kernel.epsilon, exponent=6)
     if normalize:
         expected /= np.sqrt(np.outer(expected.diagonal(), expected.diagonal()))
     n, square = len(forest), kernel(forest)
@@ -50,13 +51,27 @@ def test_regrouped_trees_keep_their_places(trec, n_repeats, normalize):
 @pytest.mark.parametrize("epsilon", [0.01, 0.3, 5])
 def test_end_to_end_against_numpy(inex, trec, epsilon):
     for forest in random_forest(50, 5, 2), inex[::150], trec[:30]:
-        sets = per_tree(literal_states(ktesn.Reservoir(forest, sigma=0.9), forest), forest)
-        expected = literal_sum(sets, sets, epsilon)
-        assert_close(gram(forest, sigma=0.9, epsilon=epsilon), expected)
-        assert_close(gram(forest[3:9], forest, sigma=0.9, epsilon=epsilon), expected[3:9])
-        degree = int(forest.degrees.max())
-        tall = gram(forest, forest[3:9], sigma=0.9, epsilon=epsilon, max_degree=degree)
-        assert_close(tall, expected[:, 3:9])
+        for given, exponent in ({}, 6), (PAPER, 1):
+            reservoir = ktesn.Reservoir(forest, sigma=0.9, max_degree=given.get("max_degree", 4))
+            sets = per_tree(literal_states(reservoir, forest), forest)
+            expected = literal_sum(sets, sets, epsilon, exponent)
+            options = {"sigma": 0.9, "epsilon": epsilon, **given}
+            assert_close(gram(forest, **options), expected)
+            assert_close(gram(forest[3:9], forest, **options), expected[3:9])
+            options["max_degree"] = reservoir.max_degree
+            assert_close(gram(forest, forest[3:9], **options), expected[:, 3:9])
+
+
+def test_the_papers_formula_keeps_the_values_of_version_0_1():
+    trees = ["(a (b (c) (d) (e) (f) (g)) (d))", "(a (b (c) (d) (e) (f)) (d))", "(a (b (c)) (c))"]
+    expected = [5.0, 4.400759595972151, 1.2764786345409624, 4.5, 1.2694175101597103, 3.0]
+    assert_close(gram(trees, epsilon=0.5, **PAPER)[np.triu_indices(3)], expected)
+
+
+def test_a_default_value_depends_on_its_two_trees_alone():
+    rows, columns = random_forest(20), random_forest(9, 5, seed=1)
+    assert_close(gram(rows + star(5000), columns)[:-1], gram(columns, rows + star(5000)).T[:-1])
+    assert_close(gram(rows, columns), gram(rows, columns + star(5000))[:, :-1])
 
 
 @pytest.mark.parametrize("options", [{}, {"normalize": True}, {"gamma": 2, "ordered": True}])
@@ -83,16 +98,16 @@ def test_counts(counts, leaves):
 
 
 def test_the_papers_weight_is_not_positive_definite_and_psd_is(inex):
-    forest = inex[np.unique(inex.groups(ordered=False), return_index=True)[1]][:1500]
-    options = {"sigma": 3, "epsilon": 0.2}
-    assert np.linalg.eigvalsh(gram(forest, **options))[0] < -1e-3
-    assert np.linalg.eigvalsh(gram(forest, exponent="psd", **options))[0] > -1e-9
+    forest = inex[np.unique(inex.groups(ordered=False), return_index=True)[1]][:1000]
+    options = {"sigma": 3, "epsilon": 0.2, "max_degree": None}
+    assert np.linalg.eigvalsh(gram(forest, exponent=1, **options))[0] < -1e-3
+    assert np.linalg.eigvalsh(gram(forest, **options))[0] > -1e-9
 
 
 def test_the_same_holds_on_a_lattice_in_the_plane():
     lattice = np.stack(np.meshgrid(range(20), range(20)), -1).reshape(-1, 1, 2) / np.sqrt(2)
-    assert np.linalg.eigvalsh(ktesn.set_gram(lattice, epsilon=1))[0] < -0.1
-    assert np.linalg.eigvalsh(ktesn.set_gram(lattice, epsilon=1, exponent="psd"))[0] > 0
+    assert np.linalg.eigvalsh(ktesn.set_gram(lattice, epsilon=1, exponent=1))[0] < -0.1
+    assert np.linalg.eigvalsh(ktesn.set_gram(lattice, epsilon=1))[0] > 0
 
 
 @pytest.mark.parametrize(("n_units", "exponent"), [(1, 1), (2, 2), (3, 2), (10, 6), (25, 13)])
@@ -109,8 +124,8 @@ def test_repeated_trees_are_expanded_within_the_output(monkeypatch, n_labels, n_
     columns, rows = random_forest(150, 4, n_labels), random_forest(n_rows, 3, n_labels, seed=1)
     reservoir = ktesn.Reservoir(columns)
     left, right = (per_tree(reservoir.states(forest), forest) for forest in (rows, columns))
-    assert_close(gram(rows, columns, epsilon=1), literal_sum(left, right, 1))
-    assert_close(gram(columns, epsilon=1)[::9], literal_sum(right[::9], right, 1))
+    assert_close(gram(rows, columns, epsilon=1), literal_sum(left, right, 1, 6))
+    assert_close(gram(columns, epsilon=1)[::9], literal_sum(right[::9], right, 1, 6))
 
 
 def test_a_lone_node():
@@ -124,9 +139,8 @@ def test_a_normalised_diagonal_is_exactly_one():
     assert np.array_equal(matrix, matrix.T)
 
 
-def test_states_that_are_all_alike_warn():
-    with pytest.warns(UserWarning, match="only the trees' sizes count"):
-        matrix = gram(["(a (b) (c))", "(d (e))"], input_scaling=1e-6, epsilon=0.2)
+def test_where_all_states_are_alike_only_sizes_count():
+    matrix = gram(["(a (b) (c))", "(d (e))"], input_scaling=1e-7, epsilon=0.2)
     np.testing.assert_allclose(matrix, 0.2 * np.outer([3, 2], [3, 2]), rtol=1e-4)
 
 

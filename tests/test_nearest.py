@@ -23,9 +23,11 @@ def check(found, matrix, k):
 
 
 @pytest.mark.parametrize("k", [1, 10, 500])
-@pytest.mark.parametrize("kernel", [None, KTESN(epsilon=1, ordered=True), KTESN(gamma=1)])
+@pytest.mark.parametrize(
+    "kernel", [None, KTESN(epsilon=1, ordered=True), KTESN(exponent=1, gamma=1)]
+)
 def test_it_ranks_as_the_gram_does_with_ties_to_the_lower_index(k, kernel):
-    reference = kernel or KTESN(normalize=True)
+    reference = kernel or KTESN(depth=2, epsilon=0, counts="binary", idf=True, normalize=True)
     check(nearest(QUERIES, TREES, k, kernel=kernel), reference(QUERIES, TREES), k)
     matrix = reference(TREES)
     np.fill_diagonal(matrix, -1)
@@ -51,7 +53,7 @@ def test_nothing_to_find():
 
 
 def test_a_fitted_kernel_keeps_its_degree():
-    kernel = KTESN(epsilon=1).fit(ktesn.parse("(a" + " (b)" * 20 + ")"))
+    kernel = KTESN(epsilon=1, max_degree=None).fit(ktesn.parse("(a" + " (b)" * 20 + ")"))
     check(nearest(QUERIES, TREES, 3, kernel=kernel), kernel(QUERIES, TREES), 3)
 
 

@@ -129,7 +129,7 @@ def test_exact_matches(view, weighing):
 @pytest.mark.parametrize("weighing", WEIGHINGS[:2], ids=str)
 @pytest.mark.parametrize("view", VIEWS, ids=str)
 def test_graded_matches(view, weighing, epsilon):
-    kernel = KTESN(epsilon=epsilon, sigma=3, **view, **weighing).fit(TRAIN)
+    kernel = KTESN(epsilon=epsilon, sigma=3, exponent=1, **view, **weighing).fit(TRAIN)
     states, radii = literal_rounds(kernel.reservoir_, TRAIN + TEST, **view), kernel.epsilon_
     assert len(radii) == view["depth"] + 1
 
@@ -140,7 +140,7 @@ def test_graded_matches(view, weighing, epsilon):
 
 
 def test_idf_with_whole_subtrees():
-    kernel = KTESN(epsilon=0.6, idf=True).fit(TRAIN)
+    kernel = KTESN(epsilon=0.6, exponent=1, idf=True).fit(TRAIN)
     states = kernel.reservoir_.states(TRAIN + TEST)
     check(kernel, literal_gram(lambda _: np.maximum(0.6 - cdist(states, states), 0), idf=True))
 
@@ -166,11 +166,13 @@ def test_exact_matches_have_the_same_bits_on_any_threads_and_instructions(trec, 
 
 
 def test_an_automatic_epsilon_lets_one_pair_in_a_hundred_match():
-    kernel = KTESN(epsilon="auto").fit(TRAIN)
+    kernel = KTESN(epsilon="auto", exponent=1).fit(TRAIN)
     distances = pdist(np.unique(kernel.reservoir_.states(TRAIN), axis=0))
     assert kernel.epsilon_ == pytest.approx(np.quantile(distances, 0.01))
-    assert KTESN(epsilon="auto").fit(TRAIN[::-1]).epsilon_ == kernel.epsilon_
-    assert np.array_equal(kernel(TEST, TRAIN), gram(TEST, TRAIN, epsilon=kernel.epsilon_))
+    assert KTESN(epsilon="auto").fit(TRAIN[::-1]).epsilon_ == 3.5 * kernel.epsilon_
+    assert np.array_equal(
+        kernel(TEST, TRAIN), gram(TEST, TRAIN, epsilon=kernel.epsilon_, exponent=1)
+    )
     assert gram(["(a)", "(a)"], epsilon="auto", depth=1, normalize=True) == pytest.approx(1)
 
 
@@ -211,7 +213,7 @@ def test_a_senseless_parameter_is_refused_even_where_it_is_not_needed():
 
 def test_a_share_sets_how_many_pairs_match():
     def matching(epsilon):
-        kernel = KTESN(epsilon=epsilon).fit(TRAIN)
+        kernel = KTESN(epsilon=epsilon, exponent=1).fit(TRAIN)
         states = np.unique(kernel.reservoir_.states(TRAIN), axis=0)
         return np.mean(pdist(states) < kernel.epsilon_)
 

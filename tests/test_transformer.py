@@ -30,7 +30,8 @@ def test_it_agrees_with_gram():
     for found in kernel.transform(TEST), kernel(TEST, TRAIN), KTESN(epsilon=0.5)(TEST, TRAIN):
         assert np.array_equal(found, expected)
     assert_close(kernel.diagonal(TEST), np.diag(kernel(TEST)))
-    assert kernel.max_degree_ == TRAIN.degrees.max() < TEST.degrees.max()
+    assert kernel.max_degree_ == 4
+    assert KTESN(max_degree=None).fit(TRAIN).max_degree_ == TRAIN.degrees.max() < TEST.degrees.max()
 
 
 def test_a_value_does_not_depend_on_its_batch_and_unseen_labels_are_ordinary():
@@ -55,7 +56,7 @@ def test_a_nested_search_equals_the_loop_written_out():
         clone(search).fit(TRAIN[train], Y[train]).score(TRAIN[test], Y[test])
         for train, test in StratifiedKFold(3).split(Y, Y)
     ]
-    assert cross_val_score(search, TRAIN, Y, cv=3, n_jobs=2).tolist() == expected
+    assert cross_val_score(search, TRAIN, Y, cv=3).tolist() == expected
 
 
 def test_the_callable_kernel_can_be_searched():

@@ -66,7 +66,7 @@ def test_that_reservoir_against_its_formula():
         total = states[below].sum(axis=0) / np.sqrt(max(1, len(below)))
         states[node] = np.tanh(states[node] + recurrent @ total)
     sets = per_tree(states, forest)
-    assert_close(kernel(forest), literal_sum(sets, sets, kernel.epsilon_))
+    assert_close(kernel(forest), literal_sum(sets, sets, kernel.epsilon_, exponent=6))
 
 
 def test_the_unit_of_features_does_not_matter():
@@ -79,13 +79,31 @@ def test_the_unit_of_features_does_not_matter():
 def test_label_vectors_that_match_nothing_warn(data, trec):
     with np.load(data / "trec" / "word_vectors.npz") as file:
         words = dict(zip(file["labels"].tolist(), file["vectors"], strict=True))
-    with pytest.warns(UserWarning, match='almost no effect.*epsilon="auto"'):
+    with pytest.warns(UserWarning, match="almost no effect.*epsilon=None"):
         KTESN(label_vectors=words, n_units=25, epsilon=1).fit(trec)
     with pytest.warns(UserWarning, match="no effect with epsilon=0"):
         KTESN(label_vectors=words, epsilon=0).fit(trec)
     with warnings.catch_warnings(action="error"):
         KTESN(label_vectors=words, n_units=64, depth=2, epsilon="auto").fit(trec)
         KTESN(label_vectors=words, n_units=128, input_scaling=0.3, sigma=10, epsilon=2).fit(trec)
+
+
+def test_the_recommended_kernels_match_near_features():
+    y, shapes = np.arange(60) % 2, ktesn.parse("(a (b) (c))\n" * 60)
+    forest = shapes.with_features(RNG.randn(180, 2) + 4 * np.repeat(y, 3)[:, np.newaxis])
+    for model in ktesn.TreeSVC(), ktesn.TreeSVC().set_params(kernel__depth=1):
+        assert model.fit(forest[:40], y[:40]).score(forest[40:], y[40:]) > 0.9
+    assert np.mean(y[ktesn.nearest(forest, k=1).indices[:, 0]] == y) > 0.9
+    assert ktesn.TreeSVC().fit(shapes, y).kernel_.epsilon == 0
+
+
+def test_the_recommended_kernel_takes_up_label_vectors(tmp_path):
+    words = {f"w{n}": RNG.randn(40) + 2 * (n % 2) for n in range(60)}
+    trees, y = [f"(s ({word}))" for word in words], np.arange(60) % 2
+    model = ktesn.TreeSVC().set_params(kernel__label_vectors=words).fit(trees[:40], y[:40])
+    ktesn.save(model, tmp_path / "model")
+    assert ktesn.load(tmp_path / "model").score(trees[40:], y[40:]) == 1
+    assert np.linalg.eigvalsh(model.kernel_(trees))[0] > 0
 
 
 def test_the_commands_take_label_vectors_from_a_file(command):

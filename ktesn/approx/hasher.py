@@ -45,6 +45,9 @@ class TreeHasher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstima
         self.kernel = kernel
         self.n_features = n_features
 
+    def _default_kernel(self, forest: Any = None) -> TreeKernel:
+        return super()._default_kernel(forest).set_params(epsilon=0)
+
     def _width(self) -> int:
         return check_integer("n_features", self.n_features, most=MOST_COLUMNS)
 

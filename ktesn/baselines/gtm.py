@@ -12,6 +12,7 @@ from ktesn._utils.stored import stored_array, stored_labels
 from ktesn.baselines.markov import FLOOR, Floats, Model, Schedule, upward
 from ktesn.baselines.subtrees import LabelEngine, SharedForest
 from ktesn.baselines.topography import grid_points, radial_basis, train
+from ktesn.engine.parameters import resolve_exponent
 from ktesn.kernels.base import TreeKernel, draw_seed
 from ktesn.pairsum import PointSets
 from ktesn.trees import Forest
@@ -24,9 +25,11 @@ MAX_TABLES = 100  # each has states² entries, so one wide node must not get one
 class ProjectionEngine(LabelEngine):
     model: Model
 
-    def __init__(self, normalize: bool, epsilon: float, grid: Floats, labels: list[str]) -> None:
-        super().__init__(normalize)
-        self.epsilon, self.grid, self.labels = check_number("epsilon", epsilon), grid, labels
+    def __init__(self, given: "_Parameters", grid: Floats, labels: list[str]) -> None:
+        super().__init__(given.normalize)
+        self.epsilon, self.grid, self.labels = check_number("epsilon", given.epsilon), grid, labels
+        self.exponent = resolve_exponent(given.exponent, n_dimensions=2)
+        self.positive_definite = self.exponent >= 1.5
 
     def project(self, forest: SharedForest) -> Floats:
         """Each subtree's point on the map."""
@@ -36,7 +39,7 @@ class ProjectionEngine(LabelEngine):
     def items(self, forest: Forest) -> PointSets:
         shared = SharedForest(forest)
         held = shared.offsets, shared.members, shared.counts
-        return PointSets(self.project(shared), *held, self.epsilon, exponent=1)
+        return PointSets(self.project(shared), *held, self.epsilon, self.exponent)
 
 
 @dataclass(eq=False, repr=False)
@@ -51,6 +54,9 @@ class _Parameters(TreeKernel):
     )
     n_epochs: int = parameter(20, "int", "Steps of expectation-maximisation.")
     random_state: Any = parameter(0, "int", "The seed of training; None draws one at fit.")
+    exponent: float | str = parameter(
+        "psd", 'float or "psd"', 'As in KTESN. "psd" is 2 here, and 1 is the paper\'s.'
+    )
 
 
 @documents(_Parameters)
@@ -58,7 +64,7 @@ class GTMKernel(_Parameters):
     """The activation kernel on a generative topographic map (AM-GTM), trained at `fit`.
 
     A hidden tree Markov model, whose states form a grid, maps each subtree to its posterior mean
-    on that grid. The kernel sums ``max(epsilon − distance, 0)`` over all pairs of nodes.
+    on that grid. The kernel sums KTESN's weight of their distance over all pairs of nodes.
 
     Parameters
     ----------
@@ -77,7 +83,7 @@ class GTMKernel(_Parameters):
         height = check_integer("height", self.height, 2, MAX_SIDE)
         grid = grid_points(width, height)
         # Even a model of no trees needs something to emit.
-        return ProjectionEngine(self.normalize, self.epsilon, grid, labels or [""])
+        return ProjectionEngine(self, grid, labels or [""])
 
     def _build(self, training: Forest) -> ProjectionEngine:
         forest = SharedForest(training)

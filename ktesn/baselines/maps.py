@@ -64,7 +64,9 @@ class StructureMap:
         label_rows = 2 * self.n_positions + forest.codes(self.labels)
         np.add.at(sums, (label_rows, winners), counts * self.label_input)
         parents, positions = forest.edges()
-        for axis, inputs in enumerate(self.cell_inputs[winners[forest.children]].T):
+        kept = positions < self.n_positions
+        parents, positions = parents[kept], positions[kept]
+        for axis, inputs in enumerate(self.cell_inputs[winners[forest.children[kept]]].T):
             np.add.at(sums, (2 * positions + axis, winners[parents]), counts[parents] * inputs)
         totals = np.zeros(self.shape[1])
         np.add.at(totals, winners, counts)

@@ -19,6 +19,7 @@ from ktesn.pairsum import Bags
 from ktesn.trees import Forest
 
 MAX_SIDE = 1000
+MAX_POSITIONS = 100  # each takes two rows of the map, so one wide node must not set their number
 
 
 class MaskEngine(LabelEngine):
@@ -94,7 +95,8 @@ class SOMKernel(_Parameters):
 
     def _build(self, training: Forest) -> MaskEngine:
         forest = SharedForest(training)
-        engine = self._untrained(forest.vocabulary(), int(forest.degrees.max(initial=0)))
+        n_positions = min(int(forest.degrees.max(initial=0)), MAX_POSITIONS)
+        engine = self._untrained(forest.vocabulary(), n_positions)
         n_epochs = check_integer("n_epochs", self.n_epochs)
         seed = check_integer("random_state", draw_seed(self.random_state), least=0)
         engine.map.train(forest, n_epochs, seed)

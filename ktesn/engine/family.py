@@ -1,21 +1,32 @@
 """From KTESN's parameters to its engine, with all that comes from the training trees."""
 
-import warnings
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
-from ktesn._utils.checks import LARGEST, SMALLEST, check_flag, check_number
+from ktesn._utils.checks import LARGEST, SMALLEST, check_flag, check_integer, check_number
 from ktesn._utils.parameters import values_of
 from ktesn._utils.stored import stored_array
 from ktesn.engine.activation import ActivationEngine
 from ktesn.engine.parameters import KernelParameters
-from ktesn.engine.radius import automatic_radii, matching_share, warn_if_labels_never_match
+from ktesn.engine.radius import automatic_radii, matching_share
 from ktesn.engine.rarity import Rarity
 from ktesn.engine.subtrees import ExactEngine, SubtreeEngine, view_of
 from ktesn.reservoir import Reservoir, ReservoirParameters
 from ktesn.reservoir.isometric import IsometricReservoir, training_vectors
-from ktesn.reservoir.label_vectors import warn_if_unused
 from ktesn.trees import Forest
+
+LEAST_UNITS = 32  # for vectors, under epsilon=None; with 10, word vectors gain nothing
+
+
+def _settled(given: KernelParameters, has_vectors: bool) -> KernelParameters:
+    """With a value in place of epsilon=None."""
+    if given.epsilon is not None:
+        return given
+    if not has_vectors:
+        return replace(given, epsilon=0)
+    n_units = max(check_integer("n_units", given.n_units), LEAST_UNITS)
+    return replace(given, epsilon="auto", n_units=n_units)
 
 
 def given_epsilon(given: KernelParameters) -> float | None:
@@ -43,34 +54,28 @@ def _exact_engine(given: KernelParameters, rarity: Rarity | None) -> ExactEngine
 
 
 def build_engine(given: KernelParameters, training: Forest) -> SubtreeEngine:
-    epsilon, view = given_epsilon(given), view_of(given)
+    view = view_of(given)
     training = view.of(training)
+    given = _settled(given, training.features is not None or given.label_vectors is not None)
+    epsilon = given_epsilon(given)
     rarity = Rarity.count(training, view) if check_flag("idf", given.idf) else None
     if epsilon == 0:
-        if given.label_vectors is not None:
-            warnings.warn(
-                "label_vectors has no effect with epsilon=0, where only equal labels match; "
-                'try epsilon="auto"',
-                stacklevel=2,
-            )
         return _exact_engine(given, rarity)
-
     if epsilon is None and (vectors := training_vectors(training, given.label_vectors)).size:
         reservoir: Reservoir = IsometricReservoir(given, vectors)
-        if given.label_vectors is not None:
-            warn_if_unused(given.label_vectors, training)
     else:
         reservoir = Reservoir(training, **values_of(given, ReservoirParameters))
-    if epsilon is None:
-        radii = automatic_radii(reservoir, training, view, matching_share(given.epsilon))
-        return ActivationEngine(given, rarity, reservoir, radii)
-    if given.label_vectors is not None and training.features is None:
-        warn_if_labels_never_match(reservoir, training, epsilon)
-    return ActivationEngine(given, rarity, reservoir, [epsilon] * _n_rounds(given))
+    if epsilon is not None:
+        return ActivationEngine(given, rarity, reservoir, [epsilon] * _n_rounds(given))
+    radii = automatic_radii(reservoir, training, view, matching_share(given.epsilon))
+    # A steep weight would leave nothing of those matches, so it gets the area of the linear one.
+    stretch = (given._exponent(reservoir.n_units) + 1) / 2 if given.exponent == "psd" else 1
+    return ActivationEngine(given, rarity, reservoir, [stretch * radius for radius in radii])
 
 
 def restore_engine(given: KernelParameters, learned: dict[str, Any]) -> SubtreeEngine:
     """The engine from its `learned()`, which may have been edited and is checked."""
+    given = _settled(given, "radii" in learned)
     epsilon, n_rounds = given_epsilon(given), _n_rounds(given)
     rarity = Rarity.restore(learned["rarity"]) if check_flag("idf", given.idf) else None
     if epsilon == 0:

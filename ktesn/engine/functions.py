@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from ktesn._utils.checks import LARGEST, check_flag, check_number
 from ktesn._utils.parameters import documents
 from ktesn._utils.workers import Workers
+from ktesn.engine.advice import warn_of_idle_vectors
 from ktesn.engine.family import build_engine
 from ktesn.engine.parameters import BallParameters, KernelParameters
 from ktesn.formats import as_forest
@@ -35,8 +36,8 @@ def gram(X: Any, Y: Any = None, *, out: Any = None, **parameters: Any) -> NDArra
     X : Forest or sequence of trees
         The rows.
     Y : Forest or sequence of trees, optional
-        The columns; by default X. They are the training trees, from which D, an automatic epsilon
-        and the IDF are taken, so ``gram(test, train)`` is the same kernel as ``gram(train)``.
+        The columns; by default X. They are the training trees, for the parameters that take
+        something from the data, such as `idf`. By default none does.
     out : array, optional
         Where to write: a C-ordered float64 array or `numpy.memmap`, or a Zarr array.
     {parameters}
@@ -48,8 +49,10 @@ def gram(X: Any, Y: Any = None, *, out: Any = None, **parameters: Any) -> NDArra
     """
     given = KernelParameters(**parameters)
     rows, columns = as_sides(X, Y)
+    engine = build_engine(given, columns)
+    warn_of_idle_vectors(given, columns)
     with Workers(given.n_jobs, given.progress) as workers:
-        return build_engine(given, columns).gram(rows, columns, workers, out)
+        return engine.gram(rows, columns, workers, out)
 
 
 def _checked_sets(point_sets: Iterable[ArrayLike]) -> list[NDArray[Any]]:
@@ -89,7 +92,7 @@ def set_gram(
     out: Any = None,
     **parameters: Any,
 ) -> NDArray[np.float64]:
-    """The kernel's pair sum alone, ``Σ max(ε − ‖x − y‖, 0)``, between any sets of points.
+    """The kernel's pair sum alone, ``Σ ε·max(1 − ‖x − y‖/ε, 0)^ν``, between any sets of points.
 
     Parameters
     ----------

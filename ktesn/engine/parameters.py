@@ -10,8 +10,14 @@ from ktesn.reservoir.parameters import ReservoirParameters
 MAX_EXPONENT = 1e6
 
 # What stands in where no kernel is given: to learn, and to find similar trees.
-FOR_LEARNING: dict[str, Any] = {"depth": 2, "epsilon": 0, "counts": "sqrt", "normalize": True}
+FOR_LEARNING: dict[str, Any] = {"depth": 2, "epsilon": None, "counts": "sqrt", "normalize": True}
 FOR_SEARCH: dict[str, Any] = FOR_LEARNING | {"counts": "binary", "idf": True}
+
+
+def resolve_exponent(exponent: Any, n_dimensions: int) -> float:
+    if isinstance(exponent, str) and exponent == "psd":
+        return n_dimensions // 2 + 1  # Askey: ν ≥ (N + 1) / 2
+    return check_number('exponent, unless "psd",', exponent, most=MAX_EXPONENT)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -43,20 +49,19 @@ class BallParameters(CommonParameters):
     )
 
     def _exponent(self, n_dimensions: int) -> float:
-        if isinstance(self.exponent, str) and self.exponent == "psd":
-            return n_dimensions // 2 + 1  # Askey: ν ≥ (N + 1) / 2
-        return check_number('exponent, unless "psd",', self.exponent, most=MAX_EXPONENT)
+        return resolve_exponent(self.exponent, n_dimensions)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class KernelParameters(BallParameters, ReservoirParameters):
     epsilon: Any = parameter(
         0.1,
-        'float, "auto" or a share',
+        'float, "auto", a share or None',
         "States closer than this match. With 0 only equal subtrees match, each pair with the "
         'weight 1. "auto" takes the radius, and the scale of any label vectors or features, from '
         'the training trees, so that 1% of the pairs of distinct states match. A text such as "5%" '
-        "does the same for another share.",
+        'does the same for another share. None is 0 for plain labels, and "auto" with at least 32 '
+        "units where there are label vectors or features.",
     )
     depth: int | None = parameter(
         None,

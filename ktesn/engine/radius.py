@@ -1,14 +1,12 @@
-"""Taking epsilon from the training trees, and warning where a given one misses the data."""
+"""Taking epsilon from the training trees."""
 
 import re
-import warnings
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ktesn._utils.checks import SMALLEST
 from ktesn.reservoir import Reservoir
-from ktesn.reservoir.label_vectors import used_labels, vectors_of
 from ktesn.trees import Forest
 from ktesn.trees.rounds import Rounds, View
 
@@ -16,8 +14,6 @@ AUTO = 0.01  # the share of pairs of distinct states that epsilon="auto" lets ma
 SAMPLE_NODES = 2**16
 SAMPLE_STATES = 700
 NO_DISTANCES = 0.1  # epsilon where all states are equal
-PROBES = 50  # labels for which a near other label is sought
-HARDLY_ANY = 0.15  # of those
 
 
 def matching_share(epsilon: object) -> float:
@@ -29,7 +25,7 @@ def matching_share(epsilon: object) -> float:
     return AUTO if epsilon == "auto" else 0
 
 
-def _evenly(count: int, most: int) -> NDArray[np.int64]:
+def evenly(count: int, most: int) -> NDArray[np.int64]:
     return np.linspace(0, count, min(count, most), endpoint=False).astype(np.int64)
 
 
@@ -46,24 +42,6 @@ def automatic_radii(
     reservoir: Reservoir, training: Forest, view: View, share: float
 ) -> list[float]:
     n_trees = max(1, len(training) * SAMPLE_NODES // max(1, len(training.labels)))
-    rounds = Rounds(training[_evenly(len(training), n_trees)], view)
+    rounds = Rounds(training[evenly(len(training), n_trees)], view)
     states = reservoir._states_of(rounds)
     return [_radius(states[span], rounds.keys[span], share) for span in rounds.spans]
-
-
-def warn_if_labels_never_match(reservoir: Reservoir, training: Forest, epsilon: float) -> None:
-    from scipy.spatial.distance import cdist
-
-    _, vectors = vectors_of(reservoir.label_vectors, used_labels(training))
-    if len(vectors) < 2:
-        return
-    states = np.tanh(reservoir._project(vectors) + reservoir.bias)
-    distances = cdist(states[_evenly(len(states), PROBES)], states)
-    nearest = np.where(distances > 0, distances, np.inf).min(axis=1)
-    if np.mean(nearest < epsilon) < HARDLY_ANY and np.isfinite(nearest).all():
-        warnings.warn(
-            f"label_vectors has almost no effect: a label's nearest other label lies about "
-            f'{np.median(nearest):.2g} away, and epsilon is {epsilon:g}; try epsilon="auto" with '
-            "depth=2 and n_units=64",
-            stacklevel=2,
-        )

@@ -12,7 +12,7 @@ from ktesn.pairsum.vectors import Gaussian, Vectors
 from ktesn.trees import Forest
 from ktesn.trees.columns import COLUMNS
 from ktesn.trees.sharing import share_numbers
-from ktesn.trees.vectors import as_sparse
+from ktesn.trees.vectors import as_sparse, stack_vectors
 
 
 def vectors_of(forest: Forest, sparse: bool) -> Any:
@@ -30,6 +30,21 @@ def vectors_of(forest: Forest, sparse: bool) -> Any:
     return rows
 
 
+def common_mean(rows: Any) -> Any:
+    """Sparse rows' mean as one sparse row, in the columns that most of them fill."""
+    columns, places, counts = np.unique(rows.indices, return_inverse=True, return_counts=True)
+    common = 2 * counts > rows.shape[0]
+    means = np.bincount(places, rows.data, len(columns))[common] / rows.shape[0]
+    return type(rows)((means, columns[common], [0, len(means)]), (1, rows.shape[1]))
+
+
+def shifted(rows: Any, shift: Any) -> Any:
+    """Sparse rows minus one such row, whatever their widths."""
+    count = rows.shape[0]
+    both = stack_vectors([rows, shift[np.zeros(count, int)]]).tocsr()
+    return both[:count] - both[count:]
+
+
 def spread_of(rows: Any) -> float:
     """The mean squared distance of the vectors from their mean."""
     if isinstance(rows, np.ndarray):
@@ -41,7 +56,8 @@ def spread_of(rows: Any) -> float:
 
 
 class VectorEngine(Engine):
-    """`centre` is the training vectors' mean, or None if they are sparse.
+    """`centre` is the training vectors' mean, or None if they are sparse; then a Gaussian has their
+    `common_mean` as its `shift`. Distances from dot products lose digits far from the origin.
 
     With a `sharpness` γ the kernel is exp(−γ·‖x − y‖²), and otherwise the dot product.
     """
@@ -49,10 +65,14 @@ class VectorEngine(Engine):
     reads = frozenset({"vectors"})
 
     def __init__(
-        self, normalize: bool, centre: NDArray[np.float64] | None, sharpness: float | None
+        self,
+        normalize: bool,
+        centre: NDArray[np.float64] | None,
+        shift: Any,
+        sharpness: float | None,
     ) -> None:
         super().__init__(normalize)
-        self.centre, self.sharpness = centre, sharpness
+        self.centre, self.shift, self.sharpness = centre, shift, sharpness
         self.has_features = sharpness is None
 
     def _rows(self, forest: Forest) -> Any:
@@ -76,7 +96,9 @@ class VectorEngine(Engine):
     def items(self, forest: Forest) -> Items:
         rows = self._rows(forest)
         if self.centre is None:
-            products: Items = Bags.of_rows(rows)
-        else:  # distances from dot products lose digits far from the origin
+            products: Items = Bags.of_rows(
+                rows if self.shift is None else shifted(rows, self.shift)
+            )
+        else:
             products = Vectors(rows if self.sharpness is None else rows - self.centre)
         return products if self.sharpness is None else Gaussian(products, self.sharpness)

@@ -39,6 +39,10 @@ class Combination(TreeKernel):
     def _build(self, training: Forest) -> CombinedEngine:
         return self._combine(part._build(training) for part in self._parts())
 
+    def _advise(self, training: Forest) -> None:
+        for part in self._parts():
+            part._advise(training)
+
     def _engine_for(self, training: Forest) -> Engine:
         if hasattr(self, "engine_"):
             return self.engine_

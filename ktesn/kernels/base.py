@@ -71,6 +71,9 @@ class TreeKernel(
     def _build(self, training: Forest) -> Engine:
         """Check the parameters and fix all that depends on the training trees."""
 
+    def _advise(self, training: Forest) -> None:
+        """Warn the user who fits it. A search only builds it, and hears nothing."""
+
     def _learned(self) -> dict[str, Any]:
         """What a model file must hold to get the engine back: numbers, strings and arrays."""
         return {}
@@ -182,6 +185,7 @@ class TreeKernel(
         check_jobs(self.n_jobs)
         trees = training_forest(X)
         engine = self._build(trees)
+        self._advise(trees)
         self._set_fitted(engine, trees._only(engine.reads), trees)
         return self
 

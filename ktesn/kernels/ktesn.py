@@ -11,6 +11,7 @@ from ktesn._utils.checks import check_flag, check_number
 from ktesn._utils.parameters import documents
 from ktesn.engine import KernelParameters, build_engine
 from ktesn.engine.activation import ActivationEngine
+from ktesn.engine.advice import warn_of_idle_vectors
 from ktesn.engine.family import restore_engine
 from ktesn.engine.subtrees import SubtreeEngine, view_of
 from ktesn.kernels.base import TreeKernel, draw_seed
@@ -41,6 +42,9 @@ class KTESN(KernelParameters, TreeKernel):
 
     def _build(self, training: Forest) -> SubtreeEngine:
         return build_engine(replace(self, random_state=draw_seed(self.random_state)), training)
+
+    def _advise(self, training: Forest) -> None:
+        warn_of_idle_vectors(self, training)
 
     def _learned(self) -> dict[str, Any]:
         return self.engine_.learned()

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from ktesn._utils.checks import LARGEST, SMALLEST, check_choice, check_number
 from ktesn._utils.parameters import documents, parameter
 from ktesn._utils.stored import stored_array
-from ktesn.engine.vectors import VectorEngine, spread_of, vectors_of
+from ktesn.engine.vectors import VectorEngine, common_mean, shifted, spread_of, vectors_of
 from ktesn.kernels.base import TreeKernel
 from ktesn.trees import Forest
 
@@ -53,18 +54,25 @@ class VectorKernel(_Parameters):
     def _build(self, training: Forest) -> VectorEngine:
         dense = isinstance(training.vectors, np.ndarray) and len(training) > 0
         rows, gamma = vectors_of(training, sparse=not dense), self.gamma
+        shift = None
+        if self._is_gaussian() and not dense and (mean := common_mean(rows)).nnz:
+            rows, shift = shifted(rows, mean), mean
         if self._is_gaussian() and gamma is None:
             spread = spread_of(rows) if len(training) else 0
             gamma = 1 / np.clip(spread, SMALLEST, LARGEST) if spread else 1
-        return self._rebuild(
-            {"centre": rows.mean(axis=0) if dense else None, "gamma": gamma}, training
-        )
+        centre = rows.mean(axis=0) if dense else None
+        return self._rebuild({"centre": centre, "shift": shift, "gamma": gamma}, training)
 
     def _learned(self) -> dict[str, Any]:
-        return {"centre": self.engine_.centre, "gamma": self.engine_.sharpness}
+        engine = self.engine_
+        return {"centre": engine.centre, "shift": engine.shift, "gamma": engine.sharpness}
 
     def _rebuild(self, learned: dict[str, Any], trees: Forest) -> VectorEngine:
         gamma = check_number("gamma", learned["gamma"]) if self._is_gaussian() else None
         sparse = learned["centre"] is None
         centre = None if sparse else stored_array(learned, "centre", (None,), -LARGEST, LARGEST)
-        return VectorEngine(self.normalize, centre, gamma)
+        if (shift := learned.get("shift")) is not None:
+            if not issparse(shift) or shift.shape[0] != 1:
+                raise ValueError("the model's shift must be one sparse row")
+            stored_array({"shift": shift.data}, "shift", (None,), -LARGEST, LARGEST)
+        return VectorEngine(self.normalize, centre, shift, gamma)

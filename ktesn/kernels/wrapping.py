@@ -17,7 +17,8 @@ def kernel_or_default(
     if isinstance(forest, dict):
         forest, default = None, forest
     if kernel is None:
-        return KTESN(**default)
+        plain = forest is not None and forest.features is None
+        return KTESN(**default | ({"epsilon": 0} if plain else {}))
     if not isinstance(kernel, TreeKernel):
         raise ValueError(f"kernel must be KTESN(...) or one of ktesn.baselines, not {kernel!r}")
     return kernel
@@ -28,7 +29,12 @@ class KernelEstimator(TakesTrees, BaseEstimator):
     kernel_: TreeKernel
 
     def _new_kernel(self, forest: Any = None) -> TreeKernel:
-        return clone(kernel_or_default(self.kernel, forest))
+        if self.kernel is None:
+            return self._default_kernel(forest)
+        return clone(kernel_or_default(self.kernel))
+
+    def _default_kernel(self, forest: Any = None) -> TreeKernel:
+        return kernel_or_default(None, forest)
 
     @property
     def reading_(self) -> Reading | None:
@@ -39,7 +45,7 @@ class KernelEstimator(TakesTrees, BaseEstimator):
         """Set parameters. Those named ``kernel__...`` also reach the default kernel."""
         nested = any(name.startswith("kernel__") for name in params)
         if nested and params.get("kernel", self.kernel) is None:
-            params["kernel"] = kernel_or_default(None)
+            params["kernel"] = self._default_kernel()
         return super().set_params(**params)
 
 

@@ -1,7 +1,5 @@
 """Resolving D, the degree that scales the recurrent weights."""
 
-import warnings
-
 import numpy as np
 
 from ktesn._utils.checks import is_integer
@@ -23,11 +21,4 @@ def resolve_degree(max_degree: object, forest: Forest) -> int:
                 f'max_degree must be a positive integer, "typical" or None, not {max_degree!r}'
             )
         return int(max_degree)  # type: ignore[call-overload]
-    widest = int(forest.degrees.max(initial=1))
-    if widest > 100 and widest > 10 * (typical := typical_degree(forest)):
-        warnings.warn(
-            f"one node has {widest:,} children where 99% of inner nodes have at most {typical}, "
-            'which makes the kernel nearly a bag of labels; try max_degree="typical"',
-            stacklevel=2,
-        )
-    return widest
+    return int(forest.degrees.max(initial=1))

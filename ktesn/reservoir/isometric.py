@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ktesn._utils.checks import LARGEST, check_number
 from ktesn._utils.stored import stored_array
 from ktesn.reservoir import weights
-from ktesn.reservoir.label_vectors import check_label_vectors, used_labels, vectors_of
+from ktesn.reservoir.label_vectors import check_label_vectors, vectors_of
 from ktesn.reservoir.parameters import ReservoirParameters
 from ktesn.reservoir.reservoir import Reservoir
 from ktesn.trees import Forest
@@ -29,7 +29,7 @@ def training_vectors(forest: Forest, label_vectors: Any) -> NDArray[np.float64]:
         return forest.features[nodes[:: 1 + len(nodes) // SAMPLE]]
     if label_vectors is None:
         return np.empty((0, 0))
-    vectors = vectors_of(check_label_vectors(label_vectors), sorted(used_labels(forest)))[1]
+    vectors = vectors_of(check_label_vectors(label_vectors), sorted(forest._used_labels()[0]))[1]
     return vectors[:: 1 + len(vectors) // SAMPLE]
 
 

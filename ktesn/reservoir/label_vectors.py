@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ktesn.trees import Forest
-from ktesn.trees.arrays import renumber
 
 
 def check_label_vectors(source: Any) -> Any:
@@ -27,12 +26,8 @@ def look_up(source: Any, label: str) -> Any:
         return None
 
 
-def used_labels(forest: Forest) -> list[str]:
-    return [forest.symbols[code] for code in renumber(forest.labels, len(forest.symbols))[0]]
-
-
 def warn_if_unused(source: Any, forest: Forest) -> None:
-    labels = used_labels(forest)
+    labels = forest._used_labels()[0]
     if forest.features is not None:
         warnings.warn("label_vectors is not used, as features replace labels", stacklevel=3)
     elif all(look_up(source, label) is None for label in labels):

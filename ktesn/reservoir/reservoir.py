@@ -13,11 +13,7 @@ from ktesn.formats import as_forest
 from ktesn.reservoir import weights
 from ktesn.reservoir._recursion import project, run_reservoir
 from ktesn.reservoir.degree import resolve_degree
-from ktesn.reservoir.label_vectors import (
-    check_label_vectors,
-    vectors_of,
-    warn_if_unused,
-)
+from ktesn.reservoir.label_vectors import check_label_vectors, vectors_of
 from ktesn.reservoir.parameters import ReservoirParameters
 from ktesn.trees import Forest, Subtrees
 from ktesn.trees.arrays import frozen, renumber
@@ -36,8 +32,7 @@ class Reservoir:
     Parameters
     ----------
     trees : Forest or sequence of trees, optional
-        The training trees, from which D is taken unless `max_degree` is a number. With neither,
-        D is 1.
+        The training trees, from which ``max_degree=None`` and "typical" take D.
     {parameters}
 
     Attributes
@@ -58,8 +53,6 @@ class Reservoir:
             weights.recurrent_weights(self.random_state, self.n_units, connectivity, norm),
             self._draw("bias", [""])[0],
         )
-        if self.label_vectors is not None and len(forest):
-            warn_if_unused(self.label_vectors, forest)
 
     def _learned(self) -> dict[str, Any]:
         """What its parameters leave open. Ŵ's norm is LAPACK's, whose last bits may vary."""

@@ -124,7 +124,9 @@ def test_is_the_ball_sum_over_posterior_means():
         return joint / joint.sum()
 
     rows, columns = ([[posterior(n) @ grid for n in nodes(t)] for t in s] for s in (test, train))
-    expected = [[np.maximum(0.4 - cdist(s, t), 0).sum() for t in columns] for s in rows]
+    expected = [
+        [0.4 * (np.maximum(1 - cdist(s, t) / 0.4, 0) ** 2).sum() for t in columns] for s in rows
+    ]
     assert_allclose(kernel.transform(test), expected, atol=1e-10)
 
 

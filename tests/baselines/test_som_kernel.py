@@ -67,4 +67,8 @@ def test_training_fits_the_inputs_and_orders_the_map():
 
 def test_a_map_too_large_for_memory_is_refused():
     with pytest.raises(MemoryError, match="1,000,000 cells"):
-        SOMKernel(1000, 1000).fit([("a", [("b", [])] * 200_000)])
+        SOMKernel(1000, 1000).fit([("a", [str(leaf) for leaf in range(200_000)])])
+
+
+def test_one_wide_node_does_not_size_the_map():
+    assert SOMKernel(4, 3, n_epochs=1).fit([("a", ["b"] * 5000)]).engine_.map.shape == (202, 12)
