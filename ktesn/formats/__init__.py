@@ -8,8 +8,9 @@ nodes go through the `Builder` in `_builder.pyx`. Nothing recurses, so depth is 
 
 from ktesn.formats.alike import read_like, reading_of
 from ktesn.formats.errors import FormatError
-from ktesn.formats.objects import as_forest, from_parents
+from ktesn.formats.objects import as_forest
 from ktesn.formats.options import Reading
+from ktesn.formats.parents import from_parents
 from ktesn.formats.reading import parse, read
 
 __all__ = [

@@ -7,8 +7,16 @@ from libc.string cimport memcmp, memcpy, memmove
 import numpy as np
 
 from ktesn.formats.errors import FormatError, too_long
+from ktesn.trees.arrays import renumber
 
 MAX_LABEL_LENGTH = 1_000_000
+
+
+cdef void *resized(void *memory, size_t n_bytes) except NULL:
+    memory = PyMem_Realloc(memory, n_bytes)
+    if memory == NULL:
+        raise MemoryError
+    return memory
 
 
 cdef class Builder:
@@ -16,10 +24,11 @@ cdef class Builder:
 
     def __cinit__(self):
         self.current = NO_NODE
-        self.codes = {}
+        self.codes, self.columns = {}, {}
 
     def __dealloc__(self):
         PyMem_Free(self.nodes)
+        PyMem_Free(self.entries)
 
     cdef int32_t code(self, str label) except -1:
         code = self.codes.get(label)
@@ -46,15 +55,12 @@ cdef class Builder:
 
     cdef int push(self, int32_t code) except -1:
         cdef Py_ssize_t capacity
-        cdef void *grown
         if self.size == self.capacity:
             if self.size == INT32_MAX:
                 raise ValueError(f"a forest holds at most {INT32_MAX:,} nodes")
             capacity = min(self.size + self.size // 2 + 256, INT32_MAX)
-            grown = PyMem_Realloc(self.nodes, capacity * sizeof(Node))
-            if grown == NULL:
-                raise MemoryError
-            self.nodes, self.capacity = <Node *>grown, capacity
+            self.nodes = <Node *>resized(self.nodes, capacity * sizeof(Node))
+            self.capacity = capacity
         if self.current != NO_NODE:
             self.nodes[self.current].degree += 1
         self.nodes[self.size] = Node(code, 0, self.current)
@@ -65,6 +71,27 @@ cdef class Builder:
     cdef void pop(self) noexcept:
         if self.current != NO_NODE:
             self.current = self.nodes[self.current].parent
+
+    cdef int add_node(self, str label, Py_ssize_t degree) except -1:
+        """Add the next node of a tree whose degrees are known to be sound."""
+        self.push(self.code(label))
+        self.nodes[self.current].degree = <int32_t>degree
+        self.pop()
+        return 0
+
+    cdef int32_t column(self, str name) except -1:
+        return self.columns.setdefault(name, len(self.columns))
+
+    cdef int put(self, Py_ssize_t node, int32_t column, double value) except -1:
+        """Give a node of the last tree a measurement. NaN is none."""
+        cdef Py_ssize_t capacity = self.n_entries + self.n_entries // 2 + 256
+        if self.n_entries == self.entry_capacity:
+            self.entries = <Entry *>resized(self.entries, capacity * sizeof(Entry))
+            self.entry_capacity = capacity
+        if value == value:
+            self.entries[self.n_entries] = Entry(<int32_t>node, column, value)
+            self.n_entries += 1
+        return 0
 
     cdef void drop_root(self, Py_ssize_t root) noexcept:
         """Replace the last tree, which is closed, by its root's only child."""
@@ -77,15 +104,28 @@ cdef class Builder:
     def close(self):
         self.pop()
 
-    def add_preorder(self, labels, degrees):
-        """Add a whole tree whose degrees are known to be sound."""
-        for label, degree in zip(labels, degrees):
-            self.push(self.code(label))
-            self.nodes[self.current].degree = degree
-            self.pop()
+    def name(self, str label not None):
+        """Label the open node anew."""
+        if self.current != NO_NODE:
+            self.nodes[self.current].label = self.code(label)
+
+    def measure(self, str name not None, double value):
+        """Give the open node a measurement."""
+        if value == value:
+            self.put(self.current, self.column(name), value)
+
+    def measure_last(self, str name not None, const double[:] values not None):
+        """Give each of the last nodes a measurement."""
+        cdef Py_ssize_t i, first = self.size - values.shape[0]
+        cdef int32_t column = self.column(name)
+        for i in range(values.shape[0]):
+            self.put(first + i, column, values[i])
 
     def add_parents(self, list labels not None, list parents not None):
-        """Add a tree for each root, whose parent is -1. Children keep the order of the lists."""
+        """Add a tree for each root, whose parent is -1, and give the nodes' indices in preorder.
+
+        Children keep the order of the lists.
+        """
         cdef Py_ssize_t n = len(parents), node, parent, start = self.size
         if len(labels) != n:
             raise FormatError(f"there are {n} parents but {len(labels)} labels")
@@ -100,7 +140,7 @@ cdef class Builder:
             next_sibling[node] = next_child[parent]
             next_child[parent] = node
 
-        parent = n
+        parent, order = n, []
         while parent != n or next_child[n] != NO_NODE:
             node = next_child[parent]
             if node == NO_NODE:
@@ -108,15 +148,20 @@ cdef class Builder:
                 parent = above[parent]
             else:
                 self.push(self.code(labels[node]))
+                order.append(node)
                 next_child[parent] = next_sibling[node]
                 parent = node
         if self.size - start < n:
             raise FormatError(
                 f"there is a cycle, which cuts {n - (self.size - start):,} nodes off from the root"
             )
+        return order
 
     def walk(self, root, describe):
-        """Add the tree below `root`, where `describe(node)` gives its label and its children."""
+        """Add the tree below `root`, where `describe(node)` gives its label and its children.
+
+        It may also `measure` the node, which is open.
+        """
         cdef list path = []
         cdef set on_path = set()
         siblings, end = iter((root,)), object()
@@ -125,8 +170,9 @@ cdef class Builder:
             if node is not end:
                 if id(node) in on_path:
                     raise FormatError("a node is its own descendant")
+                self.push(0)
                 label, children = describe(node)
-                self.push(self.code(str(label)))
+                self.name(str(label))
                 on_path.add(id(node))
                 path.append((node, siblings))
                 siblings = iter(children)
@@ -145,15 +191,15 @@ cdef class Builder:
         cdef list pending = [root], children
         while pending:
             label, children = describe(pending.pop())
-            self.push(self.code(label))
-            self.nodes[self.current].degree = len(children)
-            self.pop()
+            self.add_node(label, len(children))
             pending += children[::-1]
 
     def truncate(self, Py_ssize_t size):
         """Forget the nodes from `size` on, which must be where a tree starts."""
         self.size = max(0, min(size, self.size))
         self.current = NO_NODE
+        while self.n_entries and self.entries[self.n_entries - 1].node >= self.size:
+            self.n_entries -= 1
 
     def arrays(self):
         """The symbols, labels and degrees that make a Forest."""
@@ -164,3 +210,28 @@ cdef class Builder:
             columns[0, node] = self.nodes[node].label
             columns[1, node] = self.nodes[node].degree
         return list(self.codes), result[0], result[1]
+
+    def measurements(self):
+        """The names, nodes, columns and values, sorted by node, which spares the Forest a sort."""
+        cdef Py_ssize_t i, place, n = self.n_entries
+        if not n:
+            return None
+        arrays = np.empty(n, np.int32), np.empty(n, np.int32), np.empty(n)
+        cdef int32_t[::1] nodes = arrays[0], columns = arrays[1]
+        cdef double[::1] values = arrays[2]
+        cdef Py_ssize_t[::1] firsts = np.zeros(self.size + 1, np.intp)
+        for i in range(n):
+            if not 0 <= self.entries[i].node < self.size:
+                raise ValueError("a measurement belongs to no node")
+            firsts[self.entries[i].node + 1] += 1
+        for i in range(self.size):
+            firsts[i + 1] += firsts[i]
+        for i in range(n):
+            place = firsts[self.entries[i].node]
+            firsts[self.entries[i].node] += 1
+            nodes[place], columns[place] = self.entries[i].node, self.entries[i].column
+            values[place] = self.entries[i].value
+        # A name may have been met only in a tree that was then dropped.
+        used, codes = renumber(arrays[1], len(self.columns))
+        names = list(self.columns)
+        return [names[column] for column in used], arrays[0], codes, arrays[2]

@@ -6,7 +6,7 @@ is always safe.
 """
 
 cimport cython
-from libc.stdint cimport int32_t, uint8_t, uint16_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 
 from ktesn.formats._builder cimport NO_NODE, Builder
 
@@ -14,6 +14,7 @@ import json
 import re
 from array import array
 
+from ktesn.formats.annotations import NUMBER, measured, supports_of
 from ktesn.formats.errors import FormatError, excerpt
 from ktesn.trees.brackets import unescape
 
@@ -31,11 +32,13 @@ cdef enum Kind:
     QUOTE = 64
     JSON = 128
     NEXUS = 256
+    MARK = 512
 
 cdef uint16_t KINDS[256]
 for kind, members in [
     (SPACE, b" \t\n\r\f\v"), (ROUND, b"()"), (CURLY, b"{}"), (NEWICK, b"()[],:;"),
     (BACKSLASH, b"\\"), (LINE_END, b"\n"), (QUOTE, b'"'), (JSON, b"{}[],:"), (NEXUS, b"[,;="),
+    (MARK, b"#}'\""),
 ]:
     for member in members:
         KINDS[member] |= kind
@@ -44,9 +47,14 @@ cdef object CURLY_ESCAPE = re.compile(r"\\([{}\\])")
 # Placement programs number the edges in { }, and PAML marks them with # or $.
 cdef object EDGE_NUMBER = re.compile(r"\{\d+\}$")
 cdef object BRANCH_LENGTH = re.compile(
-    r"(?:[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan?|inf|infinity)))?"
-    r"(?:\{[^{}]*\}|[#$]\d+)?"
+    rf"(?:({NUMBER})|[-+]?(?i:nan?))?" + r"(?:\{[^{}]*\}|[#$]\d+)?"
 )
+# In extended Newick, a node with two parents stands twice under one tag.
+cdef object HYBRID = re.compile(r"#(?:H|LGT|R)\d+$|^#\d+$")
+cdef tuple AFTER_COLONS = ("length", "support", "probability")
+# A label in which a backslash hides a quote, as Glottolog writes it, and a standard one.
+cdef object ESCAPED_QUOTATION = re.compile(rb"'(?:\\.|[^'\\\n])*+'(?=\s*(?:[][:,);]|\Z))")
+cdef object PLAIN_QUOTATION = re.compile(rb"'(?:''|[^'\n])*+'(?=\s*(?:[][:,);]|\Z))")
 cdef object EDGE_MARK = re.compile(rb"[#$] ?\d+|\{\d+\}")
 cdef object REST_OF_NEWICK = re.compile(rb"(?:'[^'\n]*'|\[[^][\n]*\]|[^;])*+;?")
 # Python's json module writes NaN and Infinity, so users' files hold them.
@@ -61,6 +69,19 @@ cdef object never_closed(str opener, str closer, Py_ssize_t count, Py_ssize_t ne
     return FormatError(f"a {opener!r} is never closed: {count:,} {closer!r} missing{where}")
 
 
+cdef bint is_plain_number(const char *start, const char *end) noexcept:
+    """Whether it is a JSON number such as 12 or -0.5, as most are."""
+    start += start[0] == c"-"
+    cdef const char *at = start
+    cdef const char *point = start  # until there is one
+    while c"0" <= at[0] <= c"9" or (at[0] == c"." and point == start and at > start):
+        point = at if at[0] == c"." else point
+        at += 1
+    if at == start or at != end or (at == point + 1 and point != start):
+        return False
+    return start[0] != c"0" or start + 1 == end or start + 1 == point
+
+
 @cython.final
 cdef class Scanner:
     """A place in a text. The methods named after notations read one tree from there."""
@@ -71,11 +92,14 @@ cdef class Scanner:
     cdef Py_ssize_t at, end
     cdef Py_ssize_t counted_to, counted_lines
     cdef bint damaged  # a search for a closer ran over later trees, and must not be repeated
-    cdef readonly bint met_words
+    cdef readonly bint met_words, met_supports
+    cdef public bint measures, takes_supports
+    cdef public list notes  # Newick's comments that may hold numbers, since they were last taken
+    cdef set hybrids
     cdef Py_ssize_t one_line_blocks  # how many in a row came last
 
     def __cinit__(self, str text not None, Builder builder not None):
-        self.builder = builder
+        self.builder, self.notes = builder, []
         self.owner = text.encode("utf-8", "surrogatepass")
         self.text, self.end = self.owner, len(self.owner)
 
@@ -337,8 +361,8 @@ cdef class Scanner:
 
     # (a:0.1,'b c':0.2)root;
 
-    def newick(self, dict leaves=None):
-        """`leaves` gives the labels that leaves stand for."""
+    def newick(self, leaves=None):
+        """`leaves` maps a leaf's label to the one that it stands for."""
         cdef Py_ssize_t root = self.builder.size
         self.newick_nodes(leaves)
         if self.peek() == END and self.builder.size == root + 1 and b";" in self.owner:
@@ -358,15 +382,17 @@ cdef class Scanner:
         if not (self.peek() == c"(" and self.within(0)):
             self.take(REST_OF_NEWICK)
 
-    cpdef Py_ssize_t newick_nodes(self, dict leaves=None) except -1:
+    cpdef Py_ssize_t newick_nodes(self, leaves=None) except -1:
         """Read a tree up to its ';', and give the number of commas that part its nodes."""
         cdef Py_ssize_t depth = 0, commas = 0
         if self.newick_token() == c";" or self.peek() == END:
             raise self.unexpected("a tree")
+        self.notes, self.hybrids = [], None
         while True:
             # A node's label follows its children, so it is filled in when the node closes.
             self.builder.push(0)
             if self.newick_token() == c"(":
+                self.take_notes()
                 self.at += 1
                 depth += 1
                 continue
@@ -380,42 +406,100 @@ cdef class Scanner:
             if self.peek() == END or self.peek() == c";":
                 raise never_closed("(", ")", depth)
             if self.peek() != c",":
-                raise self.unexpected("',' or ')' (a label with spaces needs quotes)")
+                raise self.unexpected("',' or ')' (in Newick, a label with spaces needs quotes)")
             self.at += 1
             commas += 1
 
-    cdef int close_newick_node(self, dict meanings) except -1:
-        cdef Py_ssize_t start
-        cdef str label
-        if self.newick_token() == c"'":
-            label = self.quotation(c"\n")
+    cdef int close_newick_node(self, meanings) except -1:
+        cdef Builder builder = self.builder
+        cdef Py_ssize_t start, n_colons = 0
+        cdef int32_t node = builder.current
+        cdef double value
+        cdef bint is_leaf = builder.nodes[node].degree == 0
+        self.newick_token()
+        start = self.run_to(SPACE | NEWICK | MARK)
+        if meanings is None and self.ends_word() and (is_leaf or self.at == start):
+            builder.nodes[node].label = self.code_since(start)
         else:
-            label = self.newick_word()
-            if label.endswith("}"):
-                label = EDGE_NUMBER.sub("", label)
-        if meanings is not None:
-            label = meanings.get(label, label)
-        self.builder.nodes[self.builder.current].label = self.builder.code(label)
-        self.builder.pop()
-        while self.pass_edge_mark() == c":":  # a support and a probability may follow the length
+            self.at = start
+            label = self.newick_label(is_leaf)
+            builder.nodes[node].label = builder.code(label if meanings is None else meanings[label])
+        while self.pass_edge_mark() == c":":
             self.at += 1
             self.newick_token()
-            start = self.at
-            if not (self.pass_plain_length() or BRANCH_LENGTH.fullmatch(self.newick_word())):
-                self.at = start
-                raise self.unexpected("a branch length")
+            start, value = self.at, self.plain_length()
+            if value < 0:
+                match = BRANCH_LENGTH.fullmatch(self.newick_word())
+                if match is None:
+                    self.at = start
+                    raise self.unexpected("a branch length")
+                value = float(match[1] or "nan")
+            if self.measures and n_colons < 3 and value == value:
+                self.take_notes()  # a length in a note gives way to this one
+                builder.put(node, builder.column(AFTER_COLONS[n_colons]), value)
+            n_colons += 1
+        self.take_notes()
+        builder.pop()
         return 0
 
-    cdef bint pass_plain_length(self) noexcept:
-        """Pass a length such as 0.25, as most are, without making a string of it."""
-        cdef Py_ssize_t at = self.at, n_points = 0
-        while c"0" <= self.text[at] <= c"9" or self.text[at] == c".":
-            n_points += self.text[at] == c"."
-            at += 1
-        if n_points > 1 or at - self.at == n_points or not KINDS[<uint8_t>self.text[at]] & NEWICK:
-            return False
-        self.at = at
-        return True
+    cdef inline bint ends_word(self) noexcept:
+        return KINDS[<uint8_t>self.text[self.at]] & NEWICK and self.peek() != c"["
+
+    cdef str newick_label(self, bint is_leaf):
+        if self.peek() == c'"' or self.peek() == c"'":
+            return self.newick_quotation()
+        cdef str label = self.newick_word()
+        if label.endswith("}"):
+            label = EDGE_NUMBER.sub("", label)
+        if "#" in label and (tag := HYBRID.search(label)):
+            self.hybrids = self.hybrids or set()
+            if tag[0] in self.hybrids and (is_leaf or not tag[0][1].isdecimal()) or (
+                is_leaf and tag[0] == label
+            ):
+                raise FormatError(f"{tag[0]} has two parents, so this is a network and no tree")
+            self.hybrids.add(tag[0])
+        if not is_leaf and (supports := supports_of(label)):
+            self.met_supports = True
+            if self.takes_supports:
+                for name, value in supports:
+                    self.builder.measure(name, value)
+                return ""
+        return label
+
+    cdef str newick_quotation(self):
+        cdef Py_ssize_t start = self.at
+        if self.peek() == c"'" and not PLAIN_QUOTATION.match(self.owner, start):
+            if self.take(ESCAPED_QUOTATION) is not None:
+                return self.since(start + 1).removesuffix("'").replace("\\'", "'")
+        return self.quotation(c"\n")
+
+    cdef inline int take_notes(self) except -1:
+        if self.notes:
+            if self.measures:
+                is_leaf = self.builder.current == self.builder.size - 1 and self.peek() != c"("
+                for name, value in measured(self.notes, is_leaf):
+                    self.builder.measure(name, value)
+            self.notes = []
+        return 0
+
+    cdef double plain_length(self) noexcept:
+        """Pass a length such as 0.25, as most are, without making a string of it; or give -1."""
+        cdef Py_ssize_t start = self.at, n_digits = 0
+        cdef int64_t digits = 0, scale = 0
+        # Both numbers are exact as doubles, so their quotient is rounded as the text would be.
+        while n_digits < 15:
+            if c"0" <= self.text[self.at] <= c"9":
+                digits, scale = 10 * digits + self.text[self.at] - c"0", 10 * scale
+                n_digits += 1
+            elif self.text[self.at] == c"." and not scale:
+                scale = 1
+            else:
+                break
+            self.at += 1
+        if n_digits and KINDS[<uint8_t>self.text[self.at]] & NEWICK:
+            return <double>digits / <double>max(scale, 1)
+        self.at = start
+        return -1
 
     cdef int pass_edge_mark(self) except -2:
         if self.newick_token() != END and not KINDS[self.peek()] & NEWICK:
@@ -423,23 +507,27 @@ cdef class Scanner:
         return self.newick_token()
 
     cdef str newick_word(self):
-        """Some programs wrap long lines in the middle of a word."""
+        """Some programs wrap long lines in the middle of a word, and a comment may stand there."""
         cdef list pieces = [self.since(self.run_to(SPACE | NEWICK))]
-        while self.next_token() != END and not KINDS[self.peek()] & NEWICK and self.within(0):
+        while self.newick_token() != END and not KINDS[self.peek()] & NEWICK:
+            if not (self.text[self.at - 1] == c"]" or self.within(0)):
+                break
             pieces.append(self.since(self.run_to(SPACE | NEWICK)))
         return "".join(pieces)
 
     cdef str quotation(self, int forbidden):
         cdef Py_ssize_t start = self.at
-        while self.peek() == c"'":
+        cdef int quote = self.peek()
+        while self.peek() == quote:
             self.at += 1
-            while self.peek() != c"'":
+            while self.peek() != quote:
                 if self.peek() == END or self.peek() == forbidden:
                     self.at = start + 1
                     raise FormatError("a quoted label is never closed")
                 self.at += 1
             self.at += 1
-        return self.since(start + 1).removesuffix("'").replace("''", "'")
+        cdef str mark = chr(quote)
+        return self.since(start + 1).removesuffix(mark).replace(2 * mark, mark)
 
     cdef int newick_token(self) except -2:
         """As `next_token`, but passing [comments] too, which may nest."""
@@ -452,6 +540,8 @@ cdef class Scanner:
                     raise never_closed("[", "]", depth)
                 depth += (self.peek() == c"[") - (self.peek() == c"]")
                 self.at += 1
+            if self.text[start + 1] == c"&" or c"0" <= self.text[start + 1] <= c"9":
+                self.notes.append(self.since(start))
         return self.peek()
 
     # translate 1 'b c', 2 d;
@@ -517,6 +607,8 @@ cdef class Scanner:
         if self.peek() == c'"':
             return "string", self.json_string()
         cdef Py_ssize_t start = self.run_to(SPACE | JSON)
+        if is_plain_number(self.text + start, self.text + self.at):
+            return "number", self.since(start)
         match = JSON_SCALAR.fullmatch(self.since(start))
         if match is None:
             self.at = start

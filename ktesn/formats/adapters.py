@@ -1,15 +1,19 @@
 """The tree classes of other libraries, known by name so that none of them is imported."""
 
 from collections.abc import Callable, Iterable, Mapping
-from numbers import Number
+from functools import partial
+from numbers import Number, Real
 from typing import Any
 
+from ktesn.formats.annotations import RESERVED_KEYS, measured, support_name
+from ktesn.formats.collector import Collector
 from ktesn.formats.errors import FormatError
 from ktesn.formats.readers import python
 from ktesn.trees import Tree
 
 Describe = Callable[[Any], tuple[Any, Iterable[Any]]]  # a node's label and children
 Rooted = tuple[Any, Describe]  # a root, and how to describe the nodes below it
+NO_MEASUREMENTS = RESERVED_KEYS | {"label", "name"}
 
 
 def is_scalar(value: Any) -> bool:
@@ -26,8 +30,15 @@ def is_pair(value: Any) -> bool:
     return type(children) is list
 
 
-def describe_plain(node: Any) -> tuple[Any, Iterable[Any]]:
-    """A node of pairs or dictionaries, where a bare string or number is a leaf."""
+def measure(numbers: Iterable[tuple[Any, Any]], out: Collector) -> None:
+    """Give the open node those of these named values that are numbers."""
+    for name, value in numbers if out.option("measurements", True) else ():
+        if isinstance(value, Real) and not isinstance(value, bool) and name not in NO_MEASUREMENTS:
+            out.nodes.measure(str(name), float(value))
+
+
+def describe_plain(out: Collector, node: Any) -> tuple[Any, Iterable[Any]]:
+    """A node of pairs, where a bare string or number is a leaf. Other trees may be among them."""
     if is_scalar(node):
         return node, ()
     if is_pair(node):
@@ -35,8 +46,10 @@ def describe_plain(node: Any) -> tuple[Any, Iterable[Any]]:
     if isinstance(node, Mapping) and is_scalar(node.get("label")):
         children = node.get("children") or ()
         if isinstance(children, list | tuple):
+            measure(node.items(), out)
             return node["label"], children
     elif isinstance(node, Tree):
+        measure(((name, values[0]) for name, values in node.measurements.items()), out)
         return node.label, node.children
     raise FormatError(
         f"this {type(node).__name__} is neither a (label, [children]) pair nor any other known "
@@ -44,7 +57,7 @@ def describe_plain(node: Any) -> tuple[Any, Iterable[Any]]:
     )
 
 
-def _nltk(tree: Any) -> Rooted:
+def _nltk(tree: Any, out: Collector) -> Rooted:
     def describe(node: Any) -> tuple[Any, Iterable[Any]]:
         if isinstance(node, list):
             return node.label(), node  # type: ignore[attr-defined]
@@ -55,17 +68,37 @@ def _nltk(tree: Any) -> Rooted:
     return tree[0] if wrapped else tree, describe
 
 
-def _element(element: Any) -> Rooted:
+def _element(element: Any, out: Collector) -> Rooted:
     # The tag of a comment or a processing instruction is a function.
-    return element, lambda node: (node.tag, [child for child in node if not callable(child.tag)])
+    def describe(node: Any) -> tuple[Any, Iterable[Any]]:
+        label = node.tag if namespaces else node.tag.rpartition("}")[2]
+        return label, [child for child in node if not callable(child.tag)]
+
+    namespaces = out.option("namespaces", out.like.format != "html")
+    return element, describe
 
 
-def _clade(clade: Any) -> Rooted:
-    return clade, lambda node: (node.name or "", node.clades)
+def _syntax(node: Any, out: Collector) -> Rooted:
+    return node, partial(python.describe, values=out.deciding("values", False))
 
 
-def _graph(graph: Any) -> Rooted:
-    """A node's label is its attribute "label", or else the node itself."""
+def _clade(clade: Any, out: Collector) -> Rooted:
+    def describe(node: Any) -> tuple[Any, Iterable[Any]]:
+        if comment := getattr(node, "comment", None):  # without its brackets in Newick
+            measure(measured([f"[{comment.strip('[]')}]"], not node.clades), out)
+        several = [each.value for each in getattr(node, "confidences", ())]  # in PhyloXML
+        supports = enumerate(several or [node.confidence])
+        measure(((support_name(place), value) for place, value in supports), out)
+        measure([("length", node.branch_length)], out)
+        return node.name or "", node.clades
+
+    out.settle("notation", "newick")
+    out.settle("unordered", True)
+    return clade, describe
+
+
+def _graph(graph: Any, out: Collector) -> Rooted:
+    """A node's label is its attribute "label", or else the node. It has its edge's numbers too."""
     if graph.is_directed():
         roots = [node for node, degree in graph.in_degree() if degree == 0]
     else:
@@ -83,23 +116,40 @@ def _graph(graph: Any) -> Rooted:
         reached += children[node]
     if not len(reached) == len(graph) == graph.number_of_edges() + 1:
         raise FormatError("the graph is no tree: it has a cycle, a shared child or a loose part")
-    return roots[0], lambda node: (graph.nodes[node].get("label", node), children[node])
+    edges = {child: graph[node][child] for node in reached for child in children[node]}
+
+    def describe(node: Any) -> tuple[Any, Iterable[Any]]:
+        edge = edges.get(node, {})
+        if graph.is_multigraph():
+            edge = next(iter(edge.values()), {})
+        own = graph.nodes[node]
+        measure(
+            (
+                (f"edge.{key}" if key in own else key, edge[key])
+                for key in edge.keys() - NO_MEASUREMENTS
+            ),
+            out,
+        )
+        measure(own.items(), out)
+        return own.get("label", node), children[node]
+
+    return roots[0], describe
 
 
-ADAPTERS: dict[tuple[str, str], Callable[[Any], Rooted]] = {
+ADAPTERS: dict[tuple[str, str], Callable[[Any, Collector], Rooted]] = {
     ("nltk", "Tree"): _nltk,
     ("xml", "Element"): _element,
-    ("xml", "ElementTree"): lambda tree: _element(tree.getroot()),
+    ("xml", "ElementTree"): lambda tree, out: _element(tree.getroot(), out),
     ("lxml", "_Element"): _element,
-    ("lxml", "_ElementTree"): lambda tree: _element(tree.getroot()),
-    ("ast", "AST"): lambda node: (node, python.describe),
+    ("lxml", "_ElementTree"): lambda tree, out: _element(tree.getroot(), out),
+    ("ast", "AST"): _syntax,
     ("networkx", "Graph"): _graph,
     ("Bio", "Clade"): _clade,
-    ("Bio", "Tree"): lambda tree: _clade(tree.root),
+    ("Bio", "Tree"): lambda tree, out: _clade(tree.root, out),
 }
 
 
-def adapter_of(tree: Any) -> Callable[[Any], Rooted] | None:
+def adapter_of(tree: Any) -> Callable[[Any, Collector], Rooted] | None:
     kind = type(tree)
     if kind.__module__.startswith("xml.dom"):  # its Element has another interface
         return None

@@ -138,6 +138,7 @@ class Collector:
             labels,
             degrees,
             names=self._names if named else None,
+            measurements=self.nodes.measurements(),
             reading=Reading.of(self._facts, self.given),
             targets=self._typed_targets()
             if named and 0 < len(self) == len(self._targets)

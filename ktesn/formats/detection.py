@@ -8,7 +8,7 @@ from ktesn.formats.collector import Trial
 from ktesn.formats.errors import FormatError, excerpt
 from ktesn.formats.layout import find_layout
 from ktesn.formats.options import Reading
-from ktesn.formats.readers import bracket, iupac, json, newick, nexus
+from ktesn.formats.readers import bracket, iupac, json, newick
 from ktesn.formats.registry import READERS
 from ktesn.formats.source import FORMAT_OF_SUFFIX, Source, suffix_of
 
@@ -57,7 +57,7 @@ def detect(source: Source) -> str:
         return Trial(READERS[exactly(format)], source)
 
     format = FORMAT_OF_SUFFIX.get(suffix_of(source.name)) or _markup(source, trial)
-    if format in (None, "newick") and nexus.is_nexus(source.text):
+    if format in (None, "newick") and newick.NEXUS.match(source.text):
         return "nexus"
     return exactly(format or _from_text(source.text, trial))
 

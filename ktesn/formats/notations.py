@@ -1,10 +1,11 @@
 """The notations that write a tree on one line, for table cells and Python strings."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from ktesn.formats.collector import Collector
+from ktesn.formats.documents import JsonTrees, Value, document_of
 from ktesn.formats.errors import FormatError, excerpt, listing
 from ktesn.formats.readers import bracket, curly, inex, iupac, newick
 
@@ -13,12 +14,14 @@ ADDERS: dict[str, Callable[[str, Collector], None]] = {
     "curly": curly.add_tree,
     "inex": inex.add_tree,
     "iupac": iupac.add_tree,
+    "json": lambda text, out: JsonTrees((), out).add(document_of(text), 0),
     "newick": newick.add_tree,
 }
 TEXTS_PROBED = 50
 
 NEWICK_END = re.compile(r";\s*+(?:\[[^][]*+\])?\Z")
 INEX = re.compile(r"[^\s():,;|]+\(.*\$\)")
+JSON = re.compile(r'(?:\[\s*+)*+\{\s*+"(?:[^"\\]|\\.)*+"\s*+:(?!\s*+\{[^"}\s])|\[\s*+[]["{\d-]')
 
 
 def notation_of(text: str) -> str | None:
@@ -26,6 +29,8 @@ def notation_of(text: str) -> str | None:
     text = text.strip()
     if NEWICK_END.search(text):
         return "newick"
+    if JSON.match(text) and not (text[0] == "[" and text[-1] != "]"):
+        return "json"
     if text.startswith("("):
         if "," in text and text.endswith(")") and newick.starts_with_fork(text):
             raise FormatError(
@@ -44,15 +49,26 @@ class OneLiners:
     """Reads strings that share a notation: the one named, or the first that any of them shows."""
 
     def __init__(self, texts: Sequence[str], out: Collector, notation: str | None = None) -> None:
-        self._out = out
+        self._texts, self._out = texts, out
+        self._json: JsonTrees | None = None
         self.notation = notation or out.given.get("notation") or shown(texts, out.like.notation)
 
     def add(self, text: str) -> None:
         self.notation = self.notation or notation_of(text)
         if self.notation is None:
             raise FormatError(f"{excerpt(text)} is no tree in any of {listing(list(ADDERS))}")
-        ADDERS[self.notation](text, self._out)
-        self._out.settle("notation", self.notation)
+        if self.notation == "json":
+            self._json = self._json or JsonTrees(documents_in(self._texts), self._out)
+            self._json.add(document_of(text), 0)
+        else:
+            ADDERS[self.notation](text, self._out)
+            self._out.settle("notation", self.notation)
+
+
+def documents_in(texts: Iterable[str]) -> Iterator[Value]:
+    for text in texts:
+        with suppress(FormatError):
+            yield document_of(text), 0
 
 
 def shown(texts: Sequence[str], usual: str | None) -> str | None:

@@ -1,16 +1,20 @@
 """Python objects as trees."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from contextlib import suppress
+from functools import partial
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from ktesn.formats._builder import Builder
+from ktesn.formats._document import Document
 from ktesn.formats.adapters import adapter_of, describe_plain, is_pair, is_scalar
 from ktesn.formats.collector import Collector
+from ktesn.formats.documents import Value
 from ktesn.formats.errors import FormatError
 from ktesn.formats.options import Reading, check_applies, checked
+from ktesn.formats.readers.json import Records
 from ktesn.formats.strings import Strings
 from ktesn.trees import Forest, Tree, concatenate, join_trees
 
@@ -29,8 +33,9 @@ def as_forest(
     ----------
     X : Forest, a sequence of trees, or one tree
         A tree is a `Tree`, a string in a one-line notation, a `(label, [children])` pair, a
-        dictionary with "label" and "children", an `nltk.Tree`, an ElementTree or lxml element, an
-        `ast` node, a rooted NetworkX graph or a Biopython clade. One tree gives a forest of one.
+        dictionary or list, which is read as its JSON, an `nltk.Tree`, an ElementTree or lxml
+        element, an `ast` node, a rooted NetworkX graph or a Biopython clade. One tree gives a
+        forest of one.
     label : callable, optional
         Gives a node's label, which is turned into a string.
     children : callable, optional
@@ -39,7 +44,7 @@ def as_forest(
         The format of the strings, each of which holds one tree. It may be any that `parse` reads.
         By default it is the one-line notation that they show.
     **options
-        That format's own, as for `parse`, such as `words=False` or `linkage="node"`.
+        That format's own, as for `parse`, such as `words=False` or `label_key="name"`.
 
     Returns
     -------
@@ -66,22 +71,26 @@ def forest_of(
     out = Collector(given, like)
     texts = [tree for tree in trees if isinstance(tree, str)] if label is None else []
     strings = Strings(texts, out)
-    if given and trees and not texts:
-        raise ValueError(f"the option {min(given)} applies only to trees in strings")
-
+    is_data = [label is None and _is_data(tree, out.like) for tree in trees]
+    records = Records(lambda: _documents(compress(trees, is_data)), out) if any(is_data) else None
     is_ready = [label is None and isinstance(tree, Tree) for tree in trees]
     for index, tree in enumerate(trees):
         try:
             if label is not None:
-                _add_with_functions(tree, label, children, out.nodes)
+                _add_with_functions(tree, label, children, out)
             elif isinstance(tree, str):
                 strings.add(tree)
+            elif records and is_data[index]:
+                records.add(Document.of(tree), 0)
             elif not is_ready[index]:
-                out.nodes.walk(*_rooted(tree))
+                out.nodes.walk(*_rooted(tree, out))
         except FormatError as error:
             raise FormatError(f"tree {index}: {error}") from None
-    if texts:
-        check_applies(given.keys() - {"notation"}, {strings.format}, " strings")
+    if texts or records:
+        formats = {strings.format} if texts else {"json"}
+        check_applies(given.keys() - {"notation"}, formats, " strings" * bool(texts))
+    elif trees and (idle := given.keys() - {"measurements"}):
+        raise ValueError(f"the option {min(idle)} applies only to trees in strings or dictionaries")
     if not any(is_ready):
         return out.forest(named=False)
     ready = join_trees(list(compress(trees, is_ready)))
@@ -91,48 +100,17 @@ def forest_of(
     return concatenate([out.forest(named=False), ready])[places]
 
 
-def from_parents(parents: Any, labels: Any) -> Forest:
-    """Make a Forest from parent arrays.
+def _is_data(tree: Any, like: Reading) -> bool:
+    """Whether it is read as its JSON would be. A list that is `[label, [children]]` is not."""
+    if type(tree) is list:
+        return like.explicit is False or not is_pair(tree)
+    return isinstance(tree, Mapping)
 
-    Parameters
-    ----------
-    parents : array of int, or a sequence of them
-        The index of each node's parent, or -1 for a root. Each root gives a tree, and children
-        keep the order of their indices.
-    labels : array, or a sequence of them
-        Each node's label, which is turned into a string.
 
-    Returns
-    -------
-    Forest
-
-    Examples
-    --------
-    >>> from_parents([2, 2, -1], ["b", "c", "a"])[0]
-    (a (b) (c))
-    """
-    if not (isinstance(parents, Iterable) and isinstance(labels, Iterable)):
-        raise ValueError("parents and labels must be arrays, or sequences of arrays")
-    parents, labels = list(parents), list(labels)
-    if not (parents and isinstance(parents[0], Iterable)):
-        parents, labels = [parents], [labels]
-    if len(parents) != len(labels):
-        raise ValueError(f"there are {len(parents)} parent arrays but {len(labels)} label arrays")
-
-    nodes = Builder()
-    for index, (above, texts) in enumerate(zip(parents, labels, strict=True)):
-        try:
-            array = np.asarray(above)
-            if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
-                raise FormatError("parents must be integers, with -1 for a root")
-            if array.size and -1 not in array:
-                raise FormatError("there is no root, whose parent is -1")
-            if not isinstance(texts, Iterable):
-                raise FormatError("its labels are not an array")
-            nodes.add_parents([str(text) for text in texts], array.tolist())
-        except FormatError as error:
-            raise FormatError(f"parent array {index}: {error}") from None
-    return Forest(*nodes.arrays())
+def _documents(trees: Iterable[Any]) -> Iterator[Value]:
+    for tree in trees:
+        with suppress(FormatError):
+            yield Document.of(tree), 0
 
 
 def _known_trees(X: Any) -> list[Any]:
@@ -172,19 +150,19 @@ def _items(X: Any) -> list[Any]:
     return np.asarray(X).ravel().tolist()
 
 
-def _rooted(tree: Any) -> tuple[Any, Any]:
+def _rooted(tree: Any, out: Collector) -> tuple[Any, Any]:
     if adapter := adapter_of(tree):
-        return adapter(tree)
+        return adapter(tree, out)
     if tree is None or is_scalar(tree):
         raise FormatError(f"{tree!r} is not a tree")
-    return tree, describe_plain
+    return tree, partial(describe_plain, out)
 
 
-def _add_with_functions(tree: Any, label: Any, children: Any, nodes: Builder) -> None:
-    root, describe = (tree, None) if children else _rooted(tree)
+def _add_with_functions(tree: Any, label: Any, children: Any, out: Collector) -> None:
+    root, describe = (tree, None) if children else _rooted(tree, out)
 
     def describe_own(node: Any) -> tuple[Any, Iterable[Any]]:
         below = describe(node)[1] if describe else children(node)
         return label(node), () if below is None else below
 
-    nodes.walk(root, describe_own)
+    out.nodes.walk(root, describe_own)

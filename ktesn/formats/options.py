@@ -23,6 +23,12 @@ def switch(value: Any) -> bool:
     return value
 
 
+def _key(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError("a string")
+    return value
+
+
 def _column(value: Any) -> Column:
     if not isinstance(value, str | Integral):
         raise ValueError("a name or a number")
@@ -117,6 +123,13 @@ class Reading:
     )
     explicit: bool | None = _option(
         switch, TABLES, "json: read label/children objects as trees (default: guessed)"
+    )
+
+    label_key: str | None = _option(
+        _key, TABLES, "json: the key of an explicit node's label (default: label)"
+    )
+    children_key: str | None = _option(
+        _key, TABLES, "json: the key of an explicit node's children (default: children)"
     )
 
     unordered: bool | None = None

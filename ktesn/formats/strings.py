@@ -1,9 +1,11 @@
 """Python strings that hold a tree each."""
 
 from ktesn.formats.collector import Collector
+from ktesn.formats.documents import document_of
 from ktesn.formats.errors import FormatError
-from ktesn.formats.notations import ADDERS, OneLiners, is_tree
+from ktesn.formats.notations import ADDERS, OneLiners, documents_in, is_tree
 from ktesn.formats.readers import kcf
+from ktesn.formats.readers.json import Records
 from ktesn.formats.registry import READERS
 from ktesn.formats.source import Source
 
@@ -17,6 +19,8 @@ class Strings:
     def __init__(self, texts: list[str], out: Collector) -> None:
         format, like = out.given.get("format"), out.like
         self._out, self._document = out, None if format in ADDERS else format
+        self._texts = texts
+        self._records: Records | None = None
         self._lines = OneLiners(texts, out, format if format in ADDERS else None)
         if not texts or format or "notation" in out.given:
             return
@@ -35,6 +39,10 @@ class Strings:
 
     def add(self, text: str) -> None:
         out = self._out
+        if self.format == "json":
+            self._records = self._records or Records(lambda: documents_in(self._texts), out)
+            self._records.add(document_of(text), 0)
+            return
         if self._document is None:
             self._lines.add(text)
             return

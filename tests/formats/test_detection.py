@@ -84,9 +84,9 @@ def test_bad_newick_is_not_taken_for_brackets(gap):
 @pytest.mark.parametrize("value", ["children", "label", "x"])
 def test_json_values_do_not_decide_whether_trees_are_explicit(value):
     lines = f'{{"label":"x","size":3}}\n{{"label":"y","aud":"{value}"}}'
-    assert parse(lines) == parse("(object label size)\n(object aud label)")
+    assert parse(lines, values=False) == parse("(object label size)\n(object aud label)")
     flare = f'{{"name":"a","children":[{{"name":"{value}"}}]}}'
-    assert parse(flare) == parse("(object (children (object name)) name)")
+    assert parse(flare, values=False) == parse("(object (children (object name)) name)")
 
 
 def test_all_json_records_decide_whether_trees_are_explicit():

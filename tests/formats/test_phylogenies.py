@@ -22,7 +22,7 @@ PAIR = parse("(a,b);")
     ],
 )
 def test_what_programs_add_to_newick(text, format):
-    assert parse(text, format) == PAIR
+    assert parse(text, format, measurements=False) == PAIR
 
 
 def test_paml_counts_are_no_tree():
@@ -43,7 +43,7 @@ def test_paml_counts_are_no_tree():
     ],
 )
 def test_nexus(body):
-    forest = parse(f"[from TreeBASE]\n#nexus\n{body}")
+    forest = parse(f"[from TreeBASE]\n#nexus\n{body}", measurements=False)
     assert (forest, list(forest.names)) == (PAIR, ["t"])
 
 

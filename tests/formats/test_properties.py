@@ -102,7 +102,9 @@ def as_pair(value, key=None):
 @given(documents, st.sampled_from([None, 1]), st.booleans())
 def test_json_agrees_with_the_json_module(document, indent, ascii_only):
     text = json.dumps(document, indent=indent, ensure_ascii=ascii_only)
-    assert parse(text, "json", values=True) == as_forest([as_pair(document)])
+    whole = {"records": False, "explicit": False}
+    assert parse(text, "json", measurements=False, **whole) == as_forest([as_pair(document)])
+    assert parse(f'{{"k": {text}}}') == as_forest({"k": document})
 
 
 @pytest.mark.parametrize("format", SAMPLES)

@@ -1,76 +1,56 @@
-"""JSON and JSON Lines: any document as a tree of its keys, explicit trees, or trees in a field."""
+"""JSON and JSON Lines: a tree a document, or records that hold a tree beside its target."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
-from itertools import islice
-from typing import Any, NamedTuple
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
 
-from ktesn.formats._builder import Builder
+from ktesn.formats._document import Document
 from ktesn.formats._scanner import Scanner
+from ktesn.formats.annotations import ID_KEYS, TARGET_KEYS
 from ktesn.formats.collector import Collector
+from ktesn.formats.documents import (
+    JsonTrees,
+    Value,
+    are_explicit,
+    document_of,
+    known_to_be_explicit,
+    scanned,
+)
 from ktesn.formats.errors import FormatError, excerpt, listing
-from ktesn.formats.notations import OneLiners
+from ktesn.formats.notations import TEXTS_PROBED, OneLiners, documents_in, is_tree
 from ktesn.formats.source import Source
 
-EXPLICIT_KEYS = {"label", "children", "name", "id", "target"}
-Fields = dict[Any, int]
+WHOLE = ""  # as the trees' key, the record itself
 
 
-class Document(NamedTuple):
-    """A document's values, numbered as they start. Flat lists take a tenth of nested ones' room."""
-
-    kinds: list[str]  # such as "array" or "null"
-    keys: list[Any]  # None outside an object
-    texts: list[Any]  # None for an object or array
-    ends: Sequence[int]  # the number after each value's last descendant
-
-    def members(self, value: int) -> list[int]:
-        members, ends = [], self.ends
-        member, end = value + 1, ends[value]
-        while member < end:
-            members.append(member)
-            member = ends[member]
-        return members
-
-    def records(self) -> Iterable[tuple[int | None, int]]:
-        """An array's items with their places, or else the whole document."""
-        return enumerate(self.members(0)) if self.kinds[0] == "array" else [(None, 0)]
-
-    def fields(self, value: int) -> Fields:
-        """An object's members by their keys. Of a repeated key, the last counts."""
-        fields, (kinds, keys, _, ends) = {}, self
-        member, end = value + 1, ends[value] if kinds[value] == "object" else 0
-        while member < end:
-            fields[keys[member]] = member
-            member = ends[member]
-        return fields
-
-    def scalar(self, value: int | None) -> str | None:
-        if value is None or self.kinds[value] == "null":
-            return None
-        is_nan = self.kinds[value] == "number" and self.texts[value] == "NaN"  # Python's missing
-        return None if is_nan else self.texts[value]
-
-
-Documents = Iterator[tuple[int | None, Document]]  # each with its line
-
-
-def whole_file(source: Source, out: Collector) -> Documents:
+def read_document(source: Source, out: Collector) -> None:
     scanner = Scanner(source.text, out.nodes)
     if not scanner.more():
         return
     try:
-        document = _parse(scanner)
+        document = scanned(scanner)
     except FormatError:
         out.record(scanner.line)
         raise
-    yield None, document
+    items = _items(document, out, is_file=True)
+    records = Records(lambda: ((document, record) for _, record in items), out)
+    for item, record in items:
+        with out.record(item=item):
+            records.keep(document, record)
 
 
-def each_line(source: Source, out: Collector) -> Documents:
+def read_lines(source: Source, out: Collector) -> None:
+    def ahead() -> Iterator[Value]:
+        for document, _ in documents_in(line for _, line in source.lines()):
+            yield from ((document, record) for _, record in _items(document, out))
+
+    records = Records(ahead, out)
     for number, line in source.lines():
         with out.record(number):
-            yield number, _parse(Scanner(line, out.nodes))
+            document = document_of(line)
+            for item, record in _items(document, out):
+                with out.record(number, item=item):
+                    records.keep(document, record)
 
 
 def has_a_document_a_line(source: Source) -> bool:
@@ -79,114 +59,152 @@ def has_a_document_a_line(source: Source) -> bool:
     if len(lines) < 2:
         return False
     try:
-        _parse(Scanner(lines[0], Builder()))
+        document_of(lines[0])
     except FormatError:
         return lines[0][0] not in "[{" and lines[1][0] + lines[1][-1] in ("{}", "[]")
     return True
 
 
-def _parse(scanner: Scanner) -> Document:
-    document = Document(*scanner.json())
-    scanner.finish()
-    return document
+def _items(
+    document: Document, out: Collector, is_file: bool = False
+) -> list[tuple[int | None, int]]:
+    """An array's items with their places, if they are records, or else the whole document."""
+    if document.kinds[0] != "array":
+        return [(None, 0)]
+    items, explicit = document.members(0), known_to_be_explicit(out)
+    if explicit is None:
+        explicit = are_explicit(((document, item) for item in items), out)
+    has_columns = out.option("tree_column") or any("_column" in name for name in out.given)
+    splits = explicit or has_columns
+    if (
+        not splits
+        and is_file
+        and 2 * sum(document.kinds[i] == "object" for i in items) > len(items)
+    ):
+        splits = out.deciding("records", True)
+    return list(enumerate(items)) if splits else [(None, 0)]
 
 
-def read(split: Callable[[Source, Collector], Documents], source: Source, out: Collector) -> None:
-    explicit, values = out.option("explicit"), out.option("values", False)
-    tree_column, target_column, name_column = (
-        out.option(f"{part}_column") for part in ("tree", "target", "name")
-    )
-    columns = [None if c is None else str(c) for c in (tree_column, target_column, name_column)]
-    tree_key, target_key, name_key = columns
-    if target_key is not None and target_key == tree_key:
-        raise ValueError(f"{target_key!r} cannot hold both the trees and their targets")
-    strings = OneLiners([], out)
-    out.expects_targets = target_key is not None
-    for line, document in split(source, out):
-        if explicit is None:
-            ahead = split(source, Collector(skip_bad=True))
-            documents = [document] if line is None else (later for _, later in ahead)
-            explicit = _are_explicit(_roots(documents, tree_key))
-        has_records = explicit or any(columns)
-        for item, record in document.records() if has_records else [(None, 0)]:
-            with out.record(line, item=item):
-                fields = document.fields(record) if has_records else {}
-                if explicit and target_key is None and tree_key != "target" and "target" in fields:
-                    target_key, out.expects_targets = "target", True
-                name = document.scalar(fields[name_key]) if name_key in fields else None
-                if explicit and name_key is None and ("name" in fields or "id" in fields):
-                    name = document.scalar(fields.get("name")) or document.scalar(fields.get("id"))
+class Records:
+    """Reads records whose keys, like a table's columns, are named or found from the first few."""
 
-                tree = record if tree_key is None else _tree_field(document, fields, tree_key)
-                if tree_key is not None and document.kinds[tree] == "string":
-                    strings.add(document.texts[tree])
-                elif explicit:
-                    out.nodes.unfold(tree, partial(_describe_explicit, document))
+    def __init__(self, ahead: Callable[[], Iterator[Value]], out: Collector) -> None:
+        self._out = out
+        first = list(islice(ahead(), TEXTS_PROBED))
+        self._first = [(document, document.fields(record)) for document, record in first]
+
+        def roots(key: str) -> Iterator[Value]:
+            later = islice(ahead(), len(first), None) if len(first) == TEXTS_PROBED else ()
+            for document, record in chain(first, later):
+                root = document.fields(record).get(key) if key else record
+                if root is not None:
+                    yield document, root
+
+        self._key = key = self._tree_key()
+        self._target, self._name = self._named("target_column"), self._named("name_column")
+        if key and key == self._target:
+            raise ValueError(f"{key!r} cannot hold both the trees and their targets")
+        hidden = [] if key else filter(None, [self._target, self._name])
+        self._trees = JsonTrees(roots(key), out, hidden)
+        texts = (doc.scalar(fields.get(key)) for doc, fields in self._first) if key else ()
+        self._strings = OneLiners(list(filter(None, texts)), out)
+        self._find_defaults()
+
+    def add(self, document: Document, record: int) -> None:
+        key = self._key
+        fields = document.fields(record) if key else {}
+        if not key:
+            self._trees.add(document, record)
+        elif key not in fields or document.kinds[fields[key]] == "null":
+            raise FormatError(f"there is no {excerpt(key)}; the keys are {listing(list(fields))}")
+        elif document.kinds[fields[key]] == "string":
+            self._strings.add(document.texts[fields[key]])
+        else:
+            self._trees.add(document, fields[key])
+
+    def keep(self, document: Document, record: int) -> None:
+        self.add(document, record)
+        fields = document.fields(record)
+        names = (document.scalar(fields.get(key)) for key in self._names)
+        target = fields.get(self._target) if self._target else None
+        self._out.keep(name=next(filter(None, names), None), target=document.scalar(target))
+
+    def _count(self, key: str) -> int:
+        """How many of the first records have a scalar under the key."""
+        return sum(
+            key in fields and doc.texts[fields[key]] is not None for doc, fields in self._first
+        )
+
+    def _tree_key(self) -> str:
+        out = self._out
+        key = out.option("tree_column")
+        is_there = any(str(key) in fields for _, fields in self._first)
+        if key is None or not (is_there or key == WHOLE or "tree_column" in out.given):
+            key = self._guess_tree_key() if out.option("records", True) else None
+            if key:
+                out.settle("records", True, decisive=True)
+        if key is not None:
+            out.settle("tree_column", str(key))
+        return WHOLE if key is None else str(key)
+
+    def _guess_tree_key(self) -> str | None:
+        """The key "tree", where a record holds little else. Other keys need stronger evidence."""
+        holders: Counter[str] = Counter()
+        is_flat = True
+        for document, fields in self._first:
+            for key, value in fields.items():
+                if key == "tree" or (key != "children" and _is_surely_tree(document, value)):
+                    holders[key] += document.texts[value] is None or is_tree(document.texts[value])
                 else:
-                    # The target must not leak into the tree that predicts it.
-                    hidden = {target_key, name_key} - {None} if tree == record else set()
-                    out.nodes.unfold(tree, partial(_describe_keys, document, tree, hidden, values))
-                out.keep(name=name, target=document.scalar(fields.get(target_key)))
+                    is_flat &= document.texts[value] is not None
+        keys = [key for key, count in holders.items() if 2 * count > len(self._first)]
+        has_targets = "target_column" in self._out.given or any(map(self._count, TARGET_KEYS))
+        if "tree" in keys and (is_flat or has_targets):
+            return "tree"
+        if is_flat and len(keys) > 1 and "label" not in self._first[0][1]:
+            raise ValueError(
+                "the records have trees under several keys; choose with tree_column= "
+                f"(--tree-column) among {listing(keys)}, or take each whole with records=False"
+            )
+        if is_flat and has_targets and len(keys) == 1:
+            return keys[0]
+        return WHOLE if "tree" in holders else None
+
+    def _named(self, option: str) -> str | None:
+        """The key that was given, or that had this part in records like these."""
+        out = self._out
+        if (column := out.option(option)) is None:
+            return None
+        key = str(column)
+        if option in out.given or (self._count(key) and (self._key or key in out.like.hidden)):
+            out.settle(option, key)
+            return key
+        return None
+
+    def _find_defaults(self) -> None:
+        out, is_record = self._out, self._key or self._trees.explicit
+        if (
+            self._trees.explicit
+            and not self._key
+            and self._target == out.option("label_key", "label")
+        ):
+            raise ValueError(
+                f"{self._target!r} holds the nodes' labels; to take the roots' as targets, "
+                "pass targets='root' (--targets root)"
+            )
+        heeds = is_record or out.option("records", True)
+        if self._target is None and heeds:
+            least = 1 if is_record else len(self._first) / 2
+            keys = (key for key in TARGET_KEYS if key != self._key)
+            self._target = next((key for key in keys if 0 < self._count(key) >= least), None)
+        out.expects_targets = self._target is not None
+        usual = ["name", *ID_KEYS] if is_record else ID_KEYS if heeds else []
+        taken = self._key, self._target, out.option("label_key")
+        self._names = [self._name] if self._name else [key for key in usual if key not in taken]
 
 
-def _tree_field(document: Document, fields: Fields, key: str) -> int:
-    if key not in fields or document.kinds[fields[key]] == "null":
-        raise FormatError(f"there is no {excerpt(key)}; the keys are {listing(list(fields))}")
-    return fields[key]
-
-
-def _roots(documents: Iterable[Document], key: str | None) -> Iterator[tuple[Document, Fields]]:
-    for document in documents:
-        for _, record in document.records():
-            fields = document.fields(record)
-            yield document, document.fields(fields[key]) if key in fields else fields
-
-
-def _are_explicit(roots: Iterator[tuple[Document, Fields]]) -> bool:
-    """Whether nodes have both "label" and "children" as keys, or are all bare explicit leaves."""
-    labelled, branching, bare = False, False, True
-    for document, fields in roots:
-        if not (labelled or branching or fields.keys() & {"label", "children"}):
-            return False
-        labelled |= "label" in fields
-        bare &= fields.keys() <= EXPLICIT_KEYS
-        if "children" in fields:
-            branching = True
-            children = document.members(fields["children"])
-            labelled |= any("label" in document.fields(child) for child in children)
-        if labelled and branching:
-            return True
-    return labelled and bare
-
-
-def _describe_keys(
-    document: Document, root: int, hidden: set[Any], values: bool, value: int | str
-) -> tuple[str, list[Any]]:
-    if isinstance(value, str):
-        return value, []
-    kinds, keys, texts, _ = document
-    label = kinds[value] if value == root or keys[value] is None else keys[value]
-    if texts[value] is not None:
-        return label, [texts[value]] if values else []
-    members = document.members(value)
-    if kinds[value] == "object":  # the order of keys means nothing in JSON
-        members.sort(key=keys.__getitem__)
-    return label, [m for m in members if keys[m] not in hidden] if value == root else members
-
-
-def _describe_explicit(document: Document, value: int) -> tuple[str, list[int]]:
-    kinds, _, texts, _ = document
-    if texts[value] is not None and kinds[value] != "null":
-        return texts[value], []
-    fields = document.fields(value)
-    label = document.scalar(fields.get("label"))
-    way_out = "to read the document as a tree of its keys, pass explicit=False (--no-explicit)"
-    if label is None:
-        raise FormatError(f'a node has no "label"; {way_out}')
-    if len(fields) < len(document.members(value)):
-        raise FormatError(f"the node {excerpt(label)} has a key twice")
-    if "children" not in fields:
-        return label, []
-    if kinds[fields["children"]] not in ("array", "null"):
-        raise FormatError(f'the "children" of {excerpt(label)} are not an array; {way_out}')
-    return label, document.members(fields["children"])
+def _is_surely_tree(document: Document, value: int) -> bool:
+    if document.kinds[value] == "string":
+        text = document.texts[value]
+        return text.count("(") > 1 and text[0] not in "{[" and is_tree(text)
+    return document.fields(value).keys() >= {"label", "children"}

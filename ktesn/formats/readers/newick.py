@@ -4,9 +4,9 @@ import re
 
 from ktesn.formats._builder import Builder
 from ktesn.formats._scanner import Scanner
+from ktesn.formats.annotations import pairs_of, unquoted
 from ktesn.formats.collector import Collector
 from ktesn.formats.errors import FormatError
-from ktesn.formats.readers.nexus import is_nexus
 from ktesn.formats.source import Source
 
 COMMENTS = (b"#", b"//")
@@ -14,28 +14,50 @@ END = re.compile(r";[ \t]*(?:\[|//|$)", re.MULTILINE)
 ENDS_APART = re.compile(r"\n\s*;\s*\Z")  # brackets would take that line for a comment
 # PAML and PHYLIP put the number of species, of trees or both on a line above the trees.
 COUNTS = re.compile(rb"\d+(?:[ \t]+\d+)?[ \t]*\n\s*(?=[(\[])")
+# TreeBASE puts a comment first, and some programs leave out the #NEXUS.
+NEXUS = re.compile(r"\s*+(?:\[[^]]*+\]\s*+)*+(?:#nexus\b|begin\s+\w+\s*;)", re.IGNORECASE)
 
 
 def read(source: Source, out: Collector) -> None:
-    if is_nexus(source.text):
+    if NEXUS.match(source.text):
         raise FormatError("this is NEXUS; read it with format='nexus' (--format nexus)")
-    scanner = Scanner(source.text, out.nodes)
+    scanner = scanner_of(source.text, out)
     while scanner.pass_comments(COMMENTS):
         scanner.take(COUNTS)
         with out.record(scanner.line):
+            scanner.notes = []
             if scanner.pass_newick_comments():
                 out.record(scanner.line)
+                target = dict(pairs_of(scanner.notes)).get("target", "")
+                out.expects_targets |= bool(target)
                 scanner.newick()
-                out.keep()
+                out.keep(target=unquoted(target))
             continue
         scanner.pass_broken_newick()
+    settle(scanner, out)
 
 
 def add_tree(text: str, out: Collector) -> None:
-    scanner = Scanner(text, out.nodes)
+    scanner = scanner_of(text, out)
     scanner.newick()
     scanner.pass_newick_comments()
     scanner.finish()
+    settle(scanner, out)
+
+
+def scanner_of(text: str, out: Collector) -> Scanner:
+    scanner = Scanner(text, out.nodes)
+    scanner.measures = out.option("measurements", True)
+    # Where roots hold the targets, a number in a label's place is no support.
+    scanner.takes_supports = scanner.measures and out.option("targets") != "root"
+    return scanner
+
+
+def settle(scanner: Scanner, out: Collector) -> None:
+    out.settle("notation", "newick")
+    out.settle("unordered", True)
+    decisive = scanner.met_supports and out.option("targets") != "root"
+    out.settle("measurements", scanner.measures, decisive)
 
 
 def starts_with_fork(text: str) -> bool:

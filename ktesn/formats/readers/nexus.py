@@ -1,23 +1,21 @@
 """NEXUS: blocks of commands, of which only those that name taxa or hold Newick trees are read."""
 
-import re
 from collections.abc import Iterator
 
 from ktesn.formats._scanner import Scanner
 from ktesn.formats.collector import Collector
 from ktesn.formats.errors import FormatError, excerpt
+from ktesn.formats.readers import newick
 from ktesn.formats.source import Source
 
-# TreeBASE puts a comment first, and some programs leave out the #NEXUS.
-OPENING = re.compile(r"\s*+(?:\[[^]]*+\]\s*+)*+(?:#nexus\b|begin\s+\w+\s*;)", re.IGNORECASE)
 
-
-def is_nexus(text: str) -> bool:
-    return bool(OPENING.match(text))
+class _Leaves(dict[str, str]):
+    def __missing__(self, label: str) -> str:
+        return label
 
 
 def read(source: Source, out: Collector) -> None:
-    scanner = Scanner(source.text, out.nodes)
+    scanner = newick.scanner_of(source.text, out)
     block = title = ""
     taxa: dict[str, dict[str, str]] = {}  # by their block's title; the latest have none too
     leaves: dict[str, str] = {}
@@ -51,6 +49,7 @@ def read(source: Source, out: Collector) -> None:
                 raise FormatError(f"expected a command such as 'tree', not {excerpt(command)}")
         while mark not in (";", ""):
             _, mark = scanner.nexus_words()
+    newick.settle(scanner, out)
     if not has_trees:
         out.record()
         raise FormatError("this NEXUS file has no tree in a TREES block")
@@ -88,7 +87,7 @@ def _add_tree(
     with out.record(scanner.line, name):
         if mark != "=":
             raise FormatError("expected '=' between the tree's name and its nodes")
-        scanner.newick(leaves)
+        scanner.newick(_Leaves(leaves))
         out.keep()
         return
     if mark != ";":
