@@ -7,6 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ktesn._utils.checks import check_integer
 from ktesn.engine.hashing import MOST_COLUMNS, hashed
+from ktesn.engine.parameters import FOR_LEARNING
 from ktesn.kernels import TreeKernel
 from ktesn.kernels.base import training_forest
 from ktesn.kernels.wrapping import KernelEstimator, stored_kernel
@@ -41,12 +42,11 @@ class TreeHasher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstima
         The fitted kernel. It keeps no tree.
     """
 
+    _default = FOR_LEARNING | {"epsilon": 0}
+
     def __init__(self, kernel: TreeKernel | None = None, n_features: int = 2**20) -> None:
         self.kernel = kernel
         self.n_features = n_features
-
-    def _default_kernel(self, forest: Any = None) -> TreeKernel:
-        return super()._default_kernel(forest).set_params(epsilon=0)
 
     def _width(self) -> int:
         return check_integer("n_features", self.n_features, most=MOST_COLUMNS)

@@ -13,8 +13,8 @@ from ktesn._utils.memory import require_floats
 from ktesn._utils.workers import Workers
 from ktesn.approx._best import offer
 from ktesn.engine import Engine
+from ktesn.engine.functions import as_sides
 from ktesn.engine.parameters import FOR_SEARCH
-from ktesn.formats import as_forest, read_like, reading_of
 from ktesn.kernels.wrapping import kernel_or_default
 from ktesn.pairsum.tiling import Side, for_each_tile, positions_by_group
 from ktesn.trees import Forest
@@ -150,10 +150,8 @@ def nearest(
     """
     k = check_integer("k", k)
     least = -np.inf if min_score is None else check_number("min_score", min_score, least=-LARGEST)
-    read = as_forest if kernel is None else kernel_or_default(kernel)._forest
-    searched = read(queries if trees is None else trees)
+    asked, searched = as_sides(queries, trees, getattr(kernel, "reading_", None))
     kernel = kernel_or_default(kernel, searched, FOR_SEARCH)
-    asked = searched if trees is None else read_like(queries, reading_of(searched))
     own = trees is None
     k = max(0, min(k, len(searched) - own))
     if k == 0 or len(asked) == 0:

@@ -29,7 +29,6 @@ class ProjectionEngine(LabelEngine):
         super().__init__(given.normalize)
         self.epsilon, self.grid, self.labels = check_number("epsilon", given.epsilon), grid, labels
         self.exponent = resolve_exponent(given.exponent, n_dimensions=2)
-        self.positive_definite = self.exponent >= 1.5
 
     def project(self, forest: SharedForest) -> Floats:
         """Each subtree's point on the map."""

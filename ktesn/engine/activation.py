@@ -28,7 +28,6 @@ class ActivationEngine(SubtreeEngine):
         super().__init__(given, rarity)
         self.reservoir, self.radii = reservoir, radii  # epsilon, for each round
         self.exponent = given._exponent(reservoir.n_units)
-        self.positive_definite = 2 * self.exponent > reservoir.n_units
 
     def encode(self, rounds: Rounds) -> NDArray[np.float64]:
         return self.reservoir._states_of(rounds)

@@ -1,5 +1,6 @@
 """Sums, products and multiples of kernels."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,8 @@ class CombinedEngine(Engine):
         super().__init__(normalize, gamma)
         self.parts, self.weights, self.multiply = parts, weights, multiply
         self.reads = frozenset().union(*(part.reads for part in parts))
-        self.positive_definite = all(part.positive_definite for part in parts)
+        views: list[Any] = [part.views for part in parts]
+        self.views = None if None in views else frozenset().union(*views)
         self.has_subtrees = any(part.has_subtrees for part in parts)
         self.has_features = not (multiply or gamma) and all(part.has_features for part in parts)
 
@@ -34,6 +36,14 @@ class CombinedEngine(Engine):
     def check(self, forest: Forest, training: Forest) -> None:
         for part in self.parts:
             part.check(forest, training)
+
+    def taught(self, forest: Forest, y: Any, workers: Workers) -> Engine:
+        engine = copy(self)
+        engine.parts = [part.taught(forest, y, workers) for part in self.parts]
+        return engine
+
+    def importances(self) -> dict[str, float]:
+        return {name: share for part in self.parts for name, share in part.importances().items()}
 
     def items(self, forest: Forest) -> Combined:
         parts = [

@@ -15,7 +15,7 @@ from ktesn._utils.workers import Workers
 from ktesn.engine.bands import fill_zarr, is_zarr
 from ktesn.pairsum import Bags, Items, PointSets, Side, clear_pages, fill_matrix, new_matrix
 from ktesn.pairsum.tiling import finished_diagonal, first_places, scales_of, unit_scales
-from ktesn.trees import Forest
+from ktesn.trees import Examples, Forest
 from ktesn.trees.columns import INPUTS
 
 
@@ -65,14 +65,15 @@ class Engine(ABC):
     """A kernel that is ready to run. It never changes, so threads may share it.
 
     A subclass says which columns it reads and what a tree's item is. Which trees are equal,
-    packing, tiles, threads and normalising come from here.
+    packing, tiles, threads and normalising come from here. All of that asks of a Forest only what
+    Examples can do too, so an engine of views takes those wherever a Forest is named.
     """
 
     reads: frozenset[str] = INPUTS  # the columns of a Forest that count, besides labels and shape
+    views: frozenset[str] | None = None  # those of Examples that it reads, unless all
     ordered = True  # whether trees that differ only in the order of siblings may differ
     has_features = False  # whether it is the product of sparse vectors, which `features` gives
     has_subtrees = False  # whether `terms` splits it
-    positive_definite = True  # False where its parameters let it be indefinite
     apart = True  # whether its `Features` get separate columns; in model files 2 they share them
 
     def __init__(self, normalize: bool, gamma: float | None = None) -> None:
@@ -98,6 +99,20 @@ class Engine(ABC):
     @property
     def reads_vectors(self) -> bool:
         return "vectors" in self.reads
+
+    def kept(self, trees: Any) -> Any:
+        """All that a fitted kernel may keep of these trees: what it reads."""
+        if self.views is not None:
+            trees = Examples({name: trees[name] for name in trees.views if name in self.views})
+        return trees._only(self.reads)
+
+    def taught(self, forest: Forest, y: Any, workers: Workers) -> Engine:
+        """The engine once it has learnt what it can from the trees' targets."""
+        return self
+
+    def importances(self) -> dict[str, float]:
+        """How much each measurement counts, where it has learnt that."""
+        return {}
 
     def _plain_terms(self, rows: Forest, columns: PackedOnce, workers: Workers) -> list[Term]:
         return []
@@ -185,11 +200,16 @@ class Engine(ABC):
 class PackedOnce:
     """Trees that an engine packs at the first need, and again only in another process."""
 
-    def __init__(self, trees: Forest, source: Forest | None = None) -> None:
+    def __init__(self, trees: Any, source: Any = None) -> None:
         """`source` is the same trees with more columns."""
         self.trees = trees
         self._source = weakref.ref(trees if source is None else source)
         self._sides: dict[Engine, Side] = {}
+        self._views: dict[str, PackedOnce] = {}
+
+    def on(self, name: str) -> PackedOnce:
+        """One view of Examples."""
+        return self._views.setdefault(name, PackedOnce(self.trees[name]))
 
     def holds(self, forest: Forest) -> bool:
         return forest is self.trees or forest is self._source()

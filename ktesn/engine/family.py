@@ -12,6 +12,7 @@ from ktesn.engine.parameters import KernelParameters
 from ktesn.engine.radius import automatic_radii, matching_share
 from ktesn.engine.rarity import Rarity
 from ktesn.engine.subtrees import ExactEngine, SubtreeEngine, view_of
+from ktesn.formats import as_forest
 from ktesn.reservoir import Reservoir, ReservoirParameters
 from ktesn.reservoir.isometric import IsometricReservoir, training_vectors
 from ktesn.trees import Forest
@@ -55,7 +56,7 @@ def _exact_engine(given: KernelParameters, rarity: Rarity | None) -> ExactEngine
 
 def build_engine(given: KernelParameters, training: Forest) -> SubtreeEngine:
     view = view_of(given)
-    training = view.of(training)
+    training = view.of(as_forest(training))
     given = _settled(given, training.features is not None or given.label_vectors is not None)
     epsilon = given_epsilon(given)
     rarity = Rarity.count(training, view) if check_flag("idf", given.idf) else None

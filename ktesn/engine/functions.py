@@ -1,6 +1,6 @@
 """The two functions that need no estimator."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,19 +12,20 @@ from ktesn._utils.workers import Workers
 from ktesn.engine.advice import warn_of_idle_vectors
 from ktesn.engine.family import build_engine
 from ktesn.engine.parameters import BallParameters, KernelParameters
-from ktesn.formats import as_forest
+from ktesn.formats import Reading, read_like, reading_of
 from ktesn.pairsum import PointSets, fill_matrix, new_matrix
 from ktesn.pairsum.tiling import Side, unit_scales
 from ktesn.trees import Forest
 from ktesn.trees.arrays import MAX_NODES
 
 
-def as_sides(X: Any, Y: Any, read: Callable[[Any], Any] = as_forest) -> tuple[Forest, Forest]:
-    """The rows and the columns of a Gram matrix; one object if it is symmetric."""
-    rows = read(X)
+def as_sides(X: Any, Y: Any, reading: Reading | None = None) -> tuple[Forest, Forest]:
+    """The rows and the columns of a Gram matrix, read alike; one object if it is symmetric."""
+    columns = read_like(X if Y is None else Y, reading)
     if Y is None or Y is X:
-        return rows, rows
-    return rows, read(Y) or rows[:0]
+        return columns, columns
+    rows = read_like(X, reading or reading_of(columns))
+    return rows, columns or rows[:0]
 
 
 @documents(KernelParameters)

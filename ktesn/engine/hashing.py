@@ -74,10 +74,3 @@ def hashed(engine: Engine, forest: Forest, n_columns: int, workers: Workers) -> 
     return csr_matrix(
         (data[: offsets[-1]], indices[: offsets[-1]], offsets), (len(forest), n_columns)
     )
-
-
-def linear_parts(engine: Engine) -> Any:
-    return [] if engine.has_features else None
-
-
-row_scales = None

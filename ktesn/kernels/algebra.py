@@ -1,4 +1,4 @@
-"""What ``k1 + k2``, ``k1 * k2`` and ``0.5 * k`` give."""
+"""What ``k1 + k2``, ``k1 * k2``, ``0.5 * k`` and ``k.on(name)`` give."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
@@ -9,9 +9,23 @@ from typing import Any, ClassVar, Self
 from ktesn._utils.checks import check_flag, check_number
 from ktesn.engine import Engine
 from ktesn.engine.algebra import CombinedEngine
+from ktesn.engine.views import ViewEngine
 from ktesn.kernels.base import TreeKernel
 from ktesn.pairsum import Combined, Items, Part
 from ktesn.trees import Forest
+
+
+def _checked(kernel: Any) -> TreeKernel:
+    if not isinstance(kernel, TreeKernel):
+        raise ValueError(f"only kernels of ktesn can be combined, not {kernel!r}")
+    return kernel
+
+
+def _learned_by(kernel: TreeKernel, engine: Engine) -> dict[str, Any]:
+    """What a part has learned, whose engine was built by the whole."""
+    fitted = copy(kernel)
+    fitted.engine_ = engine
+    return fitted._learned()
 
 
 class Combination(TreeKernel):
@@ -25,10 +39,7 @@ class Combination(TreeKernel):
         """Each part with its weight."""
 
     def _parts(self) -> list[TreeKernel]:
-        parts = [part for _, part in self._terms()]
-        if not all(isinstance(part, TreeKernel) for part in parts):
-            raise ValueError(f"only kernels of ktesn can be combined, not {parts}")
-        return parts
+        return [_checked(part) for _, part in self._terms()]
 
     def _weights(self) -> list[float]:
         return [check_number("weight", weight, least=0) for weight, _ in self._terms()]
@@ -38,6 +49,14 @@ class Combination(TreeKernel):
 
     def _build(self, training: Forest) -> CombinedEngine:
         return self._combine(part._build(training) for part in self._parts())
+
+    @property
+    def _supervised(self) -> bool:
+        return any(part._supervised for part in self._parts())
+
+    def _check_kind(self, trees: Any) -> None:
+        for part in self._parts():
+            part._check_kind(trees)
 
     def _advise(self, training: Forest) -> None:
         for part in self._parts():
@@ -54,10 +73,8 @@ class Combination(TreeKernel):
         return Part(Combined(parts, self._multiply), 1, check_flag("normalize", self.normalize))
 
     def _learned(self) -> dict[str, Any]:
-        parts = [copy(part) for part in self._parts()]
-        for part, engine in zip(parts, self.engine_.parts, strict=True):
-            part.engine_ = engine
-        return {"parts": [part._learned() for part in parts], "apart": self.engine_.apart}
+        parts = map(_learned_by, self._parts(), self.engine_.parts)
+        return {"parts": list(parts), "apart": self.engine_.apart}
 
     def _rebuild(self, learned: dict[str, Any], trees: Forest) -> CombinedEngine:
         parts = zip(self._parts(), learned["parts"], strict=True)
@@ -98,3 +115,53 @@ class ScaledKernel(Combination):
 
     def _terms(self) -> list[tuple[float, Any]]:
         return [(self.weight, self.kernel)]
+
+
+@dataclass(eq=False, repr=False)
+class ViewKernel(TreeKernel):
+    """``kernel.on(view)``"""
+
+    kernel: TreeKernel
+    view: str
+    _reads_views = True
+
+    @property
+    def _supervised(self) -> bool:
+        return _checked(self.kernel)._supervised
+
+    def _check_kind(self, trees: Any) -> None:
+        super()._check_kind(trees)
+        if not isinstance(self.view, str):
+            raise ValueError(f"a view's name must be a string, not {self.view!r}")
+        _checked(self.kernel)._check_kind(trees[self.view])
+
+    def _around(self, inner: Engine) -> Engine:
+        return ViewEngine(inner, self.view, check_flag("normalize", self.normalize))
+
+    def _build(self, training: Any) -> Engine:
+        return self._around(self.kernel._build(training[self.view]))
+
+    def _advise(self, training: Any) -> None:
+        self.kernel._advise(training[self.view])
+
+    def _engine_for(self, training: Any) -> Engine:
+        self._check_kind(training)
+        if hasattr(self, "engine_"):
+            return self.engine_
+        return self._around(self.kernel._engine_for(training[self.view]))
+
+    def _from_plain(self, plain: Callable[[TreeKernel], Items]) -> Part:
+        part = self.kernel._from_plain(lambda inner: plain(inner.on(self.view)))
+        return part._replace(normalize=part.normalize or self.normalize)
+
+    def _shallower(self, trees: Any) -> list[TreeKernel]:
+        return [each.on(self.view) for each in self.kernel._shallower(trees[self.view])]
+
+    def _fold_matrices(self, trees: Any, *lessons: Any) -> Any:
+        return self.kernel._fold_matrices(trees[self.view], *lessons)
+
+    def _learned(self) -> dict[str, Any]:
+        return _learned_by(self.kernel, self.engine_.inner)  # type: ignore[attr-defined]
+
+    def _rebuild(self, learned: dict[str, Any], trees: Any) -> Engine:
+        return self._around(self.kernel._rebuild(learned, trees[self.view]))

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from copy import copy
 from numbers import Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +16,10 @@ from ktesn._utils.checks import check_number, is_integer
 from ktesn._utils.workers import Workers, check_jobs
 from ktesn.engine import CommonParameters, Engine, PackedOnce
 from ktesn.engine.functions import as_sides
-from ktesn.formats import Reading, as_forest, read_like, reading_of
+from ktesn.formats import Reading, read_like, reading_of
 from ktesn.kernels.explain import Match, matches, one_tree
 from ktesn.pairsum import Items, Part, fill_matrix, new_matrix
-from ktesn.trees import Forest
+from ktesn.trees import Examples, Forest
 
 PRODUCT_ENTRIES = 2**23  # how much of a Gram matrix is held when only its product is wanted
 PRODUCT_TREES = 2**14
@@ -34,8 +34,9 @@ class TakesTrees:
         return tags
 
 
-def training_forest(trees: Any) -> Forest:
-    forest = as_forest(trees)
+def training_forest(trees: Any) -> Any:
+    """A Forest, or Examples."""
+    forest = read_like(trees, None)
     if not len(forest):
         raise ValueError("there are no trees to fit")
     return forest
@@ -65,11 +66,28 @@ class TreeKernel(
 
     engine_: Engine
     trees_: Forest
-    _supervised = False  # whether `fit` reads y
+    _reads_views: ClassVar[bool] = False  # whether it takes Examples
 
     @abstractmethod
     def _build(self, training: Forest) -> Engine:
         """Check the parameters and fix all that depends on the training trees."""
+
+    @property
+    def _supervised(self) -> bool:
+        """Whether `fit` reads y."""
+        return False
+
+    def _check_kind(self, trees: Any) -> None:
+        if self._reads_views and not isinstance(trees, Examples):
+            raise ValueError(
+                "this kernel reads several trees for each example; give it Examples, or a "
+                "DataFrame with a column for each view, not a plain forest"
+            )
+        if isinstance(trees, Examples) and not self._reads_views:
+            raise ValueError(
+                f"these examples have the views {[*trees.views]}; say which the kernel reads, as "
+                f"in kernel.on({next(iter(trees.views))!r})"
+            )
 
     def _advise(self, training: Forest) -> None:
         """Warn the user who fits it. A search only builds it, and hears nothing."""
@@ -84,6 +102,7 @@ class TreeKernel(
 
     def _engine_for(self, training: Forest) -> Engine:
         """The fitted engine, or else one for these training trees."""
+        self._check_kind(training)
         if hasattr(self, "engine_"):
             return self.engine_
         if not is_integer(getattr(self, "random_state", 0)):
@@ -107,7 +126,9 @@ class TreeKernel(
 
     def _forest(self, X: Any) -> Forest:
         """X as trees, which are read as any training trees were."""
-        return read_like(X, self.reading_ if hasattr(self, "trees_") else None)
+        trees = read_like(X, getattr(self, "reading_", None))
+        self._check_kind(trees)
+        return trees
 
     def _workers(self) -> Workers:
         return Workers(self.n_jobs, self.progress)
@@ -115,10 +136,10 @@ class TreeKernel(
     def _against(self, trees: Forest) -> Self:
         """The same fitted kernel, with other trees as its columns."""
         narrowed = copy(self)
-        narrowed._set_fitted(self.engine_, trees._only(self.engine_.reads))
+        narrowed._set_fitted(self.engine_, self.engine_.kept(trees))
         return narrowed
 
-    def _set_fitted(self, engine: Engine, trees: Forest, source: Forest | None = None) -> None:
+    def _set_fitted(self, engine: Engine, trees: Any, source: Any = None) -> None:
         # Not packed yet: a classifier never needs all its training trees as columns.
         self.engine_, self.trees_, self._columns = engine, trees, PackedOnce(trees, source)
 
@@ -152,11 +173,13 @@ class TreeKernel(
         return len(self.trees_)
 
     def _state(self) -> dict[str, Any]:
-        return {"trees": self.trees_._only(self.engine_.reads), "learned": self._learned()}
+        return {"trees": self.engine_.kept(self.trees_), "learned": self._learned()}
 
     def _restore(self, state: dict[str, Any]) -> None:
-        if not isinstance(trees := state["trees"], Forest):
+        trees: Any = state["trees"]
+        if not isinstance(state["trees"], Forest | Examples):
             raise ValueError("the kernel lacks its trees")
+        self._check_kind(trees)
         self._set_fitted(self._rebuild(state["learned"], trees), trees)
 
     __array_ufunc__ = None  # so that a NumPy number times a kernel comes to __rmul__
@@ -180,18 +203,28 @@ class TreeKernel(
 
     __radd__, __rmul__ = __add__, __mul__
 
+    def on(self, name: str) -> "TreeKernel":
+        """The same kernel for `Examples`, of which it reads the view of this name."""
+        from ktesn.kernels.algebra import ViewKernel
+
+        return ViewKernel(self, name, n_jobs=self.n_jobs, progress=self.progress)
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Take X as the training trees, the columns of every later `transform`."""
         check_jobs(self.n_jobs)
         trees = training_forest(X)
+        self._check_kind(trees)
         engine = self._build(trees)
         self._advise(trees)
-        self._set_fitted(engine, trees._only(engine.reads), trees)
+        if y is not None and self._supervised:
+            with self._workers() as workers:
+                engine = engine.taught(trees, y, workers)
+        self._set_fitted(engine, engine.kept(trees), trees)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> NDArray[np.float64]:
         """Fit, and return the training trees' exactly symmetric Gram matrix."""
-        with self.fit(X)._workers() as workers:
+        with self.fit(X, y)._workers() as workers:
             return self._transform(self.trees_, workers)
 
     def transform(self, X: Any) -> NDArray[np.float64]:
@@ -206,7 +239,8 @@ class TreeKernel(
 
         `out` is as in `gram`.
         """
-        rows, columns = as_sides(X, Y, self._forest)
+        rows, columns = as_sides(X, Y, getattr(self, "reading_", None))
+        self._check_kind(rows)
         with self._workers() as workers:
             return self._engine_for(columns).gram(rows, columns, workers, out)
 
@@ -233,8 +267,8 @@ class TreeKernel(
         -------
         list of named tuples
             `node_a` and `node_b` are places in preorder, `subtree_a` and `subtree_b` the Trees
-            there. The `weight` values sum to k(a, b).
+            there. The `weight` values sum to k(a, b). For `Examples`, each also names its `view`.
         """
-        first, second = one_tree(self._forest(a)), one_tree(self._forest(b))
+        first, second = map(one_tree, as_sides(a, b, getattr(self, "reading_", None)))
         with self._workers() as workers:
             return matches(self._engine_for(second), first, second, limit, workers)

@@ -13,7 +13,7 @@ from ktesn._utils.workers import Workers
 from ktesn.engine import Engine, PackedOnce
 from ktesn.engine.base import Term
 from ktesn.engine.subtrees import Pairs, SubtreeEngine
-from ktesn.formats import as_forest
+from ktesn.formats import read_like
 from ktesn.trees import Forest, Tree
 from ktesn.trees.rounds import Rounds
 from ktesn.trees.sharing import share_rows
@@ -31,9 +31,20 @@ class Match(NamedTuple):
     weight: float
 
 
+class ViewMatch(NamedTuple):
+    """A `Match` between the trees that two examples have in one view."""
+
+    node_a: int
+    node_b: int
+    subtree_a: Tree
+    subtree_b: Tree
+    weight: float
+    view: str
+
+
 def one_tree(tree: Any) -> Forest:
-    """A forest of exactly one tree, from the tree or from such a forest."""
-    forest = as_forest(tree)
+    """A forest of exactly one tree, from the tree or from such a forest. So too for Examples."""
+    forest = read_like(tree, None)
     if len(forest) != 1:
         raise ValueError(f"expected one tree, not {len(forest)}")
     return forest
@@ -77,17 +88,18 @@ def _heaviest(blocks: Iterator[Pairs], left: _Kinds, right: _Kinds, limit: int |
     return kept
 
 
-def _rounds_of(term: Term, limit: int | None) -> Iterator[Iterator[Match]]:
+def _rounds_of(term: Term, limit: int | None) -> Iterator[Iterator[Any]]:
     """For each round its matches, heaviest first."""
     engine = term.engine
     a, b = engine.rounds(term.rows), engine.rounds(term.columns.trees)
     nodes_a, nodes_b = a.origins().tolist(), b.origins().tolist()
 
-    def listed(round_: int, left: _Kinds, right: _Kinds, pairs: Pairs) -> Iterator[Match]:
+    def listed(round_: int, left: _Kinds, right: _Kinds, pairs: Pairs) -> Iterator[Any]:
         for i, j, weight in zip(*pairs, strict=True):
             for u, v in product(left.nodes(i), right.nodes(j)):
                 subtrees = a.subtree(u, round_), b.subtree(v, round_)
-                yield Match(nodes_a[u], nodes_b[v], *subtrees, float(weight * term.factors[0, 0]))
+                found = nodes_a[u], nodes_b[v], *subtrees, float(weight * term.factors[0, 0])
+                yield Match(*found) if term.view is None else ViewMatch(*found, term.view)
 
     sides = zip(_kinds_by_round(engine, a), _kinds_by_round(engine, b), strict=True)
     for round_, (left, right) in enumerate(sides):

@@ -11,9 +11,8 @@ from ktesn.engine import Engine
 from ktesn.engine.base import Term, matrix_of
 from ktesn.engine.hashing import columns_of, tagged
 from ktesn.kernels.base import PRODUCT_ENTRIES, TreeKernel
-from ktesn.kernels.explain import require_subtrees
 from ktesn.pairsum import Side
-from ktesn.trees import Forest
+from ktesn.trees import Forest, views_of
 from ktesn.trees.rounds import Rounds
 
 BATCH_NODES = 2**16
@@ -76,19 +75,18 @@ def hashed_shares(engine: Engine, forest: Forest, weights: Any) -> Iterator[Shar
                 yield Shares(rounds, owners + batch.start, members, values, batch.start, part.view)
 
 
-def by_node(shares: Iterable[Shares], total: NDArray[np.float64], tree: Any = None) -> Any:
-    """One tree's shares, a row a node. What they leave of `total` is spread evenly."""
-    shares = list(shares)
-    scores = np.zeros((len((tree or shares[0].rounds.forest).labels), len(total)))
+def by_node(shares: Iterable[Shares], total: NDArray[np.float64], tree: Any) -> Any:
+    """One tree's shares, a row a node. What they leave of `total` is spread evenly.
+
+    For Examples of length one, the rows are the nodes of each view in turn.
+    """
+    views = views_of(tree)
+    parts = {name: np.zeros((len(each.labels), np.size(total))) for name, each in views.items()}
     for share in shares:
         of_node, values = share.rounds.of_node(), share.values
         each = np.empty_like(values)
         each[share.members] = values / np.bincount(of_node.ravel())[share.members, np.newaxis]
-        np.add.at(scores, share.rounds.origins(), sum(each[subtrees] for subtrees in of_node.T))
+        added = sum(each[subtrees] for subtrees in of_node.T)
+        np.add.at(parts[share.view], share.rounds.origins(), added)
+    scores = np.concatenate([*parts.values()])
     return scores + (total - scores.sum(axis=0)) / len(scores)
-
-
-def node_products(kernel: TreeKernel, tree: Forest, weights: Any) -> NDArray[np.float64]:
-    """Each node's share of ``kernel.transform(tree) @ weights``, a row a node."""
-    require_subtrees(kernel.engine_)
-    return by_node(subtree_shares(kernel, tree, weights), kernel._times(tree, weights)[0])

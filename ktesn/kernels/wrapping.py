@@ -1,6 +1,8 @@
 """For estimators that have a kernel as a parameter."""
 
-from typing import Any, Self
+from functools import reduce
+from operator import add
+from typing import Any, ClassVar, Self
 
 from sklearn.base import BaseEstimator, clone
 
@@ -8,6 +10,7 @@ from ktesn.engine.parameters import FOR_LEARNING
 from ktesn.formats import Reading
 from ktesn.kernels.base import TakesTrees, TreeKernel
 from ktesn.kernels.ktesn import KTESN
+from ktesn.trees import Examples
 
 
 def kernel_or_default(
@@ -16,9 +19,14 @@ def kernel_or_default(
     """The given kernel, or else the recommended one for these trees."""
     if isinstance(forest, dict):
         forest, default = None, forest
+    if kernel is None and isinstance(forest, Examples):
+        each = [kernel_or_default(None, forest[name], default).on(name) for name in forest.views]
+        return reduce(add, each).set_params(normalize=True)
     if kernel is None:
-        plain = forest is not None and forest.features is None
-        return KTESN(**default | ({"epsilon": 0} if plain else {}))
+        kernel = KTESN(**default)
+        if forest is not None and forest.features is None:
+            kernel.epsilon = 0
+        return kernel
     if not isinstance(kernel, TreeKernel):
         raise ValueError(f"kernel must be KTESN(...) or one of ktesn.baselines, not {kernel!r}")
     return kernel
@@ -27,14 +35,10 @@ def kernel_or_default(
 class KernelEstimator(TakesTrees, BaseEstimator):
     kernel: TreeKernel | None
     kernel_: TreeKernel
+    _default: ClassVar[dict[str, Any]] = FOR_LEARNING
 
-    def _new_kernel(self, forest: Any = None) -> TreeKernel:
-        if self.kernel is None:
-            return self._default_kernel(forest)
-        return clone(kernel_or_default(self.kernel))
-
-    def _default_kernel(self, forest: Any = None) -> TreeKernel:
-        return kernel_or_default(None, forest)
+    def _new_kernel(self, forest: Any) -> TreeKernel:
+        return clone(kernel_or_default(self.kernel, forest, self._default))
 
     @property
     def reading_(self) -> Reading | None:
@@ -45,7 +49,7 @@ class KernelEstimator(TakesTrees, BaseEstimator):
         """Set parameters. Those named ``kernel__...`` also reach the default kernel."""
         nested = any(name.startswith("kernel__") for name in params)
         if nested and params.get("kernel", self.kernel) is None:
-            params["kernel"] = self._default_kernel()
+            params["kernel"] = KTESN(**self._default)
         return super().set_params(**params)
 
 

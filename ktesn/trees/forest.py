@@ -59,9 +59,6 @@ class Forest(Table):
 
     __slots__ = ()
 
-    def _without_features(self) -> Forest:
-        return self._replace(features=None)
-
     def _batches(self, n_nodes: int, n_trees: int | None = None) -> list[slice]:
         return batches(self.sizes, n_nodes, n_trees)
 

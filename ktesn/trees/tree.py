@@ -125,13 +125,6 @@ class Tree:
             yield child
             child += int(self._sizes[child])
 
-    @property
-    def _forest(self) -> Any:
-        return self._table
-
-    def _as_forest(self) -> Any:
-        return self._table._cut(self._nodes)
-
     def _bare(self) -> Tree:
         """Its labels and shape alone, with nothing else of the forest that it came from."""
         return Tree._of(Table(self.labels, np.arange(self.size), self.degrees), 0)

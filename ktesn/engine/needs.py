@@ -1,0 +1,49 @@
+"""Telling a measurement that the input forgot from one that is merely optional."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ktesn._utils.stored import stored_array, stored_labels
+from ktesn.trees import Forest
+
+BY_CHANCE = 1e-9  # that so many trees all lack it; below this it was forgotten
+
+
+class Needs(NamedTuple):
+    """The measurements that most training trees have, and the share of trees that lack each."""
+
+    names: list[str]
+    lacking: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, training: Forest) -> Self:
+        measured = training.measurements
+        trees = np.repeat(
+            np.arange(len(training)), np.diff(measured.nodes.searchsorted(training.offsets))
+        )
+        held = np.sort(trees * len(measured) + measured.columns)
+        columns = held[np.diff(held, prepend=-1) > 0] % max(1, len(measured))
+        lacking = 1 - np.bincount(columns, minlength=len(measured)) / max(1, len(training))
+        usual = np.flatnonzero(lacking < 0.5)
+        return cls([measured.names[column] for column in usual.tolist()], lacking[usual])
+
+    def check(self, forest: Forest) -> None:
+        """A selection of trees keeps the names of all, so no fold or batch fails here alone."""
+        known, unlikely = set(forest.measurements), self.lacking ** len(forest) < BY_CHANCE
+        pairs = zip(self.names, unlikely.tolist(), strict=True)
+        if missing := [name for name, needed in pairs if needed and name not in known]:
+            others = f" and {len(missing) - 5:,} more" if len(missing) > 5 else ""
+            raise ValueError(
+                f"these trees lack the measurement {', '.join(map(repr, missing[:5]))}{others}, "
+                "which the training trees have; where it is truly unknown, give it as NaN"
+            )
+
+    def learned(self) -> dict[str, Any]:
+        return {"labels": self.names, "lacking": self.lacking}
+
+    @classmethod
+    def restore(cls, learned: dict[str, Any]) -> Self:
+        names = stored_labels(learned)
+        return cls(names, stored_array(learned, "lacking", (len(names),), 0, 1))
