@@ -18,10 +18,15 @@ DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
 @pytest.fixture(scope="session")
-def data():
-    """The folder of public data sets. CI must have it."""
+def give_up():
+    """For a test that lacks data or a program. CI must have them, except in the wheel jobs."""
+    return pytest.fail if os.environ.get("CI") and "CIBUILDWHEEL" not in os.environ else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def data(give_up):
+    """The folder of public data sets."""
     if not DATA.is_dir():
-        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up("the public data sets are not in ../shared/data")
     return DATA
 

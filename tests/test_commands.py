@@ -1,6 +1,6 @@
 import csv
 import io
-import os
+import re
 import shutil
 import subprocess
 import sys
@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from reference import classified
+from reference import classified, random_forest
 from tasks import planted
 
 import ktesn
 from ktesn.cli import matrix_files
+from ktesn.engine.parameters import FOR_LEARNING
 from ktesn.pairsum import instruction_set
 
 TRAIN, Y = classified(90, 3)
@@ -45,9 +46,9 @@ def test_gram_writes_npy_and_csv_exactly(command):
     assert np.array_equal(np.loadtxt("K.csv", delimiter=","), ktesn.gram(TEST, TRAIN, **options))
 
 
-def test_libsvm_trains_and_predicts_from_our_files(command):
+def test_libsvm_trains_and_predicts_from_our_files(command, give_up):
     if not shutil.which("svm-train"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("libsvm-tools is not installed")
+        give_up("libsvm-tools is not installed")
     from sklearn.svm import SVC
 
     write_table("some.klp", TEST[Y_TEST != "a"], Y_TEST[Y_TEST != "a"])
@@ -72,7 +73,14 @@ def test_libsvm_trains_and_predicts_from_our_files(command):
         ("gram train.klp -o K.txt", ".libsvm"),
         ("gram train.klp -o nowhere/K.npy", "nowhere/K.npy"),
         ("gram many.tree -o K.npy", "8,000 GB"),
-        ("train many.tree -o K.npy", "no classes"),
+        ("train one.tree -o model", "no classes"),
+        ("train train.klp -o K.npy", "something other than a model"),
+        ("gram train.klp -o K.npy --epsilon 0 --sigma 2", "--sigma has no effect"),
+        ("nearest train.klp --random-state 1", "--random-state has no effect"),
+        ("nearest train.klp --gamma 1 --no-normalize", "--no-normalize has no effect"),
+        ("nearest train.klp --vector-kernel linear --vector-gamma 1", "needs --vector-kernel rbf"),
+        ("train train.klp -o model --no-search --metric auc", "--metric has no effect"),
+        ("evaluate train.klp --metric map", "needs --group-column"),
         ("train train.klp -o train.klp", "is an input"),
         ("evaluate train.klp --metric auc", "two classes"),
         ("predict K.npy test.klp", "not a ktesn model"),
@@ -80,6 +88,7 @@ def test_libsvm_trains_and_predicts_from_our_files(command):
 )
 def test_a_fault_is_one_line_and_loses_nothing(command, words, message):
     Path("bad.tree").write_text("(a (b))\n(a (b)\n")
+    Path("one.tree").write_text("(a)")
     Path("many.tree").write_text("(a)\n" * 10**6 if "many.tree" in words else "")
     np.save("K.npy", np.eye(2))
     before = {path: path.read_bytes() for path in Path().iterdir()}
@@ -119,7 +128,12 @@ def test_gram_starts_without_the_heavy_libraries():
 
 
 def test_train_then_predict(command):
-    assert command("train", "train.klp", "-o", "model", "--epsilon", "0.5", "-C", "3")[0] == 0
+    assert (
+        command("train", "train.klp", "-o", "model", "--no-search", "--epsilon", "0.5", "-C", "3")[
+            0
+        ]
+        == 0
+    )
     _, out, errors = command("predict", "model", "test.klp")
     model = ktesn.TreeSVC(ktesn.KTESN(epsilon=0.5, normalize=True), 3).fit(TRAIN, Y)
     rows = table(out)
@@ -131,7 +145,7 @@ def test_train_then_predict(command):
 
 def test_a_model_remembers_how_its_trees_were_read(command, data):
     path = data / "trec" / "TREC_10.coarse.klp.gz"
-    command("train", path, "--view", "loct", "-o", "model")
+    command("train", path, "--view", "loct", "-o", "model", "--no-search")
     assert command("predict", "model", path) == command("predict", "model", path, "--view", "loct")
     assert command("predict", "model", path)[0] == 0
     Path("plain.tree").write_text("(a (b))")
@@ -140,7 +154,7 @@ def test_a_model_remembers_how_its_trees_were_read(command, data):
 
 def test_search_keeps_the_flags_that_were_given(command):
     errors = command("train", "train.klp", "-o", "model", "--search", "--sigma", "2")[2]
-    assert "chose --C" in errors
+    assert ("--sigma has no effect" in errors) == (ktesn.load("model").kernel_.epsilon == 0)
     assert ktesn.load("model").kernel_.sigma == 2
     flags = "--depth", 1, "--no-ordered", "--counts", "all", "-C", 2, "--epsilon", 0
     command("train", "train.klp", "-o", "model", "--search", *flags)
@@ -151,14 +165,86 @@ def test_search_keeps_the_flags_that_were_given(command):
     }
 
 
-def test_plain_train_mentions_the_search_once(command):
-    assert command("train", "train.klp", "-o", "model")[2].count("--search") == 1
+@pytest.mark.parametrize(
+    ("flags", "parameters"),
+    [
+        ("", FOR_LEARNING),
+        ("--depth 1 --no-normalize", FOR_LEARNING | {"depth": 1, "normalize": False}),
+        ("--sigma 3", {"sigma": 3, "normalize": True}),
+        ("--exponent 1 --max-degree none", {"exponent": 1, "max_degree": None, "normalize": True}),
+    ],
+)
+def test_without_a_search_the_flags_choose_the_kernel(command, flags, parameters):
+    assert command("train", "train.klp", "-o", "model", "--no-search", *flags.split())[0] == 0
+    assert ktesn.load("model").kernel_.get_params() == ktesn.KTESN(**parameters).get_params()
     assert "searched" in command("predict", "model", "train.klp", "--probabilities")[2]
+
+
+def test_label_vectors_take_effect_without_another_flag(command):
+    np.savez("v.npz", labels=list("0123"), vectors=[[1, 0], [1, 0.001], [0, 1], [-1, 0]])
+    Path("zero.tree").write_text("(0)")
+    words = "nearest", "zero.tree", "--against", "train.klp", "--min-score", 0.01, "-k", 90
+    plain, graded = (
+        table(command(*words, *more)[1]) for more in ([], ["--label-vectors", "v.npz"])
+    )
+    assert len(graded) > len(plain) > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "default"), [("gram", "all."), ("train", "sqrt,"), ("nearest", "binary,")]
+)
+def test_help_shows_the_commands_own_defaults(command, name, default):
+    assert f"or once. Default: {default}" in " ".join(command(name, "--help")[1].split())
+
+
+@pytest.mark.parametrize("flags", [["--no-search"], ["--kernel", "sst"]])
+def test_copies_share_a_fold(command, flags):
+    forest, y = random_forest(100, 30), np.random.RandomState(0).choice(["a", "b"], 100)
+    write_table("copies.klp", forest + forest + forest, np.tile(y, 3))
+    assert float(command("evaluate", "copies.klp", *flags)[1].split()[1]) < 0.7
+
+
+def test_every_score_stands_beside_the_constant_guess(command):
+    write_table("rare.klp", random_forest(100, 30), ["a"] * 90 + ["b"] * 10)
+    for words in "evaluate --no-search", "train -o model --kernel st", "train -o model --depth 1":
+        assert re.search(
+            r"class gives 0\.[89]|0\.[89]\d+ for a const",
+            "".join(command(*words.split(), "rare.klp")[1:]),
+        )
+    assert "commonest class has 0.9000" in command("predict", "model", "rare.klp")[2]
+
+
+@pytest.mark.parametrize(
+    ("targets", "asks"),
+    [
+        (np.arange(90) % 40 * 7, True),
+        (np.arange(90) ** 2 // 300, True),
+        (np.arange(90) % 30 + 1, False),
+        (np.arange(90) % 4 * 100, False),
+    ],
+)
+def test_counts_do_not_become_classes_unasked(command, targets, asks):
+    write_table("counts.klp", TRAIN, targets)
+    words = "train", "counts.klp", "-o", "model", "--no-search"
+    assert ("--regress if" in command(*words)[2]) == asks
+    for flag in "--regress", "--no-regress":
+        assert command(*words, flag)[0] == 0
+        assert hasattr(ktesn.load("model"), "classes_") == (flag == "--no-regress")
+
+
+def test_libsvm_files_keep_negative_values_and_number_classes_alike(command):
+    Path("a.txt").write_text("3 |BT| (a) |ET| 1:1 |EV|\n7 |BT| (b) |ET| 1:-1 |EV|\n")
+    command("gram", "a.txt", "--epsilon", 0, "--vector-kernel", "linear", "-o", "K.libsvm")
+    assert Path("K.libsvm").read_text() == "3 0:1 1:2.0 2:-1.0\n7 0:2 1:-1.0 2:2.0\n"
+    write_table("b.klp", TEST[:3], ["new", "other", "7"])
+    write_table("a.klp", TRAIN[:2], [3, 7])
+    command("gram", "b.klp", "--against", "a.klp", "-o", "K.libsvm")
+    assert [line.split()[0] for line in Path("K.libsvm").read_text().splitlines()] == list("897")
 
 
 def test_a_searched_model_predicts_probabilities_and_explains(command):
     write_table("planted.klp", forest := planted(60), forest.targets)
-    errors = command("train", "planted.klp", "-o", "model", "--search")[2]
+    errors = command("train", "planted.klp", "-o", "model")[2]
     assert "bag of labels" in errors and "warning" not in errors
     rows = table(command("predict", "model", "planted.klp", "--probabilities")[1])
     found = [[float(row[f"p({name})"]) for name in "abc"] for row in rows]
@@ -169,7 +255,7 @@ def test_a_searched_model_predicts_probabilities_and_explains(command):
 
 def test_the_search_of_another_kernel_is_a_grid(command):
     errors = command("train", "train.klp", "-o", "model", "--search", "--kernel", "st")[2]
-    assert f"--decay {ktesn.load('model').kernel_.decay}" in errors
+    assert f"decay {ktesn.load('model').kernel_.decay}" in errors
 
 
 def test_the_search_takes_continuous_targets(command):
@@ -177,7 +263,9 @@ def test_the_search_takes_continuous_targets(command):
     rows = [f"{tree},{tree.size / 7}\n" for tree in forest]
     Path("sizes.csv").write_text("tree,target\n" + "".join(rows))
     search = "sizes.csv", "--search", "--depth", 0, "--epsilon", 0
-    assert "need --search" in command("train", "sizes.csv", "-o", "model")[2]
+    for flags in ["--no-search"], ["--kernel", "st"]:
+        assert command("train", "sizes.csv", "-o", "model", *flags)[0] == 0
+        assert float(command("predict", "model", "sizes.csv")[2].removeprefix("r2: ")) > 0.5
     assert "-C is for classes" in command("train", *search, "-o", "model", "-C", 1)[2]
     assert command("train", *search, "-o", "model")[0] == 0
     _, output, errors = command("predict", "model", "sizes.csv")
@@ -191,7 +279,7 @@ def test_the_search_takes_continuous_targets(command):
 def test_evaluate(command):
     write_table("two.klp", *classified(100))
     for metric in "accuracy", "auc":
-        name, value = command("evaluate", "two.klp", "--metric", metric, "--folds", 3)[1].split()[
+        name, value = command("evaluate", "two.klp", "--metric", metric, "--no-search")[1].split()[
             :2
         ]
         assert name == f"{metric}:"
@@ -200,7 +288,7 @@ def test_evaluate(command):
 
 def test_predictions_stay_text_in_a_spreadsheet(command):
     write_table("=cmd.klp", TRAIN, np.where(Y == "a", "=1+1", "@x"))
-    command("train", "=cmd.klp", "-o", "model")
+    command("train", "=cmd.klp", "-o", "model", "--no-search")
     rows = table(command("predict", "model", "=cmd.klp")[1])
     assert {row["prediction"] for row in rows} == {"'=1+1", "'@x"}
     assert rows[0]["name"] == "'=cmd.klp:1"
@@ -208,7 +296,7 @@ def test_predictions_stay_text_in_a_spreadsheet(command):
 
 @pytest.mark.parametrize("multi_class", ["ovo", "ovr"])
 def test_explain_adds_up_to_the_predicted_classs_margin(command, multi_class):
-    command("train", "train.klp", "-o", "model", "--multi-class", multi_class)
+    command("train", "train.klp", "-o", "model", "--multi-class", multi_class, "--no-search")
     out = command("explain", "model", "test.klp", "--tree", 3, "--top", 1, "--plot", "a.png")[1]
     head, *parts = (line.split() for line in out.splitlines())
     assert head[:2] == ["test.klp:3:", ktesn.load("model").predict(TEST)[2]]

@@ -17,6 +17,7 @@ WRITERS = [
     "gram data -o out.npy",
     "gram data -o out.csv",
     "gram data -o out.libsvm",
+    "train data --no-search -o out.ktesn",
     "nearest data -o out.csv",
     "predict model data -o out.csv",
     "explain model data --tree 1 --plot out.png",
@@ -29,7 +30,7 @@ WRITERS = [
 def files(command):
     Path("data").mkdir()
     Path("data/a.csv").write_text(TABLE)
-    assert command("train", "data", "-o", "model")[0] == 0
+    assert command("train", "data", "-o", "model", "--no-search")[0] == 0
 
 
 @pytest.mark.parametrize("words", [each.split() for each in WRITERS], ids=WRITERS)

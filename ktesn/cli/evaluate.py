@@ -1,10 +1,11 @@
-"""Cross-validate a model. With --search, each fold runs its own search."""
+"""Cross-validate a model. Each fold runs its own search, and equal trees share a fold."""
 
 import argparse
 
-from sklearn.model_selection import cross_val_score
+import numpy as np
 
-from ktesn.cli.classifier import SCORERS, add_classifier_flags, folds, make_model, read_training
+from ktesn.cli.classifier import add_classifier_flags, fit_model, folds, read_training
+from ktesn.cli.task import constant_guess, score
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,13 +15,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     forest = read_training(args)
-    scores = cross_val_score(
-        make_model(args, forest),
-        forest,
-        forest.targets,
-        scoring=SCORERS[args.metric],
-        cv=folds(args.folds, args),
-        error_score="raise",
-    )
-    spread = f"standard deviation {scores.std(ddof=1):.4f} over {len(scores)} folds"
-    print(f"{args.metric}: {scores.mean():.4f} ({spread})")
+    splits = folds(args, forest, args.folds)
+    if args.metric not in ("accuracy", "r2") and any(
+        len(np.unique(forest.targets[test])) < 2 for _, test in splits
+    ):
+        raise ValueError(f"{args.metric} needs both classes in each fold; try fewer --folds")
+    scores = [score(args, fit_model(args, forest[train]), forest, test) for train, test in splits]
+    spread = f"standard deviation {np.std(scores, ddof=1):.4f} over {len(scores)} folds"
+    print(f"{args.metric}: {np.mean(scores):.4f} ({spread})")
+    print(constant_guess(args, forest, splits))

@@ -6,20 +6,16 @@ that add most to the prediction are shown.
 
 import argparse
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from ktesn._utils.checks import check_integer
 from ktesn._utils.files import Kind
 from ktesn.cli.outputs import output
 from ktesn.cli.predict import add_model_flags, model_and_trees
 from ktesn.cli.text import names_of, printable, shortened
-from ktesn.kernels.shares import by_node
-from ktesn.learn import AutoClassifier, AutoRegressor, TreeSVC
-from ktesn.trees import Forest, Tree
+from ktesn.learn.readouts.base import Contest, contest
+from ktesn.trees import Tree
 
 SIGNATURE = "ktesn explain"
 SIGNED_AS = {"png": "Software", "svg": "Creator", "pdf": "Creator"}
@@ -28,13 +24,6 @@ PICTURE = Kind("a picture from `explain`", lambda path: _is_signed(path.read_byt
 
 def _is_signed(picture: bytes) -> bool:
     return picture.startswith((b"\x89PNG", b"<?xml", b"%PDF")) and SIGNATURE.encode() in picture
-
-
-class Verdict(NamedTuple):
-    claim: str  # such as "a over b by"
-    title: str
-    scores: NDArray[np.float64]  # each node's share of the margin
-    intercept: float
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,21 +37,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _verdict(model: Any, tree: Forest) -> Verdict:
-    trained = getattr(model, "best_estimator_", model)
-    values = trained._values(tree)[0]
-    if isinstance(model, AutoRegressor):
-        if len(values) > 1:
-            raise ValueError("this model has several targets; use its node_scores in Python")
-        claim, title, signs = "predicted", "what raises the prediction (red)", np.ones(1)
-    else:
-        winner, rival, signs = trained._machines.contest(values)
-        claim, title = f"{winner} over {rival} by", f"{winner} (red) over {rival}"
-    shares = trained._shares(tree, csr_array(signs[:, np.newaxis]))
-    intercept = float(trained.intercept_ @ signs)
-    return Verdict(claim, title, by_node(shares, values @ signs - intercept)[:, 0], intercept)
-
-
 def _chosen(names: list[str], wanted: str | None) -> list[int]:
     if wanted is None:
         return list(range(len(names)))
@@ -73,9 +47,10 @@ def _chosen(names: list[str], wanted: str | None) -> list[int]:
     raise ValueError(f"none of the {len(names):,} trees has the name or number {wanted!r}")
 
 
-def _report(name: str, tree: Tree, verdict: Verdict, top: int) -> None:
+def _report(name: str, tree: Tree, verdict: Contest, top: int) -> None:
     margin = verdict.scores.sum() + verdict.intercept
-    print(printable(f"{name}: {verdict.claim} {margin:.4f}"))
+    claim = "predicted" if verdict.rival is None else f"{verdict.winner} over {verdict.rival} by"
+    print(printable(f"{name}: {claim} {margin:.4f}"))
     order = np.argsort(-np.abs(verdict.scores), kind="stable")
     for node in order[:top].tolist():
         print(f"  {verdict.scores[node]:+.4f}  {shortened(tree.subtree(node), 100)}")
@@ -84,27 +59,31 @@ def _report(name: str, tree: Tree, verdict: Verdict, top: int) -> None:
     print(f"  {verdict.intercept:+.4f}  the intercept")
 
 
-def _draw(args: argparse.Namespace, tree: Tree, verdict: Verdict) -> None:
+def _draw(args: argparse.Namespace, tree: Tree, verdict: Contest) -> None:
     from ktesn import plot
 
     format = Path(args.plot).suffix[1:].lower() or "png"
     if format not in SIGNED_AS:
         raise ValueError(f"the picture must end in .png, .svg or .pdf: {args.plot}")
     axes = plot.node_scores(tree, verdict.scores)
-    axes.set_title(printable(verdict.title), parse_math=False)
+    title = f"{verdict.winner} (red) over {verdict.rival}"
+    title = "what raises the prediction (red)" if verdict.rival is None else title
+    axes.set_title(printable(title), parse_math=False)
     with output(args.plot, PICTURE, args) as file:
         axes.figure.savefig(file, format=format, metadata={SIGNED_AS[format]: SIGNATURE})
 
 
 def run(args: argparse.Namespace) -> None:
     top = check_integer("--top", args.top, least=0)
-    model, forest = model_and_trees(args, AutoClassifier, AutoRegressor, TreeSVC)
+    model, forest = model_and_trees(args)
+    if not hasattr(model, "kernel_"):
+        raise ValueError(f"{args.model} holds a {type(model).__name__}, which cannot explain")
     names = names_of(forest)
     chosen = _chosen(names, args.tree)
     if args.plot and len(chosen) > 1:
         raise ValueError("--plot draws one tree; choose it with --tree")
     for index in chosen:
-        verdict = _verdict(model, forest[index : index + 1])
+        verdict = contest(model, forest[index : index + 1])
         _report(names[index], forest[index], verdict, top)
         if args.plot:
             _draw(args, forest[index], verdict)

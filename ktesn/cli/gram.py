@@ -16,11 +16,12 @@ from ktesn.cli.kernel_flags import (
     OF_GRADED_MATCHES,
     add_kernel_flags,
     all_parameters,
+    is_exact,
     make_engine,
-    vector_options,
 )
 from ktesn.cli.outputs import output
-from ktesn.cli.reading import add_reading_flags, read_trees
+from ktesn.cli.reading import add_reading_flags
+from ktesn.cli.sides import add_sides, read_sides
 from ktesn.engine import Engine
 from ktesn.engine.bands import Bands, Source
 from ktesn.pairsum import new_matrix
@@ -31,14 +32,7 @@ START_AGAIN = "nothing was kept, so repeat the command; only a .zarr output resu
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", metavar="FILE", help="the rows")
-    parser.add_argument(
-        "--against",
-        action="extend",
-        nargs="+",
-        metavar="FILE",
-        help="the columns, which are the training trees; by default the rows",
-    )
+    add_sides(parser, "the rows", "the columns, which are the training trees; by default the rows")
     parser.add_argument(
         "-o",
         "--output",
@@ -88,7 +82,7 @@ def _write_file(
 def _deciding(args: argparse.Namespace, parameters: dict[str, Any]) -> dict[str, Any]:
     """The parameters on which the matrix depends."""
     idle = ["n_jobs", "progress"]
-    if parameters.get("epsilon") == 0:
+    if is_exact(parameters):
         idle += [*OF_GRADED_MATCHES, "random_state"]
     vectors = {name: value for name, value in vars(args).items() if name.startswith("vector_")}
     return (
@@ -100,9 +94,7 @@ def run(args: argparse.Namespace) -> None:
     suffix = Path(args.output).suffix.lower()
     if suffix not in SUFFIXES:
         raise ValueError(f"the output must end in one of {', '.join(SUFFIXES)}: {args.output}")
-    read = partial(read_trees, args=args, vectors=bool(vector_options(args)))
-    rows = read(args.files)
-    bands = Bands(rows, read(args.against) if args.against else rows)
+    bands = Bands(*read_sides(args))
     engine = make_engine(args, bands.columns)
     parameters = all_parameters(args)
 
@@ -110,7 +102,7 @@ def run(args: argparse.Namespace) -> None:
         if suffix == ".zarr":
             source = _source(args, engine, bands, workers)
             job = _deciding(args, parameters)
-            return write_store(Path(args.output), bands, job, source, workers)
+            return write_store(Path(args.output), bands, engine.reads, job, source, workers)
         try:
             _write_file(args, suffix, engine, bands, workers)
         except OSError as error:

@@ -1,28 +1,30 @@
 """Flags for a kernel's parameters, made from their declarations."""
 
 import argparse
+import math
 import sys
 import zipfile
 from contextlib import suppress
 from dataclasses import Field, fields
-from operator import attrgetter
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
-import ktesn
-from ktesn._utils.parameters import flag_of
+from ktesn._utils.checks import check_integer
+from ktesn._utils.parameters import as_value, flag_of
 from ktesn.engine import Engine, KernelParameters, build_engine
 from ktesn.trees import Forest
 
 KERNELS = {
-    "ktesn": "KTESN",
-    "st": "baselines.SubtreeKernel",
-    "sst": "baselines.SubsetTreeKernel",
-    "pt": "baselines.PartialTreeKernel",
-    "som": "baselines.SOMKernel",
-    "gtm": "baselines.GTMKernel",
-    "lk": "baselines.LinkageKernel",
+    "ktesn": "ktesn.kernels:KTESN",
+    "profile": "ktesn.kernels.profile:ProfileKernel",
+    "st": "ktesn.baselines:SubtreeKernel",
+    "sst": "ktesn.baselines:SubsetTreeKernel",
+    "pt": "ktesn.baselines:PartialTreeKernel",
+    "som": "ktesn.baselines:SOMKernel",
+    "gtm": "ktesn.baselines:GTMKernel",
+    "lk": "ktesn.baselines:LinkageKernel",
 }
 PREFIX = "kernel__"
 # Exact matches need no reservoir, so these do nothing where epsilon is 0.
@@ -38,7 +40,9 @@ EXACT_UNLESS_ASKED = (
 
 
 def _value(text: str) -> Any:
-    """A number where the text is one. The kernel itself checks the value."""
+    """A number where the text is one, or several. The kernel itself checks the value."""
+    if "," in text:
+        return tuple(map(_value, text.split(",")))
     for kind in int, float:
         with suppress(ValueError):
             return kind(text)
@@ -47,7 +51,7 @@ def _value(text: str) -> Any:
 
 def _declaration(name: str) -> type:
     """The dataclass of a kernel's parameters. KTESN's needs no scikit-learn, which loads slowly."""
-    return KernelParameters if name == "ktesn" else attrgetter(KERNELS[name])(ktesn)
+    return KernelParameters if name == "ktesn" else resolve_name(KERNELS[name])
 
 
 def _has_flag(field: Field[Any]) -> bool:
@@ -83,8 +87,8 @@ def _add_vector_flags(group: Any, kernel: str) -> None:
 def _default_in_help(field: Field[Any], recommended: dict[str, Any]) -> str:
     default = recommended.get(field.name, field.default)
     if field.name == "normalize" or default == field.default:
-        return f"Default: {default}."
-    return f"Default: {default}, or {field.default} for graded matches."
+        return f"Default: {as_value(default)}."
+    return f"Default: {as_value(default)}, or {as_value(field.default)} for graded matches."
 
 
 def add_kernel_flags(
@@ -138,9 +142,26 @@ def graded_flags(given: dict[str, Any]) -> list[str]:
     return [flag_of(name) for name in OF_GRADED_MATCHES if name in given]
 
 
+def seed_of(args: argparse.Namespace) -> int:
+    return check_integer("--random-state", getattr(args, PREFIX + "random_state", 0), least=0)
+
+
 def _draws(args: argparse.Namespace) -> bool:
     """Whether the command has a use of its own for a seed."""
     return args.command in ("evaluate", "explore") or getattr(args, "search", False)
+
+
+def is_exact(parameters: dict[str, Any]) -> bool:
+    epsilon = parameters.get("epsilon", math.inf)
+    return epsilon == 0 or (epsilon is None and parameters.get("label_vectors") is None)
+
+
+def _defaults(args: argparse.Namespace, given: dict[str, Any]) -> dict[str, Any]:
+    """As EXACT_UNLESS_ASKED says."""
+    own = {field.name: field.default for field in fields(_declaration(args.kernel))}
+    own |= {"normalize": args.recommended is not None, "progress": sys.stderr.isatty()}
+    graded = "label_vectors" not in given and (given.get("epsilon") or graded_flags(given))
+    return own if graded or args.kernel != "ktesn" else own | (args.recommended or {})
 
 
 def given_parameters(args: argparse.Namespace) -> dict[str, Any]:
@@ -148,21 +169,19 @@ def given_parameters(args: argparse.Namespace) -> dict[str, Any]:
     given = {k.removeprefix(PREFIX): v for k, v in vars(args).items() if k.startswith(PREFIX)}
     if getattr(args, "label_vectors", None):
         given["label_vectors"] = _read_label_vectors(args.label_vectors)
-    if given.get("epsilon") == 0 and (idle := graded_flags(given)):
-        raise ValueError(f"{idle[0]} has no effect with --epsilon 0, where only equal labels match")
-    exact = given.get("epsilon", 0 if args.recommended and not graded_flags(given) else 1) == 0
-    if exact and args.kernel == "ktesn" and "random_state" in given and not _draws(args):
-        raise ValueError("--random-state has no effect on exact matches, which draw no weights")
+    if args.kernel == "ktesn" and is_exact(_defaults(args, given) | given):
+        if idle := graded_flags(given):
+            raise ValueError(f"{idle[0]} has no effect with --epsilon 0, which is exact")
+        if "random_state" in given and not _draws(args):
+            raise ValueError("--random-state has no effect on exact matches, which draw no weights")
     if given.get("normalize") is False and given.get("gamma") is not None:
         raise ValueError("--no-normalize has no effect with --gamma, which normalises")
     return given
 
 
 def all_parameters(args: argparse.Namespace) -> dict[str, Any]:
-    """The flags that were given, and the kernel's own defaults for the others."""
-    defaults = {field.name: field.default for field in fields(_declaration(args.kernel))}
-    ours = {"normalize": args.recommended is not None, "progress": sys.stderr.isatty()}
-    return defaults | ours | given_parameters(args)
+    given = given_parameters(args)
+    return _defaults(args, given) | given
 
 
 def vector_options(args: argparse.Namespace) -> dict[str, Any]:
@@ -175,25 +194,10 @@ def vector_options(args: argparse.Namespace) -> dict[str, Any]:
     return given
 
 
-def _tree_kernel(args: argparse.Namespace, training: Forest) -> Any:
-    from ktesn.kernels import KTESN
-    from ktesn.kernels.wrapping import kernel_or_default
-
-    if args.kernel != "ktesn":
-        return _declaration(args.kernel)(**all_parameters(args))
-    given = given_parameters(args)
-    if args.recommended and "label_vectors" in given:
-        given = {"epsilon": "auto"} | given
-    elif not args.recommended or given.get("epsilon") or graded_flags(given):
-        return KTESN(**all_parameters(args))
-    kernel = kernel_or_default(None, args.recommended)
-    return kernel.set_params(progress=sys.stderr.isatty(), **given)
-
-
-def make_kernel(args: argparse.Namespace, training: Forest) -> Any:
+def make_kernel(args: argparse.Namespace) -> Any:
     from ktesn.kernels import VectorKernel
 
-    kernel = _tree_kernel(args, training)
+    kernel = resolve_name(KERNELS[args.kernel])(**all_parameters(args))
     if not vector_options(args):
         return kernel
     vectors: Any = VectorKernel(args.vector_kernel, args.vector_gamma, normalize=kernel.normalize)
@@ -205,4 +209,4 @@ def make_kernel(args: argparse.Namespace, training: Forest) -> Any:
 def make_engine(args: argparse.Namespace, training: Forest) -> Engine:
     if args.kernel == "ktesn" and not vector_options(args):
         return build_engine(KernelParameters(**all_parameters(args)), training)
-    return make_kernel(args, training).fit(training).engine_
+    return make_kernel(args).fit(training).engine_

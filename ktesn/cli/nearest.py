@@ -1,14 +1,14 @@
 """List each tree's most similar trees, as CSV of the query, the rank, the match and its score."""
 
 import argparse
-from functools import partial
 
 import numpy as np
 
 from ktesn.approx.neighbours import nearest
-from ktesn.cli.kernel_flags import add_kernel_flags, make_kernel, vector_options
+from ktesn.cli.kernel_flags import add_kernel_flags, make_kernel
 from ktesn.cli.outputs import output, starting
-from ktesn.cli.reading import add_reading_flags, read_trees
+from ktesn.cli.reading import add_reading_flags
+from ktesn.cli.sides import add_sides, read_sides
 from ktesn.cli.text import names_of, write_csv
 from ktesn.engine.parameters import FOR_SEARCH
 
@@ -16,14 +16,7 @@ MATCHES = starting("a table of matches", rb"query,rank,match,score\n")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", metavar="FILE", help="the queries")
-    parser.add_argument(
-        "--against",
-        action="extend",
-        nargs="+",
-        metavar="FILE",
-        help="where to search; by default among the other queries",
-    )
+    add_sides(parser, "the queries", "where to search; by default among the other queries")
     parser.add_argument("-k", type=int, default=10, help="matches a query; default 10")
     parser.add_argument("--min-score", type=float, help="leave out matches that score less")
     parser.add_argument("-o", "--output", metavar="CSV", help="by default standard output")
@@ -32,13 +25,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    read = partial(read_trees, args=args, vectors=bool(vector_options(args)))
-    queries = read(args.files)
-    trees = read(args.against) if args.against else None
     with output(args.output, MATCHES, args) as file:
-        kernel = make_kernel(args, queries if trees is None else trees)
-        indices, scores = nearest(queries, trees, args.k, args.min_score, kernel)
-        asked, found = names_of(queries), names_of(queries if trees is None else trees)
+        queries, trees = read_sides(args)
+        others = None if trees is queries else trees
+        indices, scores = nearest(queries, others, args.k, args.min_score, make_kernel(args))
+        asked, found = names_of(queries), names_of(trees)
         rows = (
             (asked[query], int(rank) + 1, found[indices[query, rank]], float(scores[query, rank]))
             for query, rank in np.argwhere(indices >= 0)

@@ -15,8 +15,8 @@ from sklearn.metrics import r2_score
 from ktesn.cli.outputs import output, starting
 from ktesn.cli.reading import add_reading_flags, read_trees
 from ktesn.cli.text import names_of, write_csv
-from ktesn.learn import AutoClassifier, AutoRegressor, TreeESNClassifier, TreeESNRegressor, TreeSVC
-from ktesn.persist.archive import read_model
+from ktesn.learn.readouts.base import decide
+from ktesn.persist import load
 from ktesn.trees import Forest
 
 PREDICTIONS = starting("a table of predictions", rb'name,prediction(,score(\n|,"?p\()|_0[,\n])')
@@ -28,18 +28,13 @@ def add_model_flags(parser: argparse.ArgumentParser) -> None:
     add_reading_flags(parser)
 
 
-def model_and_trees(args: argparse.Namespace, *kinds: type) -> tuple[Any, Forest]:
-    """The trees are read as the training trees were, unless a flag says otherwise."""
-    model, notes = read_model(args.model)
-    if not isinstance(model, kinds):
-        raise ValueError(
-            f"{args.model} holds a {type(model).__name__}, which cannot {args.command}"
-        )
-    remembered = notes.get("reading", {})
-    if not isinstance(remembered, dict):
-        raise ValueError(f"{args.model} is damaged: its reading options are no mapping")
-    vectors = hasattr(model, "kernel_") and model.kernel_.engine_.reads_vectors
-    return model, read_trees(args.files, args, remembered, vectors=vectors)
+def model_and_trees(args: argparse.Namespace) -> tuple[Any, Forest]:
+    """The trees are read as the training trees were."""
+    model = load(args.model)
+    if not hasattr(model, "predict"):
+        raise ValueError(f"{args.model} holds a {type(model).__name__}, which cannot predict")
+    vectors = getattr(model, "reads_vectors_", False)
+    return model, read_trees(args.files, args, model.reading_, vectors=vectors)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,22 +46,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="add a column with each class's probability; not for a model trained with --no-search",
     )
-
-
-def _decide(model: Any, forest: Forest) -> tuple[NDArray[Any], NDArray[np.float64]]:
-    """The predictions, and their scores."""
-    model = model.best_estimator_ if isinstance(model, AutoClassifier) else model
-    if isinstance(model, TreeSVC):
-        verdicts = list(model._verdicts(forest))
-        predictions = np.concatenate([verdict.predictions for verdict in verdicts])
-        scores = np.concatenate([verdict.scores for verdict in verdicts])
-    elif is_classifier(model):
-        predictions, scores = model.predict(forest), model.decision_function(forest)
-    else:
-        return (predictions := model.predict(forest)), predictions
-    if scores.ndim == 2:
-        scores = scores[np.arange(len(forest)), model.classes_.searchsorted(predictions)]
-    return predictions, scores
 
 
 def _report(model: Any, predictions: NDArray[Any], targets: NDArray[Any]) -> None:
@@ -90,15 +69,14 @@ def _report(model: Any, predictions: NDArray[Any], targets: NDArray[Any]) -> Non
 
 
 def run(args: argparse.Namespace) -> None:
-    kinds = AutoClassifier, AutoRegressor, TreeSVC, TreeESNClassifier, TreeESNRegressor
-    model, forest = model_and_trees(args, *kinds)
-    if args.probabilities and not isinstance(model, AutoClassifier):
+    model, forest = model_and_trees(args)
+    if args.probabilities and not hasattr(model, "predict_proba"):
         raise ValueError("--probabilities needs a classifier whose kernel `ktesn train` searched")
     with output(args.output, PREDICTIONS, args) as file:
-        predictions, scores = _decide(model, forest)
+        predictions, scores = decide(model, forest)
         header = ["name", "prediction", "score"]
         columns = [names_of(forest), predictions.tolist(), scores.tolist()]
-        if isinstance(model, AutoRegressor) and predictions.ndim == 2:
+        if predictions.ndim == 2:
             header[1:] = (f"prediction_{target}" for target in range(predictions.shape[1]))
             columns[1:] = predictions.T.tolist()
         if args.probabilities:

@@ -1,15 +1,15 @@
-"""Train a model on trees with targets, and save it. With --search it tunes itself."""
+"""Train a model on trees with targets, and save it. It tunes itself unless told --no-search."""
 
 import argparse
 import sys
 from typing import Any
 
-from ktesn.cli.classifier import add_classifier_flags, make_model, read_training
-from ktesn.cli.reading import shaping_options
-from ktesn.cli.text import output
-from ktesn.learn import GramSearchCV, TreeSVC
-from ktesn.learn.search.settings import DEFAULTS
-from ktesn.persist.archive import write_model
+from ktesn.cli.classifier import add_classifier_flags, fit_model, read_training
+from ktesn.cli.outputs import output
+from ktesn.cli.task import constant_guess
+from ktesn.learn import GramSearchCV
+from ktesn.persist.archive import MODEL, write_model
+from ktesn.trees import Forest
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,39 +17,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_classifier_flags(parser)
 
 
-def _as_flags(setting: dict[str, Any]) -> str:
-    """The setting, as far as flags can express it."""
-    defaults, flags = DEFAULTS | {"normalize": True}, []
-    for key, value in sorted(setting.items()):
-        name = key.rpartition("__")[2].replace("_", "-")
-        if key in ("added", "alpha") or (key in defaults and value == defaults[key]):
-            continue
-        if isinstance(value, bool):
-            flags.append(f"--{name}" if value else f"--no-{name}")
-        else:
-            flags.append(f"--{name} {value}")
-    return " ".join(flags) + (", with further terms" if "added" in setting else "")
+def _summary(args: argparse.Namespace, model: Any, forest: Forest) -> str:
+    if isinstance(model, GramSearchCV):
+        chosen = {name.rpartition("__")[2]: value for name, value in model.best_params_.items()}
+        score = f"{args.metric} {model.best_score_:.4f}; {constant_guess(args, forest, model.cv)}"
+        return f"chose {', '.join(f'{name} {value}' for name, value in chosen.items())}: {score}"
+    return model.summary() if args.search else f"trained on {len(forest):,} trees"
 
 
 def run(args: argparse.Namespace) -> None:
-    forest = read_training(args)
-    with output(args.output, args.files) as file:
-        model = make_model(args, forest).fit(forest)
-        if args.search:
-            score = f"{args.metric} {model.best_score_:.4f}"
-            print(f"chose {_as_flags(model.best_params_)} ({score})", file=sys.stderr)
-        if isinstance(model, GramSearchCV):
-            model = model.best_estimator_
+    compared = {"--metric": args.metric, "--group-column": vars(args).get("group_column")}
+    if not args.search and (idle := [flag for flag in compared if compared[flag]]):
+        raise ValueError(f"{idle[0]} has no effect with --no-search, since nothing is compared")
+    with output(args.output, MODEL, args) as file:
+        forest = read_training(args)
+        model = fit_model(args, forest)
+        kept = model.best_estimator_ if isinstance(model, GramSearchCV) else model
         # These suit this machine, not the one that will predict.
-        model.kernel_.set_params(n_jobs=None, progress=False)
-        write_model(model, file, {"reading": shaping_options(args)})
-    if not isinstance(model, TreeSVC):
-        print(model.summary(), file=sys.stderr)
-        return
-    print(
-        f"trained on {len(forest):,} trees of {len(model.classes_)} classes; "
-        f"{len(model.support_):,} support trees kept",
-        file=sys.stderr,
-    )
-    if not args.search:
-        print("add --search to tune the kernel, which is usually more accurate", file=sys.stderr)
+        kept.kernel_.set_params(n_jobs=None, progress=False)
+        write_model(kept, file)
+    print(_summary(args, model, forest), file=sys.stderr)

@@ -82,7 +82,11 @@ def dask_gram(
     elif parameters:
         raise ValueError(f"give {', '.join(parameters)} to the kernel, not beside it")
     else:
-        job = _Job(kernel_or_default(kernel)._engine_for(bands.columns), bands, kernel.n_jobs)
+        job = _Job(
+            kernel_or_default(kernel, bands.columns)._engine_for(bands.columns),
+            bands,
+            kernel.n_jobs,
+        )
     if 0 in bands.shape:
         return arrays.empty(bands.shape)
 

@@ -8,6 +8,7 @@ import errno
 import json
 import os
 import shutil
+from collections.abc import Collection
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -154,13 +155,14 @@ class _Draft:
 def write_store(
     path: Path,
     bands: Bands,
+    reads: Collection[str],
     parameters: dict[str, Any],
     source: Source,
     workers: Workers,
 ) -> None:
     """Write or resume the store. The columns in `reads` and `parameters` decide its values."""
     path = path.resolve()
-    trees = [forest._digest() for forest in (bands.rows, bands.columns)]
+    trees = [forest._digest(reads) for forest in (bands.rows, bands.columns)]
     job = {"trees": trees, "layout": [JOURNAL_VERSION, bands.width, bands.symmetric]}
     draft = _Draft(path.with_name(path.name + ".partial"), job | _described(parameters), bands)
     with sole_writer(path):

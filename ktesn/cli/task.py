@@ -1,0 +1,89 @@
+"""Whether the targets are classes or quantities, and how a model of them is scored."""
+
+import argparse
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.dummy import DummyClassifier, DummyRegressor
+
+from ktesn.learn.search.scoring import RANKINGS, Scorer, ranking_score, relevant_target
+from ktesn.trees import Forest
+
+# The models' `scoring` for each metric.
+SCORING = {"accuracy": None, "auc": "roc_auc", "r2": None, "map": "map", "mrr": "mrr"}
+FEW_CLASSES, USUAL_CLASSES = 5, 20
+LEAST_IN_A_CLASS, MOST_UNEVEN = 3, 5
+RANDOM_ORDERS = 10
+
+
+def _may_be_counts(targets: NDArray[Any]) -> bool:
+    """Many whole numbers are surely classes only as codes with about as many trees each."""
+    values, counts = np.unique(targets, return_counts=True)
+    if len(values) <= USUAL_CLASSES:
+        return len(values) > FEW_CLASSES and counts.mean() < LEAST_IN_A_CLASS
+    numbered = values[0] in (0, 1) and values[-1] - values[0] < len(values)
+    most = counts.min() * (MOST_UNEVEN if numbered else 1)
+    return counts.min() < LEAST_IN_A_CLASS or counts.max() > most
+
+
+def _flags_of_classes(args: argparse.Namespace) -> list[str]:
+    flags = {"-C": args.C, "--multi-class": args.multi_class, "--class-weight": args.class_weight}
+    flags[f"--metric {args.metric}"] = None if args.metric == "r2" else args.metric
+    return [flag for flag, value in flags.items() if value is not None]
+
+
+def _regresses(args: argparse.Namespace, targets: NDArray[Any]) -> bool:
+    if args.regress is not None:
+        return args.regress
+    if args.metric == "r2" or targets.dtype.kind not in "iuf":
+        return args.metric == "r2"
+    if (targets != targets.round()).any():
+        return True
+    if not _flags_of_classes(args) and _may_be_counts(targets):
+        raise ValueError(
+            f"the targets are {len(np.unique(targets)):,} different whole numbers on "
+            f"{len(targets):,} trees; pass --regress if they are quantities, or --no-regress if "
+            "they are classes"
+        )
+    return False
+
+
+def choose_task(args: argparse.Namespace, targets: NDArray[Any]) -> NDArray[Any]:
+    """Sets `args.regress` and `args.metric`, and gives the targets as the model takes them."""
+    args.regress = _regresses(args, targets)
+    if args.regress:
+        if targets.dtype.kind not in "biuf":
+            raise ValueError("regression needs targets that are all numbers")
+        if idle := _flags_of_classes(args):
+            raise ValueError(f"{idle[0]} is for classes, and the targets are continuous")
+        args.metric = "r2"
+        return targets
+    args.metric = args.metric or "accuracy"
+    if args.metric == "r2":
+        raise ValueError("--metric r2 is for quantities, and --no-regress says classes")
+    if args.metric != "accuracy" and (count := len(np.unique(targets))) != 2:
+        raise ValueError(f"--metric {args.metric} needs two classes, and there are {count}")
+    fractions = targets.dtype.kind == "f" and (targets != targets.round()).any()
+    return targets.astype(str) if fractions else targets  # scikit-learn refuses those as classes
+
+
+def score(args: argparse.Namespace, model: Any, forest: Forest, rows: NDArray[Any]) -> float:
+    """On these rows of the forest. R² is taken against the variance of all its trees."""
+    scorer = Scorer(model, SCORING[args.metric], forest.targets, None, forest.group_ids)
+    tested = forest[rows]
+    return scorer(model, tested, tested.targets, None, tested.group_ids)
+
+
+def constant_guess(args: argparse.Namespace, forest: Forest, splits: list[Any]) -> str:
+    """The cross-validated score that takes no learning, without which a score says little."""
+    y = forest.targets
+    if args.metric in RANKINGS:
+        orders = np.random.RandomState(0).rand(RANDOM_ORDERS, len(y))
+        relevant = y == relevant_target(y)
+        scores = [ranking_score(args.metric, relevant, each, forest.group_ids) for each in orders]
+        return f"a random order gives {np.mean(scores):.4f}"
+    guess = DummyRegressor() if args.regress else DummyClassifier()
+    scores = [score(args, guess.fit(train, y[train]), forest, test) for train, test in splits]
+    what = "the mean" if args.regress else "the commonest class"
+    return f"always guessing {what} gives {np.mean(scores):.4f}"
