@@ -13,17 +13,18 @@ TARGET static inline void activate(const float *restrict net, float *restrict st
     EVERY_UNIT(u) state[u] = (net[u] / sqrtf(1 + net[u] * net[u]) + rounder) - rounder;
 }
 
+TARGET static inline void add_number(float *restrict input, const ktesn_state *weights, float rank,
+                                     float centre) {
+    EVERY_UNIT(u) input[u] += weights[0][u] + rank * weights[1][u] + centre * weights[2][u];
+}
+
 TARGET static inline void first_round(const ktesn_pooling *p) {
     for (int64_t node = 0; node < p->n_nodes && !*p->stop; node++) {
-        ktesn_state net;
-        EVERY_UNIT(u) net[u] = p->of_labels[p->labels[node]][u];
-        for (int64_t i = p->starts[node]; i < p->starts[node + 1]; i++) {
-            const ktesn_state *weights = p->of_channels + 3 * (int64_t)p->channels[i];
-            const float rank = (float)p->ranks[i], centre = (float)p->centres[p->channels[i]];
-            EVERY_UNIT(u) net[u] += weights[0][u] + rank * weights[1][u] + centre * weights[2][u];
-        }
-        memcpy(p->inputs[node], net, sizeof net);
-        activate(net, p->states[node]);
+        EVERY_UNIT(u) p->inputs[node][u] = p->of_labels[p->labels[node]][u];
+        for (int64_t i = p->starts[node]; i < p->starts[node + 1]; i++)
+            add_number(p->inputs[node], p->of_channels + 3 * p->channels[i], (float)p->ranks[i],
+                       (float)p->centres[p->channels[i]]);
+        activate(p->inputs[node], p->states[node]);
     }
 }
 
@@ -35,17 +36,19 @@ TARGET static inline void next_round(const ktesn_pooling *p) {
         ktesn_state net;
         EVERY_UNIT(u) net[u] = p->inputs[node][u] + p->messages[depth][u];
         if (degree) {
-            double sum[KTESN_UNITS] = {0};
-            for (int64_t child = node + 1; child < node + p->sizes[node]; child += p->sizes[child])
+            double sum[KTESN_UNITS];
+            EVERY_UNIT(u) sum[u] = p->states[node + 1][u];
+            const int64_t end = node + p->sizes[node];
+            for (int64_t child = node + 1; (child += p->sizes[child]) < end;)
                 EVERY_UNIT(u) sum[u] += p->states[child][u];
             const float scale = 1 / sqrtf((float)degree);
-            ktesn_state below, message = {0};
-            EVERY_UNIT(u) below[u] = (float)sum[u] * scale;
+            ktesn_state below, message;
+            EVERY_UNIT(u) below[u] = (float)sum[u] * scale, message[u] = 0;
             for (int from = 0; from < KTESN_UNITS; from++) EVERY_UNIT(u) {
                 net[u] += below[from] * p->from_children[from][u];
                 message[u] += p->states[node][from] * p->from_parent[from][u];
             }
-            memcpy(p->messages[depth + 1], message, sizeof message);
+            EVERY_UNIT(u) p->messages[depth + 1][u] = message[u];
         }
         activate(net, p->states[node]);
     }

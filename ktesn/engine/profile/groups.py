@@ -14,7 +14,7 @@ COMMON = 0.02  # a label is common if so many of the nodes with some label have 
 ALWAYS = 16  # and so are this many of the most frequent
 MOST_LABELS, MOST_PAIRS, MOST_KEYS = 511, 1024, 4
 FIXED = "all nodes", "leaves", "the root"
-PAIRS = "{!r} under {!r}", "{!r} two under {!r}", "the side of {!r} under {!r}"
+PAIRS = "at {!r} under {!r}", "at {!r} two under {!r}", "beside {!r} under {!r}"
 UNDER, TWO_UNDER, BESIDE = range(len(PAIRS))
 
 
@@ -100,11 +100,12 @@ class Groups:
     def __len__(self) -> int:
         return self.first_pair + len(self.pairs)
 
-    def names(self) -> list[str]:
+    def places(self) -> list[str]:
+        """Where each group's nodes are, in words."""
         pairs = zip(*np.unravel_index(self.pairs, self.grid), strict=True)
         labels = [None, *self.labels]
         named = [PAIRS[r].format(labels[a], labels[b]) for r, a, b in pairs]
-        return [*FIXED, *map(repr, self.labels), *named]
+        return [f"at {name}" for name in (*FIXED, *map(repr, self.labels))] + named
 
     def codes(self, forest: Forest) -> NDArray[np.int32]:
         """What `Nodes.of` makes of each of the forest's symbols."""

@@ -159,15 +159,15 @@ class Profiler:
     @cached_property
     def columns(self) -> list[tuple[str, str | None]]:
         """Each column's name, and the measurement that it summarises, if any."""
-        where = self.groups.names()
+        where = self.groups.places()
         channels = [*((name, None) for name in SHAPE), *((repr(name), name) for name in self.names)]
         counted = where[: self.groups.n_counted]
         columns: list[tuple[str, str | None]] = [
-            (f"{what} of {group}", None) for what in ("number", "share") for group in counted
+            (f"{what} of {group.removeprefix('at ')}", None) for what in ("number", "share") for group in counted
         ]
         for group, channel in zip(*np.divmod(self.cells, len(channels)), strict=True):
             text, name = channels[channel]
-            place = f" at {where[group]}" if group else ""
+            place = f" {where[group]}" if group else ""
             columns += [(f"{what} of {text}{place}", name) for what in STATISTICS]
         return columns + [(name, None) for name in self.reservoir.column_names()]
 
