@@ -8,9 +8,10 @@ from scipy.spatial.distance import cdist
 from sklearn.base import clone
 
 import ktesn
-from ktesn import Forest, ProfileKernel
+from ktesn import Forest
 from ktesn._utils.workers import Workers
 from ktesn.engine.profile import profiler
+from ktesn.kernels.profile import ProfileKernel
 from ktesn.pairsum._points import INSTRUCTION_SETS
 
 TREES, OTHERS = measured(40), measured(7, seed=1)
@@ -24,7 +25,9 @@ def kernel():
 
 def records(count, n_keys, seed=0):
     numbers = np.random.default_rng(seed).lognormal(size=(count, n_keys))
-    return ktesn.as_forest([{f"k{j}": x for j, x in enumerate(r)} for r in numbers.tolist()]), numbers
+    return ktesn.as_forest(
+        [{f"k{j}": x for j, x in enumerate(r)} for r in numbers.tolist()]
+    ), numbers
 
 
 @pytest.mark.parametrize("instruction_set", INSTRUCTION_SETS)

@@ -14,7 +14,8 @@ from ktesn._utils.parameters import documents, parameter
 from ktesn._utils.workers import Workers
 from ktesn.engine.profile import ProfileEngine
 from ktesn.engine.subtrees import MAX_DEPTH
-from ktesn.kernels.base import TreeKernel, draw_seed
+from ktesn.kernels.algebra import TreeKernel
+from ktesn.kernels.base import draw_seed
 from ktesn.pairsum import Items, Part
 from ktesn.trees import Forest
 
@@ -56,7 +57,10 @@ class ProfileKernel(_Parameters):
     """
 
     engine_: ProfileEngine
-    _supervised = True
+
+    @property
+    def _supervised(self) -> bool:
+        return True
 
     def _checked(self) -> tuple[float, int]:
         check_flag("normalize", self.normalize)

@@ -13,6 +13,7 @@ from ktesn._utils.memory import require_floats
 from ktesn._utils.stored import stored_array
 from ktesn._utils.workers import Workers
 from ktesn.engine.base import Engine
+from ktesn.engine.needs import Needs
 from ktesn.engine.profile.profiler import Profiler, Table, stored_indices, stored_scales
 from ktesn.engine.profile.relevance import Weights, learn_weights, lessons, shuffled, spacing
 from ktesn.pairsum.ranks import N_QUANTILES, RankRows, Ranks, Scales, distances_between, weighted
@@ -49,6 +50,7 @@ class ProfileEngine(Engine):
     ordered = False
 
     sharpness: float
+    needs: Needs
     profiler: Profiler
     columns: NDArray[np.intp]  # those of the profiler's table that count
     scales: Scales
@@ -69,11 +71,14 @@ class ProfileEngine(Engine):
         sample = _sample(training, min(SAMPLE_TREES, SAMPLE_ENTRIES // width))
         table = profiler.fill(np.empty((len(sample), width)), sample, np.asarray, workers)
         columns, scales, ranks = _telling(table)
-        weights = np.ones(len(columns))
-        return cls(gamma, profiler, columns, scales, weights, spacing(ranks, weights))
+        weights = np.array([profiler.columns[column].weight for column in columns], np.float64)
+        weights /= weights.mean()
+        needs = Needs.of(training)
+        return cls(gamma, needs, profiler, columns, scales, weights, spacing(ranks, weights))
 
     def learned(self) -> dict[str, Any]:
         return self.profiler.learned() | {
+            "needs": self.needs.learned(),
             "columns": self.columns,
             "quantiles": self.scales.quantiles,
             "weights": self.weights,
@@ -90,14 +95,18 @@ class ProfileEngine(Engine):
             raise ValueError("the model's weights must average 1")
         scales = stored_scales(learned, "quantiles", len(columns))
         distance = check_number("the model's spacing", learned["spacing"])
-        return cls(gamma, profiler, columns, scales, weights, distance)
+        needs = Needs.restore(learned["needs"])
+        return cls(gamma, needs, profiler, columns, scales, weights, distance)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Restoring copies the arrays, which Dask may unpickle at unaligned addresses."""
         return self.restore, (self.learned(), self.sharpness, self.profiler.depth)
 
+    def check(self, forest: Forest, training: Forest) -> None:
+        self.needs.check(forest)
+
     def names(self) -> list[str]:
-        return [self.profiler.columns[column][0] for column in self.columns]
+        return [self.profiler.columns[column].name for column in self.columns]
 
     def table(self, forest: Forest, workers: Workers) -> Table:
         """The profiles in their own units, finite also in single precision."""
@@ -123,7 +132,7 @@ class ProfileEngine(Engine):
         return RankRows(len(forest), partial(self.ranks, forest), self.weights, rate)
 
     def _reweighted(self, ranks: Ranks, targets: NDArray[np.float64], workers: Workers) -> Self:
-        weights = learn_weights(ranks, targets, workers)
+        weights = learn_weights(ranks, self.weights, targets, workers)
         return replace(self, weights=weights, spacing=spacing(ranks, weights))
 
     def taught(self, forest: Forest, y: Any, workers: Workers) -> Self:
@@ -145,7 +154,7 @@ class ProfileEngine(Engine):
         """The weight of each measurement's heaviest summary, as a share, largest first."""
         heaviest = dict.fromkeys(self.profiler.names, 0.0)
         for column, weight in zip(self.columns, self.weights.tolist(), strict=True):
-            if (name := self.profiler.columns[column][1]) is not None:
+            if (name := self.profiler.columns[column].measurement) is not None:
                 heaviest[name] = max(heaviest[name], weight)
         total = sum(heaviest.values()) or 1
         return {

@@ -82,17 +82,17 @@ class Groups:
     def choose(cls, sample: Forest, structured: bool) -> Self:
         labels, none = _common_labels(sample), np.empty(0, np.intp)
         nodes = Nodes.of(sample, cls(labels, [], none).codes(sample), structured)
+        whole = np.bincount(nodes.labels, minlength=len(labels) + 1)
         values = value_leaves(nodes.shape[1])
-        values = values[nodes.labels[values] > 0]
-        keys = np.bincount(nodes.labels[values - 1], minlength=1)
+        keys = np.bincount(nodes.labels[values - 1], nodes.labels[values] > 0, len(whole))
         keys[0] = 0
-        keys[keys <= len(sample)] = 0  # a tree's only record needs no group
+        keys[keys <= np.maximum(whole / 2, len(sample))] = 0  # a tree's only record needs no group
         groups = cls(labels, largest(keys, MOST_KEYS).tolist(), none)
 
         pairs = np.concatenate(groups._pairs(nodes))
         counts = np.bincount(pairs, minlength=len(groups._of_pair)).reshape(groups.grid)
         counts[:, 0] = counts[:, :, 0] = 0
-        whole = np.bincount(nodes.labels, minlength=len(labels) + 1)[:, np.newaxis]
+        whole = whole[:, np.newaxis]
         counts[:BESIDE] *= counts[:BESIDE] < (1 - COMMON) * whole  # else the label says as much
         counts[counts < np.maximum(COMMON * whole, few(sample))] = 0
         return cls(labels, groups.keys, largest(counts.ravel(), MOST_PAIRS))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,8 +35,15 @@ HUGE = 1e290  # stands in for anything larger, so that every sum is finite
 LIMIT = 1e301  # of a statistic
 BATCH_NODES, BATCH_ENTRIES = 2**14, 2**18
 NODE_COST = 3000
+PLAIN = 12  # the weight of a plain summary, against the far more numerous states and finer groups
 
 Table = NDArray[np.float64]
+
+
+class Column(NamedTuple):
+    name: str
+    weight: float  # before any targets are seen
+    measurement: str | None = None  # that it summarises
 
 
 def stored_indices(learned: dict[str, Any], name: str, limit: int, most: int) -> NDArray[np.intp]:
@@ -157,19 +164,16 @@ class Profiler:
         return table
 
     @cached_property
-    def columns(self) -> list[tuple[str, str | None]]:
-        """Each column's name, and the measurement that it summarises, if any."""
-        where = self.groups.places()
+    def columns(self) -> list[Column]:
+        places = self.groups.places()
+        counted = [place.removeprefix("at ") for place in places[: self.groups.n_counted]]
+        columns = [Column(f"{what} of {g}", PLAIN) for what in ("number", "share") for g in counted]
         channels = [*((name, None) for name in SHAPE), *((repr(name), name) for name in self.names)]
-        counted = where[: self.groups.n_counted]
-        columns: list[tuple[str, str | None]] = [
-            (f"{what} of {group.removeprefix('at ')}", None) for what in ("number", "share") for group in counted
-        ]
         for group, channel in zip(*np.divmod(self.cells, len(channels)), strict=True):
-            text, name = channels[channel]
-            place = f" {where[group]}" if group else ""
-            columns += [(f"{what} of {text}{place}", name) for what in STATISTICS]
-        return columns + [(name, None) for name in self.reservoir.column_names()]
+            (text, name), place = channels[channel], f" {places[group]}" if group else ""
+            weight = PLAIN if group < self.groups.first_pair else 1
+            columns += [Column(f"{what} of {text}{place}", weight, name) for what in STATISTICS]
+        return columns + [Column(name, 1) for name in self.reservoir.column_names()]
 
     def _counts(self, batch: Forest, groups: NDArray[np.int32]) -> NDArray[np.int64]:
         width = len(self.groups) + 1

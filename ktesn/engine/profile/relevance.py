@@ -86,9 +86,8 @@ def _slopes(ranks: Ranks, duals: NDArray[Any]) -> Weights:
     return total
 
 
-def learn_weights(ranks: Ranks, targets: NDArray[np.float64], workers: Workers) -> Weights:
-    """A weight for each column; they average 1."""
-    weights = np.ones(ranks.shape[1])
+def learn_weights(ranks: Ranks, weights: Weights, targets: Any, workers: Workers) -> Weights:
+    """Better weights for the columns. Like the given ones, they average 1."""
     if len(ranks) < FEWEST_ROWS or not np.ptp(targets, axis=0).any():
         return weights
     targets = targets / abs(targets).max()
