@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 from ktesn.engine import gram, set_gram
 from ktesn.formats import FormatError, as_forest, from_parents, parse, read
 from ktesn.reservoir import Reservoir
-from ktesn.trees import Forest, Tree
+from ktesn.trees import Examples, Forest, Tree
 
 if TYPE_CHECKING:
     from ktesn.approx.hasher import TreeHasher
     from ktesn.approx.neighbours import nearest
     from ktesn.approx.nystroem import TreeNystroem
     from ktesn.kernels import KTESN, VectorKernel
+    from ktesn.kernels.profile import ProfileKernel
     from ktesn.learn import (
         AutoClassifier,
         AutoRegressor,
@@ -31,9 +32,11 @@ __all__ = [
     "KTESN",
     "AutoClassifier",
     "AutoRegressor",
+    "Examples",
     "Forest",
     "FormatError",
     "GramSearchCV",
+    "ProfileKernel",
     "Reservoir",
     "Tree",
     "TreeESN",
@@ -59,6 +62,7 @@ __all__ = [
 _LAZY_NAMES = {
     "KTESN": "kernels",
     "VectorKernel": "kernels",
+    "ProfileKernel": "kernels.profile",
     "AutoClassifier": "learn",
     "AutoRegressor": "learn",
     "GramSearchCV": "learn",

@@ -9,7 +9,18 @@ import ktesn
 
 PACKAGE = Path(ktesn.__file__).parent
 CORE = ["_utils", "trees", "formats", "reservoir", "pairsum", "engine"]
-ORDER = [*CORE, "kernels", "baselines", "approx", "learn", "scale", "persist", "plot", "datasets"]
+ORDER = [
+    *CORE,
+    "kernels",
+    "baselines",
+    "approx",
+    "learn",
+    "exploring",
+    "scale",
+    "persist",
+    "plot",
+    "datasets",
+]
 ORDER += ["cli"]
 
 

@@ -90,8 +90,9 @@ def test_prediction_goes_in_blocks(monkeypatch):
 
 def test_the_default_kernel_is_the_hashers_and_can_be_tuned(trec):
     default = ktesn.TreeHasher().fit(trec[:1]).kernel_.get_params()
+    assert TreeSVC().fit(trec[:100]).kernel_.get_params() == default
     model = TreeSVC().set_params(kernel__depth=3).fit(trec[:100])
-    assert model.kernel_.get_params() == default | {"depth": 3}
+    assert np.array_equal(model.kernel_(trec[:9]), ktesn.gram(trec[:9], **default | {"depth": 3}))
     assert set(model.classes_) == set(trec.targets[:100])
 
 

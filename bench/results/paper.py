@@ -28,7 +28,11 @@ OTHERS: dict[str, tuple[type, dict[str, list[Any]], str]] = {
     "SST": (SubsetTreeKernel, DECAYS, "40.41"),
     "PT": (PartialTreeKernel, {"decay": [0.4, 1.0], "mu": [0.1, 0.4]}, "41.13"),
     "AM-SOM": (SOMKernel, {"epsilon": [1, 3, 6], "label_weight": [0.1, 0.5]}, "40.07"),
-    "AM-GTM": (GTMKernel, {"epsilon": [0.05, 0.1, 0.2], "n_basis": [6, 10]}, "43.71"),
+    "AM-GTM": (
+        GTMKernel,
+        {"epsilon": [0.05, 0.1, 0.2], "n_basis": [6, 10], "exponent": [1]},
+        "43.71",
+    ),
 }
 ALPHAS = [1e-8, 1e-6, 1e-4, 1e-2, 1]
 HEADER = "method", "test accuracy, %", "published", "cross-validation, %", "chosen setting"

@@ -6,7 +6,8 @@ from ktesn import baselines
 from ktesn.approx.hasher import TreeHasher
 from ktesn.approx.nystroem import TreeNystroem
 from ktesn.kernels import KTESN, VectorKernel
-from ktesn.kernels.algebra import KernelProduct, KernelSum, ScaledKernel
+from ktesn.kernels.algebra import KernelProduct, KernelSum, ScaledKernel, ViewKernel
+from ktesn.kernels.profile import ProfileKernel
 from ktesn.learn import (
     AutoClassifier,
     AutoRegressor,
@@ -35,7 +36,7 @@ _KERNEL = "trees learned"
 _POOLED = "reservoir n_features reading"
 _READOUT = "kernel weights intercepts"
 _AUTO = "label_vectors scoring cv fixed route n_jobs progress random_state"
-_SEARCH = "model settings scores best bag guess n_trees metric"
+_SEARCH = "model settings scores best bag guess n_trees metric importances"
 
 MODELS = {
     fields.model.__name__: fields
@@ -46,9 +47,11 @@ MODELS = {
             _KERNEL,
         ),
         Fields(VectorKernel, f"{_COMMON} kind gamma", _KERNEL),
+        Fields(ProfileKernel, f"{_COMMON} gamma depth random_state", _KERNEL),
         Fields(KernelSum, f"{_COMMON} k1 k2", _KERNEL),
         Fields(KernelProduct, f"{_COMMON} k1 k2", _KERNEL),
         Fields(ScaledKernel, f"{_COMMON} weight kernel", _KERNEL),
+        Fields(ViewKernel, f"{_COMMON} kernel view", _KERNEL),
         Fields(baselines.SubtreeKernel, f"{_COMMON} decay leaves", _KERNEL),
         Fields(baselines.SubsetTreeKernel, f"{_COMMON} decay leaves", _KERNEL),
         Fields(baselines.PartialTreeKernel, f"{_COMMON} decay mu terminal_factor", _KERNEL),
@@ -59,7 +62,7 @@ MODELS = {
         ),
         Fields(
             baselines.GTMKernel,
-            f"{_COMMON} width height epsilon n_basis n_epochs random_state",
+            f"{_COMMON} width height epsilon exponent n_basis n_epochs random_state",
             _KERNEL,
         ),
         Fields(

@@ -30,6 +30,7 @@ def migrate(
         parameters["kernel"] = clone(state["kernel"])  # None meant another kernel then
     if name.startswith("Auto"):
         state |= {"settings": list(map(_term, state["settings"])), "guess": np.nan}
+        state["importances"] = {}
     if name == "AutoClassifier":
         n_classes = len(state["model"].classes_)
         state |= {"biases": np.zeros(n_classes), "repeated": [], "counts": np.empty((0, n_classes))}

@@ -16,7 +16,7 @@ from sklearn.base import BaseEstimator, clone
 from ktesn.formats import Reading
 from ktesn.persist.fields import FOREST, MODELS
 from ktesn.persist.migrations import migrate
-from ktesn.trees import Forest
+from ktesn.trees import Examples, Forest
 from ktesn.trees.arrays import has_long_text
 
 # Equal arrays are stored once, and a model may copy each use of one.
@@ -85,6 +85,8 @@ class Encoder:
             return self._fields("sparse", shape=list(rows.shape), **parts)
         if isinstance(value, Forest):
             return self._fields("forest", **_listed(FOREST, value._fields()))
+        if isinstance(value, Examples):
+            return self._fields("examples", views=dict(value.views))
         if isinstance(value, Reading):
             return self._fields("reading", of=value.as_dict())
         if _is_model(value):
@@ -161,6 +163,8 @@ class Decoder:
                 return Reading.from_dict(fields["of"])
             case "forest" if isinstance(fields.get("reading"), Reading | None):
                 return Forest._from_fields({"reading": self._noted} | fields)
+            case "examples" if all(isinstance(each, Forest) for each in fields["views"].values()):
+                return Examples(fields["views"])
             case "model":
                 return self._model(**fields)
         raise ValueError("it holds a value of an unknown type")

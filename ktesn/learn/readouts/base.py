@@ -10,6 +10,7 @@ from scipy.sparse import csr_array, eye_array
 from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
+from ktesn._utils.checks import check_number
 from ktesn._utils.workers import Workers
 from ktesn.kernels import TreeKernel
 from ktesn.kernels.base import training_forest
@@ -83,6 +84,9 @@ class Readout(KernelEstimator, ABC):
 class OnGram(Readout):
     """A readout that a search can train on matrices of its own making."""
 
+    def _check_parameters(self) -> None:
+        check_number(self._penalty, getattr(self, self._penalty))
+
     @abstractmethod
     def _validate(
         self, gram: Any, rows: Any, folds: Folds, penalties: Sequence[float], workers: Workers
@@ -99,6 +103,7 @@ class OnGram(Readout):
         """Train on the matrix that the fitted kernel made, which may be overwritten."""
 
     def _fit(self, forest: Forest, y: NDArray[Any], weights: NDArray[np.float64]) -> Self:
+        self._check_parameters()
         kernel = self._new_kernel(forest).fit(forest, self._supervision(y))
         rows = kernel.engine_.groups(forest)
         gram = kernel(forest[np.unique(rows, return_index=True)[1]])

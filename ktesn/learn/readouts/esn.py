@@ -21,7 +21,7 @@ from ktesn._utils.checks import check_choice, check_integer, check_number
 from ktesn._utils.parameters import documents, parameter, values_of
 from ktesn._utils.stored import stored_array, stored_classes
 from ktesn.engine.base import check_same_input
-from ktesn.formats import Reading, read_like, reading_of
+from ktesn.formats import Reading, as_forest, read_like, reading_of
 from ktesn.kernels.base import TakesTrees, draw_seed, training_forest
 from ktesn.learn.svm.machines import Verdict
 from ktesn.learn.targets import classes_of, targets_of, weights_of
@@ -45,6 +45,7 @@ class _Pooling(ReservoirParameters, TakesTrees, BaseEstimator):
 
     def _draw(self, forest: Forest) -> None:
         self._check_pooling()
+        forest = as_forest(forest)  # which refuses several views
         seeded = values_of(self, ReservoirParameters) | {
             "random_state": draw_seed(self.random_state)
         }

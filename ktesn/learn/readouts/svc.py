@@ -82,7 +82,7 @@ class TreeSVC(Classifier, OnGram):
         self.max_iter = max_iter
 
     def _check_parameters(self) -> None:
-        check_number("C", self.C)
+        super()._check_parameters()
         check_number("tol", self.tol)
         check_integer("max_iter", self.max_iter, least=-1, most=2**31 - 1)
         check_choice("multi_class", self.multi_class, ("ovo", "ovr"))

@@ -1,6 +1,7 @@
 """What AutoClassifier and AutoRegressor share: the course of a fit, and the explanations."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
@@ -24,13 +25,14 @@ from ktesn.learn.search.outcome import Outcome
 from ktesn.learn.search.routes import is_linear
 from ktesn.learn.search.sampling import Sampler, numbered_groups, search_splits, strata_of
 from ktesn.learn.search.scoring import Scorer
-from ktesn.learn.search.settings import Parameters, checked_fixed
-from ktesn.learn.search.strategy import search
+from ktesn.learn.search.settings import Parameters, Profiles, checked_fixed
+from ktesn.learn.search.strategy import Search, is_covered
 from ktesn.learn.search.trials import Task, Trials
 from ktesn.learn.targets import Folds, weights_of
 from ktesn.reservoir.label_vectors import check_label_vectors, warn_if_unused
-from ktesn.trees import Forest
+from ktesn.trees import Forest, views_of
 
+NAMED = 5  # measurements in a summary
 MOTIF_NODES, MOTIF_SCORES = 2**19, 2**25
 
 PARAMETERS = """label_vectors : mapping or function, optional
@@ -98,6 +100,7 @@ class AutoModel(TakesTrees, BaseEstimator, ABC):
         return weights
 
     def _fit(self, forest: Forest, y: NDArray[Any], groups: Any, sample_weight: Any) -> Self:
+        groups = forest.group_ids if groups is None else groups
         fixed = checked_fixed(self.fixed, tuple(self._machine.start))
         seed = check_integer("random_state", draw_seed(self.random_state), least=0)
         classifies, weights = is_classifier(self), weights_of(forest, sample_weight)
@@ -113,7 +116,8 @@ class AutoModel(TakesTrees, BaseEstimator, ABC):
         )
 
         if (vectors := check_label_vectors(self.label_vectors)) is not None:
-            warn_if_unused(vectors, forest)
+            views = views_of(forest).values()
+            warn_if_unused(vectors, max(views, key=lambda trees: is_covered(trees, vectors)))
         equal = equal_examples(forest)
         linear = is_linear(self.route, int(equal.max()) + 1, self._most_distinct, fixed)
         with (
@@ -123,17 +127,30 @@ class AutoModel(TakesTrees, BaseEstimator, ABC):
             data = forest, equal, folds, sampler, classifies, vectors
             task = Task(*data, self._readout(y), scorer, workers, bar.update)
             trials = Trials(task, task.sample_size(self._sample_distinct))
-            best, bag = search(Climber(trials, self._machine, fixed), seed, linear)
+            best, bag = Search(Climber(trials, self._machine, fixed), seed, linear).run()
             outcome = Outcome.of(trials, best, bag)
             share = len(trials.rows) / len(forest) if linear else 0
             del trials  # and its matrices
             bar.close()
 
-            kernel = best.setting.kernel(vectors)
-            kernel.set_params(n_jobs=self.n_jobs, progress=self.progress)
+            kernel = best.setting.kernel(vectors, self.n_jobs).set_params(progress=self.progress)
             self.best_estimator_ = self._refit(task, kernel, best.setting.machine, share)
-        self._record(outcome)
+        self._record(outcome._replace(importances=self._importances(task)))
         return self
+
+    def _importances(self, task: Task) -> dict[str, float]:
+        """The measurements that count most. Where the model has no profile, one is asked."""
+        engine = self.kernel_.engine_
+        shares = engine.importances()
+        if not shares and "measurements" in engine.reads:
+            some = task.sampler.take(self._sample_distinct)
+            y = self.best_estimator_._supervision(task.folds.y[some])
+            for view, trees in views_of(task.forest[some]).items():
+                if trees.measurements.present():
+                    probe = Profiles({"depth": 0}, view).kernel(None, self.n_jobs)
+                    shares |= probe.fit(task.forest[some], y).engine_.importances()
+        total = sum(shares.values())
+        return {name: share / total for name, share in Counter(shares).most_common(NAMED) if share}
 
     def _record(self, outcome: Outcome) -> None:
         self._outcome, self.cv_results_ = outcome, outcome.table()

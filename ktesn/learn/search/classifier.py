@@ -92,7 +92,7 @@ class AutoClassifier(ClassifierMixin, AutoModel):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Search, then train on all the trees. y is by default the forest's own targets.
 
-        Trees with the same value in `groups` stay in one fold.
+        Trees with the same value in `groups`, by default their own `group_ids`, stay in one fold.
         """
         forest = training_forest(X)
         return self._fit(forest, classes_of(forest, y), groups, sample_weight)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import inf
 from typing import Any, NamedTuple
 
 from ktesn.learn.search.settings import Parameters, Setting, Term
@@ -34,6 +35,10 @@ class Climber(NamedTuple):
     trials: Trials
     machine: Machine
     fixed: Parameters
+    limit: float = inf  # on the task's work; a setting that would pass it gets no score
+
+    def holding(self, fixed: Parameters) -> "Climber":
+        return self._replace(fixed=self.fixed | fixed)
 
     def on(self, count: int) -> "Climber":
         """The same on a sample of at most so many trees."""
@@ -44,7 +49,7 @@ class Climber(NamedTuple):
         setting, name = setting.held_to(self.fixed), self.machine.penalty
         ladder = () if name in self.fixed else self.machine.ladder
         values = _neighbours(ladder, setting[name], steps or self.machine.window)
-        return best_of(*self.trials.run(setting, name, values))
+        return best_of(*self.trials.run(setting, name, values, self.limit))
 
     def choose(self, current: Trial, *changes: Parameters) -> Trial:
         return best_of(current, *(self.attempt(current.setting | change) for change in changes))

@@ -5,9 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import ParameterGrid
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
@@ -16,12 +17,12 @@ from ktesn._utils.memory import available_bytes
 from ktesn._utils.workers import Workers
 from ktesn.kernels import TreeKernel
 from ktesn.kernels.base import TakesTrees, training_forest
-from ktesn.learn.readouts.svc import TreeSVC
+from ktesn.learn.readouts.base import OnGram
 from ktesn.learn.search.evaluator import Evaluator
 from ktesn.learn.search.grams import identity
 from ktesn.learn.search.sampling import cross_validation, given_splits, numbered_groups
 from ktesn.learn.search.scoring import Scorer, results_table
-from ktesn.learn.targets import Folds, classes_of, weights_of
+from ktesn.learn.targets import Folds, weights_of
 from ktesn.trees import Forest
 
 CHEAP = "depth", "gamma", "normalize", "weight"  # kernels that differ in these alone share work
@@ -60,7 +61,7 @@ def _but_dear(candidate: Candidate) -> Candidate:
 
 
 def _evaluator(
-    model: TreeSVC, shares: bool, forest: Forest, folds: Folds, scorer: Scorer, workers: Workers
+    model: OnGram, shares: bool, forest: Forest, folds: Folds, scorer: Scorer, workers: Workers
 ) -> Evaluator:
     """It keeps matrices only if several kernels share them, and there is room."""
     kernel = model._new_kernel(forest)
@@ -70,7 +71,7 @@ def _evaluator(
     return Evaluator(forest, rows, folds, scorer, n_kept * shares, workers)
 
 
-class GramSearchCV(TakesTrees, ClassifierMixin, BaseEstimator):
+class GramSearchCV(TakesTrees, BaseEstimator):
     """A grid search over a `TreeSVC` that computes each Gram matrix once, for all folds and C.
 
     Kernels that differ only in `gamma`, `depth` or a weight also share their work. What a kernel
@@ -106,7 +107,7 @@ class GramSearchCV(TakesTrees, ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        estimator: TreeSVC,
+        estimator: OnGram,
         param_grid: Any,
         *,
         scoring: Any = None,
@@ -123,22 +124,31 @@ class GramSearchCV(TakesTrees, ClassifierMixin, BaseEstimator):
         self.refit = refit
         self.progress = progress
 
-    def _model(self, candidate: Candidate) -> TreeSVC:
+    def __sklearn_tags__(self) -> Tags:
+        return (
+            get_tags(self.estimator)
+            if isinstance(self.estimator, OnGram)
+            else super().__sklearn_tags__()
+        )
+
+    def _model(self, candidate: Candidate) -> Any:
         return clone(self.estimator).set_params(**clone(candidate, safe=False))
 
     def fit(self, X: Any, y: Any = None, *, groups: Any = None, sample_weight: Any = None) -> Self:
         """Search. `groups` goes to the splitter; `sample_weight` weighs training and scoring."""
-        if not isinstance(self.estimator, TreeSVC):
+        if not isinstance(self.estimator, OnGram):
             raise ValueError(f"estimator must be a TreeSVC, not {self.estimator!r}")
         forest = training_forest(X)
-        y, weights = classes_of(forest, y), weights_of(forest, sample_weight)
+        y, weights = self.estimator._targets(forest, y), weights_of(forest, sample_weight)
+        groups, classifies = forest.group_ids if groups is None else groups, is_classifier(self)
         if self.cv is None:
-            splits = cross_validation(forest, y, N_FOLDS, classifies=True, groups=groups)
+            splits = cross_validation(forest, y, N_FOLDS, classifies=classifies, groups=groups)
         else:
-            splits = given_splits(self.cv, forest, y, groups, classifies=True)
+            splits = given_splits(self.cv, forest, y, groups, classifies=classifies)
         folds = Folds(y, weights, splits, numbered_groups(forest, groups))
         scorer = Scorer(self.estimator, self.scoring, y, sample_weight, groups)
         candidates = list(ParameterGrid(self.param_grid))
+        penalty = self.estimator._penalty
         for candidate in candidates:
             self._model(candidate)._check_parameters()
 
@@ -153,9 +163,9 @@ class GramSearchCV(TakesTrees, ClassifierMixin, BaseEstimator):
                 model, evaluator = self._model(candidates[family[0]]), None  # frees its matrices
                 evaluator = _evaluator(model, len(kernels) > 1, forest, folds, scorer, workers)
                 for sharing in kernels:
-                    for path in _alike(candidates, sharing, lambda name: name != "C"):
+                    for path in _alike(candidates, sharing, lambda name: name != penalty):
                         model.set_params(**_but_dear(candidates[path[0]]))
-                        costs = [candidates[index].get("C", model.C) for index in path]
+                        costs = [candidates[i].get(penalty, getattr(model, penalty)) for i in path]
                         scores[path] = evaluator.scores(model, costs)
                         bar.update(scores[path].size)
             if np.isnan(scores).any(axis=1).all():
@@ -183,7 +193,7 @@ class GramSearchCV(TakesTrees, ClassifierMixin, BaseEstimator):
         self.best_index_ = check_integer("the index from refit", best, 0, len(candidates) - 1)
         self.best_params_, self.best_score_ = candidates[self.best_index_], means[self.best_index_]
 
-    def _best(self) -> TreeSVC:
+    def _best(self) -> Any:
         check_is_fitted(self)
         if not hasattr(self, "best_estimator_"):
             raise NotFittedError("only a search with refit=True has a model to predict with")

@@ -22,6 +22,7 @@ class Outcome(NamedTuple):
     guess: float  # the score of a constant prediction; NaN where it is unknown
     n_trees: list[int]  # that were searched, and in all
     metric: str
+    importances: dict[str, float]  # of the measurements that count most
 
     @classmethod
     def of(cls, trials: Trials, best: Trial, bag: Trial) -> Self:
@@ -38,6 +39,7 @@ class Outcome(NamedTuple):
             float(np.mean(guesses or np.nan)),
             [len(trials.rows), len(task.forest)],
             task.scorer.name,
+            {},
         )
 
     @classmethod
@@ -50,9 +52,9 @@ class Outcome(NamedTuple):
         best, bag = (check_integer(n, state[n], 0, len(settings) - 1) for n in ("best", "bag"))
         n_trees = stored_array(state, "n_trees", (2,), 1, 2**53).astype(np.int64).tolist()
         spelled(settings[best])  # which fails on a damaged one
-        return cls(
-            settings, scores, best, bag, float(state["guess"]), n_trees, str(state["metric"])
-        )
+        importances = {str(name): float(share) for name, share in state["importances"].items()}
+        guess, metric = float(state["guess"]), str(state["metric"])
+        return cls(settings, scores, best, bag, guess, n_trees, metric, importances)
 
     def table(self) -> dict[str, Any]:
         return results_table(self.settings, self.scores)
@@ -74,4 +76,7 @@ class Outcome(NamedTuple):
             lines.append(
                 f"  {self.metric}: {best:.4f}, against {bag:.4f} for a bag of labels{guess}"
             )
+        if self.importances:
+            shares = (f"{name!r} {share:.0%}" for name, share in self.importances.items())
+            lines.append("  measurements that count most: " + ", ".join(shares))
         return lines

@@ -70,8 +70,8 @@ class AutoRegressor(MultiOutputMixin, RegressorMixin, AutoModel):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Search, then train on all the trees. y has a number or a row of numbers for each tree.
 
-        By default it is the forest's own targets. Trees with the same value in `groups` stay in one
-        fold.
+        By default it is the forest's own targets. Trees with the same value in `groups`, by default
+        their own `group_ids`, stay in one fold.
         """
         forest = training_forest(X)
         return self._fit(forest, numbers_of(forest, y), groups, sample_weight)

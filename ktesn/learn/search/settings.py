@@ -8,6 +8,9 @@ from typing import Any, ClassVar, Self
 
 from ktesn.engine import KernelParameters
 from ktesn.kernels import KTESN, TreeKernel, VectorKernel
+from ktesn.kernels.profile import ProfileKernel
+from ktesn.learn.search import work
+from ktesn.trees import Forest
 
 Parameters = dict[str, Any]
 
@@ -53,11 +56,25 @@ class Term(ABC):
     def held_to(self, fixed: Parameters) -> Self:
         """The nearest term that is valid and keeps what is fixed."""
 
+    @property
+    def sees_more_than_labels(self) -> bool:
+        return True
+
+    @property
+    def plain(self) -> str:
+        """The same for terms that share a matrix."""
+        dear = _only(self.parameters.keys() - {"gamma", "normalize"}, self.parameters)
+        return repr((self.kind, self.view, sorted(dear.items())))
+
+    def cost(self, trees: Forest) -> float:
+        """The work of making that matrix."""
+        return work.NODE * float(trees.sizes.sum())
+
     def _plain_kernel(self, label_vectors: Any) -> TreeKernel:
         return self.kind(**self.parameters)
 
-    def kernel(self, label_vectors: Any) -> TreeKernel:
-        kernel = self._plain_kernel(label_vectors)
+    def kernel(self, label_vectors: Any, n_jobs: int | None) -> TreeKernel:
+        kernel = self._plain_kernel(label_vectors).set_params(n_jobs=n_jobs)
         kernel = kernel if self.view is None else kernel.on(self.view)
         return kernel if self.weight == 1 else kernel * self.weight
 
@@ -79,10 +96,28 @@ class Subtrees(Term):
             own |= {"gamma": None}  # which would normalise
         return self | own | fixed
 
+    @property
+    def sees_more_than_labels(self) -> bool:
+        return bool(self.parameters.get("bins"))
+
+    def cost(self, trees: Forest) -> float:
+        whole = self.parameters["epsilon"] != 0 and self.parameters["depth"] is None
+        return super().cost(trees) + (
+            work.of_states(KTESN(**self.parameters), trees) if whole else 0
+        )
+
     def _plain_kernel(self, label_vectors: Any) -> TreeKernel:
         # Only terms that are meant for vectors read the nodes' features, and only those take these.
         graded = self.parameters["epsilon"] != 0 and self.parameters.get("features", True)
         return KTESN(**self.parameters, label_vectors=label_vectors if graded else None)
+
+
+class Profiles(Term):
+    kind = ProfileKernel
+
+    def held_to(self, fixed: Parameters) -> Self:
+        """KTESN's depth means something else, but for 0, which ignores structure in both."""
+        return self | ({"depth": 0} if fixed.get("depth") == 0 else {})
 
 
 class Vectors(Term):
@@ -113,12 +148,12 @@ class Setting:
         terms = tuple(term.held_to(fixed) for term in self.terms)
         return Setting(terms, self.machine | _only(self.machine, fixed))
 
-    def kernel(self, label_vectors: Any) -> TreeKernel:
+    def kernel(self, label_vectors: Any, n_jobs: int | None) -> TreeKernel:
         def join(kernel: TreeKernel, term: Term) -> TreeKernel:
-            added = term.kernel(label_vectors)
+            added = term.kernel(label_vectors, n_jobs)
             return kernel * added if term.product else kernel + added
 
-        return reduce(join, self.terms[1:], self.terms[0].kernel(label_vectors))
+        return reduce(join, self.terms[1:], self.terms[0].kernel(label_vectors, n_jobs))
 
     def as_dict(self) -> Parameters:
         """As users see it in `best_params_`, and as model files hold it."""

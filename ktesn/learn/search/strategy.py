@@ -1,145 +1,133 @@
-"""Which settings to try. The search moves along one parameter at a time while that helps.
+"""Which stages to run, and how their results become one model and its control."""
 
-Exact matches are cheap, so they are tuned first. Graded matches are tuned only where they show
-promise, or where labels are vectors. Last, the best of each kind are added up.
-"""
+from dataclasses import dataclass, field
+from typing import Any
 
+from ktesn.formats import reading_of
+from ktesn.learn.search import stages
 from ktesn.learn.search.climbing import Climber, best_of
-from ktesn.learn.search.settings import DEFAULTS, OF_VECTORS, Parameters, Setting, Subtrees, Vectors
-from ktesn.learn.search.trials import LEAST_TREES, Trial
-from ktesn.trees.rounds import Rounds, View
+from ktesn.learn.search.settings import (
+    DEFAULTS,
+    OF_VECTORS,
+    Parameters,
+    Profiles,
+    Setting,
+    Subtrees,
+)
+from ktesn.learn.search.trials import Trial
+from ktesn.reservoir.label_vectors import look_up
+from ktesn.trees import Forest, views_of
 
 FLAT = {"depth": 0, "ordered": False, "parents": False}
 BAG = FLAT | {"epsilon": 0}
 EXACT = BAG | {"counts": "sqrt", "idf": False, "gamma": None, "normalize": True}
-SIZED = {"normalize": False, "counts": "all", "idf": False}
+BINNED = EXACT | {"depth": 2, "bins": (4, 12)}
+# Under the positive definite weight, graded matches need a radius within which all states lie.
 GRADED = EXACT | {"exponent": 1}
 STATES = GRADED | {"depth": None, "epsilon": 1, "n_units": 25, "max_degree": "typical"}
 NEAR = GRADED | {"epsilon": "auto", "n_units": 64, "sigma": 0.5}
 
-DEPTHS, DEEP = (0, 1, 2, 3, 4, 6, 9), 6
-GAMMAS = None, 0.5, 1, 2, 4
-SIGMAS = 1, 3, 10, 30
-EPSILONS = 0.3, 1, 2, 3
 MOST_PAIRED = 300  # classes for which a machine for each pair is tried
-# The cost of graded matches grows with the square of the number of distinct subtrees.
-FEW_SUBTREES, MANY_SUBTREES = 8_000, 40_000
+GRADED_WORK = 1.5  # times that of the exact stage
 
 
-def _gamma(climber: Climber, current: Trial) -> Trial:
-    best = climber.along(current, "gamma", 1)
-    return best if best is current else climber.walk(best, "gamma", GAMMAS)
+def has_numbers(forest: Forest) -> bool:
+    """JSON may quote its numbers, and a profile reads those too."""
+    reading = reading_of(forest)
+    is_json = reading is not None and reading.format in ("json", "jsonl") and reading.values
+    return bool(forest.measurements.present() or is_json)
 
 
-def _exact(climber: Climber, start: Setting) -> Trial:
-    task, best = climber.trials.task, climber.attempt(start)
-    shallow = climber.attempt(start | {"depth": 1})
-    if not task.classifies:
-        shallow = climber.settle(shallow)
-    elif len(task.sampler.counts) > 2:
-        shallow = climber.along(shallow, "multi_class", "ovr")
-    best = best_of(best, climber.walk(climber.along(shallow, "depth", 2, 3), "depth", DEPTHS[1:]))
-    # Order and depth may each be useless without the other, so they are also tried together.
-    depth = max(2, best.setting["depth"] or 0)
-    best = climber.choose(best, {"ordered": True, "depth": depth}, {"ordered": True, "depth": DEEP})
-    binary = climber.along(best, "counts", "binary")
-    counted = climber.along(best, "counts", "sqrt", "all") if binary is best else binary
-    best = _gamma(climber, climber.flip(climber.flip(counted, "idf"), "parents"))
-    if best is not counted or best.setting["ordered"]:  # those change which depth is best
-        best = climber.walk(best, "depth", DEPTHS)
-    return best
+def is_covered(forest: Forest, label_vectors: Any) -> bool:
+    labels = () if label_vectors is None else forest._used_labels()[0]
+    return any(look_up(label_vectors, label) is not None for label in labels)
 
 
-def _n_subtrees(climber: Climber) -> int:
-    return Rounds(climber.trials.evaluator.grams.trees, View(None, False, True)).bounds[-1]
+@dataclass
+class Search:
+    climber: Climber
+    seed: int
+    linear: bool  # whether the choice will be trained on features
+    found: list[Trial] = field(default_factory=list)  # the best of each kind of term
+    flat: list[Trial] = field(default_factory=list)  # the same without structure
 
+    def run(self) -> tuple[Trial, Trial]:
+        """The best setting, and the best that ignores structure."""
+        climber, task = self.climber, self.climber.trials.task
+        machine = climber.machine.start
+        if task.classifies and (self.linear or len(task.sampler.counts) > MOST_PAIRED):
+            machine = machine | {"multi_class": "ovr"}
+        for view, forest in views_of(task.forest).items():
+            self._view(view, forest, machine)
+        bag = self._summed(climber.holding(FLAT), self.flat)
+        best = self._summed(climber, self.found)
+        return best_of(best, bag) if self._is_allowed(bag) else best, bag
 
-def _within(climber: Climber, n_subtrees: int) -> Climber:
-    return climber.on(
-        max(LEAST_TREES, len(climber.trials.rows) * n_subtrees // _n_subtrees(climber))
-    )
+    @property
+    def _seeded(self) -> Parameters:
+        return {} if self.seed == DEFAULTS["random_state"] else {"random_state": self.seed}
 
+    def _is_allowed(self, trial: Trial) -> bool:
+        return trial.setting.held_to(self.climber.fixed) == trial.setting
 
-def _states(climber: Climber, exact: Trial, start: Setting, n_subtrees: int) -> list[Trial]:
-    """The paper's kernel at its best, and with a second sigma; nothing if it shows no promise."""
-    start = start | {"gamma": exact.setting["gamma"]}
-    screen = _within(climber, n_subtrees)
-    shots = [{"ordered": True, "sigma": 3}, {"ordered": True, "sigma": 10}, {"sigma": 10}]
-    rival = screen.attempt(exact.setting)
-    best = best_of(*(screen.attempt(start | shot) for shot in shots))
-    if not best_of(best, screen.add(rival, best.setting.terms[0])).clearly_beats(rival):
-        return []
-    best = screen.walk(screen.walk(best, "epsilon", EPSILONS), "sigma", SIGMAS)
-    best = climber.walk(climber.attempt(best.setting), "gamma", GAMMAS)
-    second = best.setting | {"sigma": 3 if best.setting["sigma"] >= 10 else 10}
-    return [best, climber.attempt(second)]
+    def _keep(self, climber: Climber, trial: Trial) -> None:
+        """With its control, which gets the options that helped it, so as not to flatter it."""
+        control = climber.holding(FLAT)
+        flat = control.settle(control.walk(control.attempt(trial.setting), "gamma", stages.GAMMAS))
+        self.flat.append(flat)
+        self.found.append(best_of(trial, flat) if self._is_allowed(flat) else trial)
 
+    def _view(self, view: str | None, forest: Forest, machine: Parameters) -> None:
+        climber, task, reading = self.climber, self.climber.trials.task, reading_of(forest)
+        if reading is not None and not reading.sibling_order and "ordered" not in climber.fixed:
+            climber = climber.holding({"ordered": False})
+        hashed = climber.holding({"gamma": None}) if self.linear else climber
+        has_vectors = forest.features is not None or is_covered(forest, task.label_vectors)
+        by_label = {"features": False} if has_vectors else {}
 
-def _near(climber: Climber, start: Setting) -> Trial:
-    """Graded matches between the vectors of labels, or between the features of nodes."""
-    small = _within(climber, MANY_SUBTREES)
-    best = best_of(*(small.attempt(start | {"depth": depth}) for depth in (0, 1, 2)))
-    if _n_subtrees(small) <= FEW_SUBTREES:
-        best = small.along(best, "epsilon", "10%", "50%", "100%")
-    return climber.attempt(_gamma(small, small.flip(best, "idf")).setting)
+        def setting(parameters: Parameters, machine: Parameters) -> Setting:
+            return Setting((Subtrees(parameters, view),), machine)
 
+        if has_numbers(forest) and climber.fixed.get("bins", True):
+            profile = stages.profile(
+                climber, Setting((Profiles({"gamma": 0.8} | self._seeded, view),), machine)
+            )
+            self._keep(climber, profile)
+            if forest.measurements.present() and "bins" in DEFAULTS:
+                binned = setting(BINNED | by_label, profile.setting.machine)
+                self._keep(hashed, stages.binned(hashed, binned))
 
-def _with_vectors(climber: Climber, best: Trial) -> Trial:
-    fixed = climber.fixed
-    if climber.trials.task.forest.vectors is None and not fixed.keys() & OF_VECTORS:
-        return best
-    kinds = ["rbf"] if fixed.get("vector_gamma") else ["rbf", "linear"]
-    kinds = [fixed["vector_kernel"]] if fixed.get("vector_kernel") else kinds
-    terms = (Vectors({"kind": kind, "normalize": True}) for kind in kinds)
-    combined = best_of(*(climber.add(best, term, 0.5) for term in terms))
-    return combined if any(map(fixed.get, OF_VECTORS)) else best_of(best, combined)
+        # A fixed radius makes even the first stage graded, and then it takes the vectors.
+        start = setting(
+            EXACT | (self._seeded if climber.fixed.get("epsilon") else by_label), machine
+        )
+        # Labels alone are tuned only where they come near what the numbers or the pair give.
+        rivals = [each for each in self.found if each.setting.terms[0].sees_more_than_labels]
+        exact = hashed.attempt(start | {"depth": 2}) if rivals else None
+        graded = climber.fixed.get("epsilon") != 0
+        if exact is None or not any(each.clearly_beats(exact) for each in rivals):
+            before = task.spent
+            exact = stages.exact(hashed, start)
+            bounded = climber._replace(limit=task.spent + GRADED_WORK * (task.spent - before))
+            self._keep(hashed, exact)
+            if graded and not self.linear:
+                patient = not exact.clearly_beats(hashed.attempt(start))
+                states = setting(STATES | by_label | self._seeded, exact.setting.machine)
+                self.found += stages.states(bounded, exact, states, patient)
+        else:
+            self._keep(hashed, exact)
+        if graded and has_vectors:
+            near = NEAR | self._seeded | {"counts": exact.setting["counts"]}
+            self._keep(climber, stages.near(climber, setting(near, exact.setting.machine)))
 
-
-def _summed(climber: Climber, trials: list[Trial]) -> Trial:
-    best, *others = sorted(trials, key=lambda trial: -trial.mean)
-    for other in others:
-        if other.setting.terms[0] != best.setting.terms[0]:
-            best = best_of(best, climber.add(best, other.setting.terms[0]))
-    return climber.settle(_with_vectors(climber, best))
-
-
-def search(climber: Climber, seed: int, linear: bool) -> tuple[Trial, Trial]:
-    """The best setting, and the best that ignores structure."""
-    task = climber.trials.task
-    near = task.forest.features is not None or task.label_vectors is not None
-    by_label = {"features": False} if near else {}
-    seeded = {} if seed == DEFAULTS["random_state"] else {"random_state": seed}
-    machine = climber.machine.start
-    if task.classifies and (linear or len(task.sampler.counts) > MOST_PAIRED):
-        machine = machine | {"multi_class": "ovr"}
-
-    def setting(parameters: Parameters, machine: Parameters) -> Setting:
-        return Setting((Subtrees(parameters),), machine)
-
-    # A fixed radius makes even the first stage graded, and then it takes the vectors.
-    start = setting(EXACT | (seeded if climber.fixed.get("epsilon") else by_label), machine)
-    hashed = climber._replace(fixed=climber.fixed | {"gamma": None}) if linear else climber
-    exact = _exact(hashed, start)
-    terms, rich = [exact], []
-    if not task.classifies:  # a target may well grow with the tree
-        sized = climber.settle(climber.attempt(exact.setting | SIZED))
-        if sized.mean > exact.mean:
-            terms = [best_of(sized, _exact(climber, start | SIZED))]
-    if climber.fixed.get("epsilon") != 0:
-        machine = exact.setting.machine
-        effort = FEW_SUBTREES if exact.clearly_beats(climber.attempt(start)) else MANY_SUBTREES
-        if not linear:
-            terms += _states(climber, exact, setting(STATES | by_label | seeded, machine), effort)
-        if near:
-            counts = {"counts": exact.setting["counts"]}
-            rich.append(_near(climber, setting(NEAR | seeded | counts, machine)))
-    control = climber._replace(fixed=climber.fixed | FLAT)
-    flat = [
-        control.settle(control.walk(control.attempt(each.setting), "gamma", GAMMAS))
-        for each in (terms[0], *rich)
-    ]
-    bag = _summed(control, flat)
-    if bag.setting.held_to(climber.fixed) != bag.setting:
-        return _summed(climber, terms + rich), bag
-    terms[0] = best_of(terms[0], flat[0])
-    return best_of(_summed(climber, terms + rich), bag), bag
+    def _summed(self, climber: Climber, trials: list[Trial]) -> Trial:
+        best, *others = sorted(trials, key=lambda trial: -trial.mean)
+        for other in others:
+            if other.setting.terms[0] != best.setting.terms[0]:
+                best = best_of(best, climber.add(best, other.setting.terms[0]))
+        views = views_of(climber.trials.task.forest)
+        with_vectors = {id(f.vectors): view for view, f in views.items() if f.vectors is not None}
+        asked = [*views][:1] if climber.fixed.keys() & OF_VECTORS else []
+        for view in with_vectors.values() or asked:
+            best = stages.with_vectors(climber, best, view)
+        return climber.settle(best)

@@ -11,15 +11,17 @@ from numpy.typing import NDArray
 from ktesn._utils.workers import Workers
 from ktesn.kernels import TreeKernel
 from ktesn.learn.readouts.base import OnGram
+from ktesn.learn.search import work
 from ktesn.learn.search.evaluator import Evaluator
 from ktesn.learn.search.sampling import Sampler
 from ktesn.learn.search.scoring import Scorer
 from ktesn.learn.search.settings import Parameters, Setting
 from ktesn.learn.targets import Folds
-from ktesn.trees import Forest
+from ktesn.trees import Forest, views_of
 
 KEPT_MATRICES = 4
 SAMPLE_TREES, SAMPLE_NODES = 20_000, 2**20
+GRADED_NODES = 2**17  # where nodes have vectors, all pairs of them are compared
 LEAST_TREES = 120  # a sample is not cut below this to save time
 
 
@@ -32,6 +34,10 @@ class Trial(NamedTuple):
         known = self.scores[~np.isnan(self.scores)]
         return float(known.mean()) if len(known) else -np.inf
 
+    @property
+    def was_scored(self) -> bool:
+        return self.mean > -np.inf
+
     def clearly_beats(self, other: "Trial") -> bool:
         """Whether the gain is twice its standard error over the folds."""
         gains = self.scores - other.scores
@@ -40,7 +46,7 @@ class Trial(NamedTuple):
         return bool(len(gains) and gains.mean() > 2 * error)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Task:
     """All the training data, and how a setting is judged on them."""
 
@@ -54,6 +60,10 @@ class Task:
     scorer: Scorer
     workers: Workers
     tick: Callable[[], Any]
+    spent: float = 0  # the work so far
+
+    def kernel(self, setting: Setting) -> TreeKernel:
+        return setting.kernel(self.label_vectors, self.workers.n_threads)
 
     def sample_size(self, most_distinct: int) -> int:
         """How many trees to search on. Repeated trees cost little, and large ones much."""
@@ -61,14 +71,18 @@ class Task:
         new = np.zeros(len(order), bool)
         new[np.unique(self.equal[order], return_index=True)[1]] = True
         by_trees = np.cumsum(new).searchsorted(most_distinct, "right")
-        by_nodes = np.cumsum(new * self.forest.sizes[order]).searchsorted(SAMPLE_NODES, "right")
-        return min(int(by_trees), max(int(by_nodes), 4 * LEAST_TREES))
+        views = views_of(self.forest).values()
+        graded = self.label_vectors is not None or any(f.features is not None for f in views)
+        most, least = (GRADED_NODES, LEAST_TREES) if graded else (SAMPLE_NODES, 4 * LEAST_TREES)
+        by_nodes = np.cumsum(new * self.forest.sizes[order]).searchsorted(most, "right")
+        return min(int(by_trees), max(int(by_nodes), least))
 
 
 class Trials:
     def __init__(self, task: Task, count: int) -> None:
         self.task, self.rows = task, task.sampler.take(count)
         self.done: dict[str, Trial] = {}
+        self._costs: dict[str, float] = {}  # of each plain matrix; 0 once it has been made
 
     @cached_property
     def evaluator(self) -> Evaluator:
@@ -79,17 +93,35 @@ class Trials:
             task.forest[self.rows], rows, folds, task.scorer, KEPT_MATRICES, task.workers
         )
 
-    def mean_diagonal(self, setting: Setting) -> float:
-        return self.evaluator.grams(setting.kernel(self.task.label_vectors)).diagonal().mean()
+    def trees(self, view: str | None) -> Forest:
+        """The sample's distinct trees."""
+        return views_of(self.evaluator.grams.trees)[view]
 
-    def run(self, setting: Setting, name: str, penalties: list[float]) -> list[Trial]:
-        """The setting with each value of its penalty."""
-        settings = [setting | {name: penalty} for penalty in penalties]
+    def mean_diagonal(self, setting: Setting) -> float:
+        return self.evaluator.grams(self.task.kernel(setting)).diagonal().mean()
+
+    def cost(self, setting: Setting) -> float:
+        """The work of trying it with one penalty."""
+        trees, n_folds = self.evaluator.grams.trees, len(self.evaluator.folds.splits)
+        total = work.TREE_PAIR * len(trees) ** 2 + work.FOLD * (1 + n_folds)
+        for term in setting.terms:
+            if term.plain not in self._costs:
+                self._costs[term.plain] = term.cost(views_of(trees).get(term.view, trees))
+            total += self._costs[term.plain]
+        return total
+
+    def run(self, setting: Setting, name: str, penalties: list[float], limit: float) -> list[Trial]:
+        """The setting with each value of its penalty, unless the work would pass the limit."""
+        task, settings = self.task, [setting | {name: penalty} for penalty in penalties]
         keys = [repr(sorted(each.as_dict().items())) for each in settings]
-        if new := [index for index, key in enumerate(keys) if key not in self.done]:
-            model = self.task.readout(setting.kernel(self.task.label_vectors), setting.machine)
+        new = [index for index, key in enumerate(keys) if key not in self.done]
+        if new and (spent := task.spent + self.cost(setting)) <= limit:
+            model = task.readout(task.kernel(setting), setting.machine)
             scores = self.evaluator.scores(model, [penalties[index] for index in new])
             for index, own in zip(new, scores, strict=True):
                 self.done[keys[index]] = Trial(settings[index], own)
-            self.task.tick()
-        return [self.done[key] for key in keys]
+            task.spent = spent
+            self._costs |= dict.fromkeys((term.plain for term in setting.terms), 0)
+            task.tick()
+        unscored = np.full(len(self.evaluator.folds.splits), np.nan)
+        return [self.done.get(k, Trial(s, unscored)) for k, s in zip(keys, settings, strict=True)]
