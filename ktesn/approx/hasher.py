@@ -26,13 +26,13 @@ class TreeHasher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstima
     """Hashed subtree counts: a sparse row for each tree, whose products are the kernel.
 
     They are exact unless two subtrees fall into one column. A row depends on its tree alone, and
-    on the fitted IDF, and a subtree keeps its column in every release.
+    on any fitted IDF and bins, and a subtree keeps its column in every release.
 
     Parameters
     ----------
     kernel : KTESN, optional
         One with ``epsilon=0`` and no `gamma`. By default
-        ``KTESN(depth=2, epsilon=0, counts="sqrt", normalize=True)``.
+        ``KTESN(depth=2, epsilon=0, counts="sqrt", bins=(4, 12), normalize=True)``.
     n_features : int, default=1048576
         The number of columns, below 2**31. More make collisions rarer, and a linear model larger.
 
@@ -52,7 +52,7 @@ class TreeHasher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstima
         return check_integer("n_features", self.n_features, most=MOST_COLUMNS)
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Count the IDF in X, if the kernel has one. Otherwise any one tree will do."""
+        """Take the IDF and the bins from X. For a kernel without them, any one tree will do."""
         width, forest = self._width(), training_forest(X)
         self.kernel_ = _without_trees(self._new_kernel(forest).fit(forest))
         self._n_features_out = width

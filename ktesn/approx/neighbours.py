@@ -138,9 +138,10 @@ def nearest(
     min_score : float, optional
         Leave out matches that score less.
     kernel : KTESN or a kernel of ktesn.baselines, optional
-        By default ``KTESN(depth=2, epsilon=0, counts="binary", idf=True, normalize=True)``. An
-        unfitted one is trained on `trees`. One that was fitted on this very Forest keeps it packed,
-        which makes repeated queries quick.
+        By default ``KTESN(depth=2, epsilon=0, counts="binary", idf=True, normalize=True)``, with
+        bins for any measurements and graded matches for any features. An unfitted one is trained
+        on `trees`. One that was fitted on this very Forest keeps it packed, which makes repeated
+        queries quick.
 
     Returns
     -------

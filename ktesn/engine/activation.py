@@ -26,7 +26,7 @@ class ActivationEngine(SubtreeEngine):
         radii: list[float],
     ) -> None:
         super().__init__(given, rarity)
-        self.reservoir, self.radii = reservoir, radii  # epsilon, for each round
+        self.reservoir, self.radii = reservoir, radii
         self.exponent = given._exponent(reservoir.n_units)
 
     def encode(self, rounds: Rounds) -> NDArray[np.float64]:

@@ -1,6 +1,7 @@
 """From KTESN's parameters to its engine, with all that comes from the training trees."""
 
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -8,6 +9,7 @@ from ktesn._utils.checks import LARGEST, SMALLEST, check_flag, check_integer, ch
 from ktesn._utils.parameters import values_of
 from ktesn._utils.stored import stored_array
 from ktesn.engine.activation import ActivationEngine
+from ktesn.engine.bins import BinnedEngine, checked_bins
 from ktesn.engine.parameters import KernelParameters
 from ktesn.engine.radius import automatic_radii, matching_share
 from ktesn.engine.rarity import Rarity
@@ -16,6 +18,7 @@ from ktesn.formats import as_forest
 from ktesn.reservoir import Reservoir, ReservoirParameters
 from ktesn.reservoir.isometric import IsometricReservoir, training_vectors
 from ktesn.trees import Forest
+from ktesn.trees.rounds import counted_keys
 
 LEAST_UNITS = 32  # for vectors, under epsilon=None; with 10, word vectors gain nothing
 
@@ -54,12 +57,13 @@ def _exact_engine(given: KernelParameters, rarity: Rarity | None) -> ExactEngine
     return ExactEngine(given, rarity)
 
 
-def build_engine(given: KernelParameters, training: Forest) -> SubtreeEngine:
+def _label_engine(given: KernelParameters, training: Forest) -> SubtreeEngine:
     view = view_of(given)
-    training = view.of(as_forest(training))
+    training = view.of(training._replace(measurements=None))
     given = _settled(given, training.features is not None or given.label_vectors is not None)
     epsilon = given_epsilon(given)
-    rarity = Rarity.count(training, view) if check_flag("idf", given.idf) else None
+    counted = partial(counted_keys, view=view)
+    rarity = Rarity.count(training, counted) if check_flag("idf", given.idf) else None
     if epsilon == 0:
         return _exact_engine(given, rarity)
     if epsilon is None and (vectors := training_vectors(training, given.label_vectors)).size:
@@ -74,8 +78,7 @@ def build_engine(given: KernelParameters, training: Forest) -> SubtreeEngine:
     return ActivationEngine(given, rarity, reservoir, [stretch * radius for radius in radii])
 
 
-def restore_engine(given: KernelParameters, learned: dict[str, Any]) -> SubtreeEngine:
-    """The engine from its `learned()`, which may have been edited and is checked."""
+def _stored_label_engine(given: KernelParameters, learned: dict[str, Any]) -> SubtreeEngine:
     given = _settled(given, "radii" in learned)
     epsilon, n_rounds = given_epsilon(given), _n_rounds(given)
     rarity = Rarity.restore(learned["rarity"]) if check_flag("idf", given.idf) else None
@@ -86,3 +89,18 @@ def restore_engine(given: KernelParameters, learned: dict[str, Any]) -> SubtreeE
         return ActivationEngine(given, rarity, reservoir, [epsilon] * n_rounds)
     radii = stored_array(learned, "radii", (n_rounds,), SMALLEST, LARGEST)
     return ActivationEngine(given, rarity, reservoir, radii.tolist())
+
+
+def build_engine(given: KernelParameters, training: Forest) -> SubtreeEngine | BinnedEngine:
+    training = as_forest(training)  # which refuses Examples
+    if not (checked_bins(given.bins) and len(training.measurements.numbers)):
+        return _label_engine(given, training)
+    return BinnedEngine.fit(given, _label_engine(BinnedEngine.of_parts(given), training), training)
+
+
+def restore_engine(given: KernelParameters, learned: Any) -> SubtreeEngine | BinnedEngine:
+    """The engine from its `learned()`, which may have been edited and is checked."""
+    if "bins" not in learned:
+        return _stored_label_engine(given, learned)
+    labels = _stored_label_engine(BinnedEngine.of_parts(given), learned)
+    return BinnedEngine.restore(given, labels, learned)

@@ -20,10 +20,7 @@ class Needs(NamedTuple):
     @classmethod
     def of(cls, training: Forest) -> Self:
         measured = training.measurements
-        trees = np.repeat(
-            np.arange(len(training)), np.diff(measured.nodes.searchsorted(training.offsets))
-        )
-        held = np.sort(trees * len(measured) + measured.columns)
+        held = np.sort(measured.owners(training.offsets) * len(measured) + measured.columns)
         columns = held[np.diff(held, prepend=-1) > 0] % max(1, len(measured))
         lacking = 1 - np.bincount(columns, minlength=len(measured)) / max(1, len(training))
         usual = np.flatnonzero(lacking < 0.5)

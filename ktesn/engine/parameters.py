@@ -10,7 +10,13 @@ from ktesn.reservoir.parameters import ReservoirParameters
 MAX_EXPONENT = 1e6
 
 # What stands in where no kernel is given: to learn, and to find similar trees.
-FOR_LEARNING: dict[str, Any] = {"depth": 2, "epsilon": None, "counts": "sqrt", "normalize": True}
+FOR_LEARNING: dict[str, Any] = {
+    "depth": 2,
+    "epsilon": None,
+    "counts": "sqrt",
+    "bins": (4, 12),
+    "normalize": True,
+}
 FOR_SEARCH: dict[str, Any] = FOR_LEARNING | {"counts": "binary", "idf": True}
 
 
@@ -82,6 +88,13 @@ class KernelParameters(BallParameters, ReservoirParameters):
         "all",
         '"all", "sqrt" or "binary"',
         "How a subtree that a tree holds n times counts: n times, sqrt(n) times or once.",
+    )
+    bins: Any = parameter(
+        None,
+        "int, several or None",
+        "Also compare the nodes' measurements, each cut into so many bins at the training trees' "
+        "quantiles. Several numbers, such as (4, 12), are averaged. Bins match exactly, whatever "
+        "epsilon is. Where the training trees have no measurements, it has no effect.",
     )
     gamma: float | None = parameter(
         None,

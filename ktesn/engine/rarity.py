@@ -1,5 +1,6 @@
 """Inverse document frequency: subtrees that few training trees hold count for more."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,7 +12,6 @@ from ktesn._utils.checks import check_integer
 from ktesn._utils.stored import stored_array
 from ktesn.trees import Forest
 from ktesn.trees.arrays import MAX_NODES
-from ktesn.trees.rounds import View, counted_keys
 
 BATCH_NODES = 2**20
 
@@ -23,10 +23,11 @@ class Rarity:
         self.table, self.holders, self.n_trees = table, holders, n_trees
 
     @classmethod
-    def count(cls, training: Forest, view: View) -> Self:
+    def count(cls, training: Forest, counted: Callable[[Forest], Any]) -> Self:
+        """`counted` gives the keys of some trees, and the sets of those that each holds."""
         table, found = KeyTable(), []
         for batch in training._batches(BATCH_NODES):
-            keys, (_, members, _) = counted_keys(training[batch], view)
+            keys, (_, members, _), *_ = counted(training[batch])
             found.append(table.add(keys)[members])
         holders = np.zeros(table.count, np.int32)
         for numbers in found:

@@ -50,12 +50,19 @@ class SubtreeEngine(Engine):
     """A subclass says what stands for a subtree, its code, and how sets of codes are compared."""
 
     has_subtrees = True
+    reservoir: Any = None
 
     def __init__(self, given: KernelParameters, rarity: Rarity | None) -> None:
         super().__init__(given.normalize, given.gamma)
         self.view, self.rarity = view_of(given), rarity
+        self.radii = [0.0] * (1 + (self.view.depth or 0))  # epsilon, for each round
         self.counts = check_choice("counts", given.counts, COUNTS)
         self.reads = frozenset({"features", "labelled"} if self.view.features else ())
+
+    @property
+    def labels(self) -> "SubtreeEngine":
+        """The part of a KTESN that reads no measurements."""
+        return self
 
     def groups(self, forest: Forest) -> NDArray[np.int32]:
         return forest._only(self.reads).groups(ordered=self.view.ordered)

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from ktesn._utils.checks import check_flag, check_number
 from ktesn._utils.parameters import documents
-from ktesn.engine import KernelParameters, build_engine
-from ktesn.engine.activation import ActivationEngine
+from ktesn.engine import Engine, KernelParameters, build_engine
 from ktesn.engine.advice import warn_of_idle_vectors
+from ktesn.engine.bins import BinnedEngine, checked_bins
 from ktesn.engine.family import restore_engine
 from ktesn.engine.subtrees import SubtreeEngine, view_of
 from ktesn.kernels.base import TreeKernel, draw_seed
@@ -38,9 +38,9 @@ class KTESN(KernelParameters, TreeKernel):
         The training trees.
     """
 
-    engine_: SubtreeEngine
+    engine_: SubtreeEngine | BinnedEngine
 
-    def _build(self, training: Forest) -> SubtreeEngine:
+    def _build(self, training: Forest) -> Engine:
         return build_engine(replace(self, random_state=draw_seed(self.random_state)), training)
 
     def _advise(self, training: Forest) -> None:
@@ -49,23 +49,25 @@ class KTESN(KernelParameters, TreeKernel):
     def _learned(self) -> dict[str, Any]:
         return self.engine_.learned()
 
-    def _rebuild(self, learned: dict[str, Any], trees: Forest) -> SubtreeEngine:
+    def _rebuild(self, learned: dict[str, Any], trees: Forest) -> Engine:
         return restore_engine(self, learned)
 
     def _from_plain(self, plain: Callable[[TreeKernel], Items]) -> Part:
         gamma = None if self.gamma is None else check_number("gamma", self.gamma)
         normalize = check_flag("normalize", self.normalize) or gamma is not None
-        return Part(plain(replace(self, normalize=False, gamma=None)), 1, normalize, gamma)
+        of_parts = normalize and bool(checked_bins(self.bins))  # which cannot be done afterwards
+        return Part(plain(replace(self, normalize=of_parts, gamma=None)), 1, normalize, gamma)
 
     def _shallower(self, trees: Forest) -> list[TreeKernel]:
-        return [replace(self, depth=depth) for depth in range(view_of(self).depth or 0)]
+        count = 0 if checked_bins(self.bins) else view_of(self).depth or 0
+        return [replace(self, depth=depth) for depth in range(count)]
 
     @property
     def reservoir_(self) -> Reservoir:
         """The reservoir, drawn at fit. With ``epsilon=0`` there is none."""
-        if not isinstance(self.engine_, ActivationEngine):
+        if (reservoir := self.engine_.labels.reservoir) is None:
             raise AttributeError("with epsilon=0 the kernel needs no reservoir")
-        return self.engine_.reservoir
+        return reservoir
 
     @property
     def max_degree_(self) -> int:
@@ -75,7 +77,5 @@ class KTESN(KernelParameters, TreeKernel):
     @property
     def epsilon_(self) -> float | NDArray[np.float64]:
         """Epsilon, resolved at fit. With a `depth` it is an array, with a value for each round."""
-        engine = self.engine_
-        n_rounds = 1 + (engine.view.depth or 0)
-        radii = engine.radii if isinstance(engine, ActivationEngine) else [0.0] * n_rounds
-        return radii[0] if engine.view.depth is None else np.array(radii)
+        engine = self.engine_.labels
+        return engine.radii[0] if engine.view.depth is None else np.array(engine.radii)

@@ -26,6 +26,8 @@ def kernel_or_default(
         kernel = KTESN(**default)
         if forest is not None and forest.features is None:
             kernel.epsilon = 0
+        if forest is not None and not forest.measurements:
+            kernel.bins = None
         return kernel
     if not isinstance(kernel, TreeKernel):
         raise ValueError(f"kernel must be KTESN(...) or one of ktesn.baselines, not {kernel!r}")

@@ -93,7 +93,7 @@ def count_keys(
     """Each tree's distinct keys in the rounds from the first given on, their counts, and offsets.
 
     These are the keys that `add_neighbours` leads to, with a round's tag. They are made straight
-    from the nodes, a tree at a time, so all the work stays in cache.
+    from the nodes, a tree at a time, so all the work stays in cache. A tree may have several roots.
     """
     cdef Py_ssize_t room = labels.shape[0] * (tags.shape[0] - first_round)
     results = np.empty((room, 2), np.uint64), np.empty(room), np.zeros(offsets.shape[0], np.int64)
@@ -122,10 +122,11 @@ def count_keys(
                 keys, last, start = last, keys, end
                 for node in range(1, size if round_ else 0):
                     parent = parents[root + node] - root
-                    totals[parent] = with_child(totals[parent], last[node], ordered)
+                    if parent >= 0:
+                        totals[parent] = with_child(totals[parent], last[node], ordered)
                 for node in range(size):
                     key = absorb(of_labels[labels[root + node]], totals[node].low, totals[node].high)
-                    if with_parents and round_ and node:
+                    if with_parents and round_ and parents[root + node] >= 0:
                         parent = parents[root + node] - root
                         key = absorb(key, last[parent].low, last[parent].high)
                     keys[node], totals[node] = key, Key(0, 0)

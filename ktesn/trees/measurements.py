@@ -94,6 +94,8 @@ class Measurements(Mapping[str, NDArray[np.float64]]):
     def only(self, names: Collection[str]) -> Measurements:
         """Without the other names."""
         chosen = np.array([name in names for name in self.names], bool)
+        if chosen.all():
+            return self
         kept = chosen[self.columns]
         columns = (np.cumsum(chosen) - 1)[self.columns[kept]]
         remaining = tuple(name for name in self.names if name in names)
@@ -101,7 +103,12 @@ class Measurements(Mapping[str, NDArray[np.float64]]):
 
     def present(self) -> list[str]:
         """The names that have a value somewhere."""
-        return [self.names[column] for column in np.unique(self.columns).tolist()]
+        return [self.names[column] for column in np.flatnonzero(np.bincount(self.columns)).tolist()]
+
+    def owners(self, offsets: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Each entry's tree, given the first node of each."""
+        counts = np.diff(self.nodes.searchsorted(offsets.astype(np.int32)))
+        return np.repeat(np.arange(len(counts), dtype=np.int64), counts)
 
     def entries(self, name: str) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
         """The nodes that have this measurement, ascending, and their values."""

@@ -121,7 +121,7 @@ class Rounds:
     def keys(self) -> NDArray[np.uint64]:
         """The same, but different in each round, since subtrees meet only within a round."""
         keys = self.shape_keys()
-        for span, tag in zip(self.spans, _tags(len(self)), strict=True):
+        for span, tag in zip(self.spans, round_tags(len(self)), strict=True):
             keys[span] ^= tag
         return keys
 
@@ -148,7 +148,7 @@ def groups_by_key(forest: Forest, view: View) -> NDArray[np.int32]:
     return share_rows(keys.view(np.uint32)).of_node
 
 
-def _tags(n_rounds: int) -> NDArray[np.uint64]:
+def round_tags(n_rounds: int) -> NDArray[np.uint64]:
     return np.arange(n_rounds, dtype=np.uint64) * np.uint64(ROUND_TAG)
 
 
@@ -159,7 +159,7 @@ def counted_keys(
     if view.depth is None:
         rounds = Rounds(forest, view)
         return rounds.keys, rounds.counts()
-    tags = _tags(view.depth + 1)
+    tags = round_tags(view.depth + 1)
     keys, counts, offsets = count_keys(
         *_keyed_nodes(view.of(forest)), tags, first_round, view.ordered, view.parents
     )

@@ -52,8 +52,18 @@ def share_numbers(numberings: Iterable[NDArray[Any]]) -> NDArray[np.int32]:
     return share_rows(np.column_stack([each.view(np.uint32) for each in numberings])).of_node
 
 
+def _differ_in_numbers(forest: Table) -> bool:
+    """Whether the sums of their values' bits tell all trees apart, as they mostly do."""
+    measured = forest.measurements
+    sums = np.cumsum(np.append(np.uint64(0), measured.numbers.view(np.uint64)))
+    sums = np.diff(sums[measured.nodes.searchsorted(forest.offsets.astype(np.int32))])
+    return bool(measured) and len(np.unique(sums)) == len(forest)
+
+
 def equal_trees(forest: Table, labels: Any, reads: Collection[str], ordered: bool) -> Any:
     """Number the trees by their shapes, these labels and the columns that are read."""
+    if "measurements" in reads and _differ_in_numbers(forest):
+        return np.arange(len(forest), dtype=np.int32)
     of_nodes: list[Any] = [labels]
     of_trees: list[Any] = []
     for name, column, values in forest._columns():
