@@ -13,7 +13,8 @@ from ktesn.baselines.markov import FLOOR, Floats, Model, Schedule, upward
 from ktesn.baselines.subtrees import LabelEngine, SharedForest
 from ktesn.baselines.topography import grid_points, radial_basis, train
 from ktesn.engine.parameters import resolve_exponent
-from ktesn.kernels.base import TreeKernel, draw_seed
+from ktesn.kernels import TreeKernel
+from ktesn.kernels.base import draw_seed
 from ktesn.pairsum import PointSets
 from ktesn.trees import Forest
 

@@ -14,7 +14,8 @@ from ktesn._utils.parameters import documents, parameter
 from ktesn._utils.stored import stored_array, stored_labels
 from ktesn.baselines.maps import StructureMap
 from ktesn.baselines.subtrees import LabelEngine, SharedForest
-from ktesn.kernels.base import TreeKernel, draw_seed
+from ktesn.kernels import TreeKernel
+from ktesn.kernels.base import draw_seed
 from ktesn.pairsum import Bags
 from ktesn.trees import Forest
 

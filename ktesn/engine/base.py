@@ -96,10 +96,6 @@ class Engine(ABC):
         if "features" in self.reads:
             check_same_input(forest, training.n_features)
 
-    @property
-    def reads_vectors(self) -> bool:
-        return "vectors" in self.reads
-
     def kept(self, trees: Any) -> Any:
         """All that a fitted kernel may keep of these trees: what it reads."""
         if self.views is not None:

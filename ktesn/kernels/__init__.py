@@ -1,6 +1,6 @@
 """Kernels as scikit-learn transformers."""
 
-from ktesn.kernels.base import TreeKernel
+from ktesn.kernels.algebra import TreeKernel
 from ktesn.kernels.ktesn import KTESN
 from ktesn.kernels.vectors import VectorKernel
 

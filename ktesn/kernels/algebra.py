@@ -1,18 +1,47 @@
-"""What ``k1 + k2``, ``k1 * k2``, ``0.5 * k`` and ``k.on(name)`` give."""
+"""Kernels, and what ``k1 + k2``, ``k1 * k2``, ``0.5 * k`` and ``k.on(name)`` give."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, ClassVar, Self
 
-from ktesn._utils.checks import check_flag, check_number
+from ktesn._utils.checks import check_flag, check_number, is_integer
 from ktesn.engine import Engine
 from ktesn.engine.algebra import CombinedEngine
 from ktesn.engine.views import ViewEngine
-from ktesn.kernels.base import TreeKernel
+from ktesn.kernels.base import KernelTransformer
 from ktesn.pairsum import Combined, Items, Part
 from ktesn.trees import Forest
+
+
+class TreeKernel(KernelTransformer):
+    """A kernel between trees, as a scikit-learn transformer.
+
+    A subclass is a dataclass of its parameters that builds an `Engine` from the training trees.
+    """
+
+    __array_ufunc__ = None  # so that a NumPy number times a kernel comes to __rmul__
+
+    def __add__(self, other: Any) -> "TreeKernel":
+        if isinstance(other, TreeKernel):
+            return KernelSum.of(self, other)
+        return self if is_integer(other) and other == 0 else NotImplemented  # 0 starts `sum`
+
+    def __mul__(self, other: Any) -> "TreeKernel":
+        if isinstance(other, TreeKernel):
+            return KernelProduct.of(self, other)
+        if not isinstance(other, Real):
+            return NotImplemented
+        weight = check_number("a kernel's weight", other, least=0)
+        return ScaledKernel(weight, self, n_jobs=self.n_jobs, progress=self.progress)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def on(self, name: str) -> "TreeKernel":
+        """The same kernel for `Examples`, of which it reads the view of this name."""
+        return ViewKernel(self, name, n_jobs=self.n_jobs, progress=self.progress)
 
 
 def _checked(kernel: Any) -> TreeKernel:

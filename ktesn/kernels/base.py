@@ -1,9 +1,8 @@
-"""The interface that every kernel of this package has."""
+"""What every kernel of this package does as a transformer."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from copy import copy
-from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from ktesn._utils.checks import check_number, is_integer
+from ktesn._utils.checks import is_integer
 from ktesn._utils.workers import Workers, check_jobs
 from ktesn.engine import CommonParameters, Engine, PackedOnce
 from ktesn.engine.functions import as_sides
@@ -51,7 +50,7 @@ def draw_seed(random_state: Any) -> Any:
     return int(check_random_state(random_state).randint(2**31 - 1))
 
 
-class TreeKernel(
+class KernelTransformer(
     CommonParameters,
     TakesTrees,
     ClassNamePrefixFeaturesOutMixin,
@@ -59,10 +58,7 @@ class TreeKernel(
     BaseEstimator,
     ABC,
 ):
-    """A kernel between trees, as a scikit-learn transformer.
-
-    A subclass is a dataclass of its parameters that builds an `Engine` from the training trees.
-    """
+    """All of a `TreeKernel` but its operators."""
 
     engine_: Engine
     trees_: Forest
@@ -111,11 +107,11 @@ class TreeKernel(
             )
         return self._build(training)
 
-    def _from_plain(self, plain: Callable[["TreeKernel"], Items]) -> Part:
+    def _from_plain(self, plain: Callable[[Any], Items]) -> Part:
         """This kernel as cheap steps on costly ones, whose matrices a search keeps."""
         return Part(plain(self))
 
-    def _shallower(self, trees: Forest) -> list["TreeKernel"]:
+    def _shallower(self, trees: Forest) -> list[Any]:
         """Where its rounds add up, the same kernel at each lesser depth."""
         return []
 
@@ -181,33 +177,6 @@ class TreeKernel(
             raise ValueError("the kernel lacks its trees")
         self._check_kind(trees)
         self._set_fitted(self._rebuild(state["learned"], trees), trees)
-
-    __array_ufunc__ = None  # so that a NumPy number times a kernel comes to __rmul__
-
-    def __add__(self, other: Any) -> "TreeKernel":
-        from ktesn.kernels.algebra import KernelSum
-
-        if isinstance(other, TreeKernel):
-            return KernelSum.of(self, other)
-        return self if is_integer(other) and other == 0 else NotImplemented  # 0 starts `sum`
-
-    def __mul__(self, other: Any) -> "TreeKernel":
-        from ktesn.kernels.algebra import KernelProduct, ScaledKernel
-
-        if isinstance(other, TreeKernel):
-            return KernelProduct.of(self, other)
-        if not isinstance(other, Real):
-            return NotImplemented
-        weight = check_number("a kernel's weight", other, least=0)
-        return ScaledKernel(weight, self, n_jobs=self.n_jobs, progress=self.progress)
-
-    __radd__, __rmul__ = __add__, __mul__
-
-    def on(self, name: str) -> "TreeKernel":
-        """The same kernel for `Examples`, of which it reads the view of this name."""
-        from ktesn.kernels.algebra import ViewKernel
-
-        return ViewKernel(self, name, n_jobs=self.n_jobs, progress=self.progress)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Take X as the training trees, the columns of every later `transform`."""

@@ -14,7 +14,8 @@ from ktesn.engine.advice import warn_of_idle_vectors
 from ktesn.engine.bins import BinnedEngine, checked_bins
 from ktesn.engine.family import restore_engine
 from ktesn.engine.subtrees import SubtreeEngine, view_of
-from ktesn.kernels.base import TreeKernel, draw_seed
+from ktesn.kernels.algebra import TreeKernel
+from ktesn.kernels.base import draw_seed
 from ktesn.pairsum import Items, Part
 from ktesn.reservoir import Reservoir
 from ktesn.trees import Forest

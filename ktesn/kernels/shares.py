@@ -10,7 +10,8 @@ from ktesn._utils.workers import Workers
 from ktesn.engine import Engine
 from ktesn.engine.base import Term, matrix_of
 from ktesn.engine.hashing import columns_of, tagged
-from ktesn.kernels.base import PRODUCT_ENTRIES, TreeKernel
+from ktesn.kernels.algebra import TreeKernel
+from ktesn.kernels.base import PRODUCT_ENTRIES
 from ktesn.pairsum import Side
 from ktesn.trees import Forest, views_of
 from ktesn.trees.rounds import Rounds

@@ -10,7 +10,7 @@ from ktesn._utils.checks import LARGEST, SMALLEST, check_choice, check_number
 from ktesn._utils.parameters import documents, parameter
 from ktesn._utils.stored import stored_array
 from ktesn.engine.vectors import VectorEngine, common_mean, shifted, spread_of, vectors_of
-from ktesn.kernels.base import TreeKernel
+from ktesn.kernels.algebra import TreeKernel
 from ktesn.trees import Forest
 
 

@@ -8,7 +8,8 @@ from sklearn.base import BaseEstimator, clone
 
 from ktesn.engine.parameters import FOR_LEARNING
 from ktesn.formats import Reading
-from ktesn.kernels.base import TakesTrees, TreeKernel
+from ktesn.kernels.algebra import TreeKernel
+from ktesn.kernels.base import TakesTrees
 from ktesn.kernels.ktesn import KTESN
 from ktesn.trees import Examples
 
@@ -17,8 +18,6 @@ def kernel_or_default(
     kernel: Any, forest: Any = None, default: dict[str, Any] = FOR_LEARNING
 ) -> TreeKernel:
     """The given kernel, or else the recommended one for these trees."""
-    if isinstance(forest, dict):
-        forest, default = None, forest
     if kernel is None and isinstance(forest, Examples):
         each = [kernel_or_default(None, forest[name], default).on(name) for name in forest.views]
         return reduce(add, each).set_params(normalize=True)
