@@ -11,7 +11,7 @@ C_CHECKS := $(patsubst csrc/check/%.c,check-c-%,$(wildcard csrc/check/*.c))
 .PHONY: demo test lint bench bench-scale results docs dist check-dist check-c check-cpus sanitize clean
 
 demo:
-	+$(READY)
+	+$(READY) $(VENV)/plot-extra
 	$(BIN)/ktesn demo
 
 test:
@@ -86,4 +86,8 @@ $(VENV)/installed: $(VENV)/created pyproject.toml
 
 $(VENV)/%-tools: $(VENV)/installed
 	$(INSTALL) --group $*
+	touch $@
+
+$(VENV)/%-extra: $(VENV)/installed
+	KTESN_PYTHON_ONLY=1 $(INSTALL) --no-build-isolation --editable ".[$*]"
 	touch $@

@@ -1,12 +1,10 @@
-"""What the package learns of the machine, and leaves to other processes."""
+"""What the package learns of the machine."""
 
 import joblib
-import numpy as np
 import pytest
 
-from ktesn._utils import memory, stoppable
+from ktesn._utils import memory
 from ktesn._utils.workers import count_threads
-from ktesn.reservoir.weights import recurrent_weights
 
 GB = 10**9
 VERSION_1 = "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"
@@ -22,7 +20,6 @@ def test_free_memory_in_a_nested_cgroup(tmp_path, monkeypatch, limited, line, mo
     group = f"sys/fs/cgroup/{mount}/{limited}"
     files = {
         "proc/self/cgroup": f"9:pids:/other\n{line}/slurm/job\n",
-        "proc/meminfo": "MemTotal: 64000000 kB\nMemAvailable: 60000000 kB\n",
         f"sys/fs/cgroup/{mount}/slurm/job/{limit}": "max\n",
         f"{group}/{limit}": f"{2 * GB}\n",
         f"{group}/{use}": f"{19 * GB // 10}\n",
@@ -40,10 +37,3 @@ def test_threads_are_counted_as_joblib_counts_cpus(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     monkeypatch.setattr(joblib, "cpu_count", lambda: 7)
     assert [count_threads(n) for n in (None, -1, -2, 3)] == [7, 7, 6, 3]
-
-
-def test_a_child_process_draws_the_same_reservoir_to_the_last_bit(monkeypatch):
-    expected = recurrent_weights(0, 200, 0.4, 1)
-    monkeypatch.setattr(stoppable, "QUICK_ROWS", 10)
-    monkeypatch.setattr(np.linalg._linalg, "_umath_linalg", None)  # so only a child can do it
-    assert np.array_equal(recurrent_weights(0, 200, 0.4, 1), expected)

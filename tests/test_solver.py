@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+from flushing import subnormals_flushed
 from hypothesis import given
 from hypothesis import strategies as st
 from reference import assert_ctrl_c_stops
@@ -13,8 +14,8 @@ from sklearn.svm import SVC
 
 from ktesn._utils.workers import Workers
 from ktesn.learn.svm import solver
-from ktesn.learn.svm.machines import judge
-from ktesn.learn.svm.problem import merge, training_parts
+from ktesn.learn.svm.machines import judge, native_gram
+from ktesn.learn.svm.problem import merge
 from ktesn.learn.svm.solver import Solver
 from ktesn.pairsum._points import INSTRUCTION_SETS
 
@@ -151,6 +152,39 @@ def test_threads_cache_and_layout_change_no_bit(pairwise, n_classes, monkeypatch
             assert np.array_equal(ours.intercepts, theirs.intercepts)
 
 
+@pytest.mark.usefixtures("every_instruction_set")
+@pytest.mark.parametrize("n", [30, 150])
+def test_single_precision_is_read_in_place(n):
+    points, y = overlapping(n, 3)
+    single, each = np.pad(rbf_kernel(points), (0, 5)).astype(np.float32)[:n, :n], np.arange(n)
+    assert native_gram(single, each, each) is single
+    ours, theirs = (
+        judge(train(gram, y, [10]), gram, each, each, Workers(1))[0].scores
+        for gram in (single, single.astype(float))
+    )
+    assert np.array_equal(ours, theirs)
+
+
+def test_a_quiet_solver_does_not_warn():
+    points, y = overlapping(50)
+    assert train(rbf_kernel(points), y, [1], max_iter=2, quiet=True)[0].iterations == 2
+
+
+@pytest.mark.usefixtures("every_instruction_set")
+@pytest.mark.parametrize("gamma", [0.5, 200])
+def test_flushed_subnormals_change_no_bit(gamma):
+    points, y = overlapping(150, 3)
+    gram, problem = rbf_kernel(points, gamma=gamma), problem_of(y)
+
+    def weights():
+        [[machines]] = Solver().train(gram, [problem], [10], Workers(1).inline())
+        return machines.weights.toarray()
+
+    expected = weights()
+    with subnormals_flushed():
+        assert np.array_equal(weights(), expected)
+
+
 def test_a_warm_start_saves_iterations():
     points, y = overlapping(200)
     gram = rbf_kernel(points)
@@ -169,8 +203,9 @@ def test_native_verdicts_are_those_of_the_values(pairwise, n_classes):
         with pytest.raises(IndexError):
             judge(sets, gram, rows + 1, np.arange(100), workers)
     for machines, verdict in zip(sets, verdicts, strict=True):
-        assert verdict.scores == pytest.approx(machines.by_class(values(gram[rows], machines)))
-        assert np.array_equal(verdict.predictions, machines.choose(values(gram[rows], machines)))
+        expected = machines.verdict(values(gram[rows], machines))
+        assert verdict.scores == pytest.approx(expected.scores)
+        assert np.array_equal(verdict.predictions, expected.predictions)
 
 
 @pytest.mark.parametrize("batch", [1, 2**22])
@@ -179,12 +214,12 @@ def test_folds_with_repeated_trees_and_an_absent_class(batch, monkeypatch):
     gram, rng = rbf_kernel(overlapping(50)[0]), np.random.RandomState(0)
     groups, y = rng.randint(50, size=120), np.append(0, rng.randint(1, 4, 119))
     splits = [(np.flatnonzero(np.arange(120) % 3 != k), np.arange(k, 120, 3)) for k in range(3)]
-    problems = training_parts(groups, y, np.ones(120), "balanced", splits)
-    tested = [groups[test] for _, test in splits]
+    problems = [merge(groups[known], y[known], np.ones(80), "balanced") for known, _ in splits]
     with Workers(2) as workers:
-        folds = list(Solver(tol=1e-8).validate(gram, problems, tested, [3], workers))
+        folds = list(Solver(tol=1e-8).train(gram, problems, [3], workers))
     assert folds[0][0].classes.tolist() == [1, 2, 3]
-    for (known, test), [verdict] in zip(splits, folds, strict=True):
+    for (known, test), problem, sets in zip(splits, problems, folds, strict=True):
+        [verdict] = judge(sets, gram, groups[test], problem.groups, Workers(1))
         svc = SVC(kernel="precomputed", C=3, tol=1e-8, class_weight="balanced")
         svc.fit(gram[np.ix_(groups[known], groups[known])], y[known])
         expected = svc.decision_function(gram[np.ix_(groups[test], groups[known])])

@@ -1,4 +1,4 @@
-/* The dense part of a product of sparse vectors: the entries that many vectors have. */
+/* The products of one block of sparse vectors, or bags, with another. */
 #ifndef KTESN_BAGS_H
 #define KTESN_BAGS_H
 
@@ -6,20 +6,31 @@
 
 #include "simd/simd.h"
 
-#define KTESN_STRETCH 64 /* the most columns whose sums stay in registers */
-
-/* Row r of `sums` becomes the sum of factors[i] times the row of `dense` that starts at
- * places[i], for offsets[r] <= i < offsets[r + 1]. Both have `width` columns, a multiple of
- * KTESN_STRETCH. The result has the same bits with every instruction set. */
+/* The column bags that hold a key: owners[i] with values[i], for start <= i < end. If end < 0, many
+ * do, and `start` is where their values begin in `dense`, with one for each column. */
 typedef struct {
-    const double *dense;
-    int64_t width, n_rows;
-    const int64_t *offsets, *places;
-    const double *factors;
-    double *sums;
-    int64_t stride; /* between the rows of sums */
+    int64_t start, end;
+} ktesn_holders;
+
+/* Row r holds the key members[i] with factors[i], for offsets[r] <= i < offsets[r + 1]. The untyped
+ * arrays have the precision of the variant. */
+typedef struct {
+    int64_t n_rows;
+    const int64_t *offsets;
+    const int32_t *members;
+    const void *factors;
+    const ktesn_holders *holders; /* of each of those keys */
+    const int32_t *owners;
+    const void *values, *dense;
+    int64_t width; /* of the rows of `dense` and `sums`: a multiple of KTESN_STRETCH */
+    void *sums;
+    int64_t stride;
+    int upper; /* whether only the triangle on and above the diagonal is wanted */
+    const volatile int32_t *stop; /* another thread sets this to abandon the product */
 } ktesn_product;
 
-KTESN_DISPATCHED(void, ktesn_multiply, (const ktesn_product *product))
+/* Sets the sums, to the same bits with every instruction set. Returns 0, or -1 when out of memory.
+ */
+KTESN_DISPATCHED_TWICE(int, ktesn_multiply, (const ktesn_product *product))
 
 #endif

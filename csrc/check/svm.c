@@ -46,7 +46,7 @@ static int is_right(const char *instruction_set) {
     for (int c = 0; c < COSTS; c++)
         sets[c] = (ktesn_machines){PAIRS, offsets[c], examples[c], weights[c], intercepts[c]};
 
-    const ktesn_gram gram = {(double *)matrix, EXAMPLES, EXAMPLES, each};
+    const ktesn_gram gram = {matrix, 0, EXAMPLES, EXAMPLES, each};
     const ktesn_training training = {
         gram, ones,   ones,  classes, each,  starts, (const int32_t *)sides, COSTS, costs,
         1e-6, 100000, cache, 3 * 64,      &stop, sets,   iterations,             gaps};

@@ -8,6 +8,8 @@
 
 #include "codes.h"
 #include "points.h"
+#include "simd/lines.h"
+#include "simd/loops.h"
 
 #define PANEL KTESN_PANEL
 #define AXES KTESN_AXES
@@ -32,11 +34,16 @@ struct ktesn_block {
      * bounding box, all in panel layout. No rough point is further than `blur` from its own.
      * A block for KTESN_CODES has codes instead. */
     float *rough, *low, *high;
-    double blur;
+    double blur, extent; /* the latter is the largest size of a coordinate */
     coded_points coded;
     /* Point p is in set owners[i] with weights[i], for starts[p] <= i < starts[p + 1]. */
     int32_t *starts, *owners;
     double *weights;
+    /* For single precision. A set sums KTESN_SHORT_SUM members in its own slot and as many in each
+     * of its spare ones. Without spare slots, `slots` is `owners`. */
+    float *rough_weights;
+    int32_t *slots, *homes; /* of each member; the set of each spare slot */
+    int64_t n_spare, longest;
     cell_list cells; /* cells.starts is NULL where there is none */
 };
 
@@ -50,11 +57,26 @@ static inline int64_t row_pitch(int64_t dims) { return (dims + 7) & -8; }
 
 static inline int64_t whole_panels(int64_t count) { return (count + PANEL - 1) & -PANEL; }
 
+static inline int64_t first_spare(const ktesn_block *block) { return whole_panels(block->n_sets); }
+
 /* Clamping keeps the order of coordinates, so it puts no near pair into far cells. */
 #define CELL_LIMIT 1048576.0
 static inline uint64_t cell_index(double sides) {
     sides = sides < -CELL_LIMIT ? -CELL_LIMIT : sides > CELL_LIMIT ? CELL_LIMIT : sides;
     return (uint64_t)(int64_t)(sides + CELL_LIMIT);
+}
+
+/* A panel's coordinates on the axes of a cell list, in sides of a cell. */
+static inline void project(const cell_list *cells, const double *restrict panel, int64_t dims,
+                           double *restrict along) {
+    for (int axis = 0; axis < AXES; axis++) {
+        double sums[PANEL] = {0};
+        for (int64_t d = 0; d < dims; d++) {
+            const double centre = cells->centre[d], weight = cells->axes[axis * dims + d];
+            ACROSS(lane, PANEL) sums[lane] += (panel[d * PANEL + lane] - centre) * weight;
+        }
+        ACROSS(lane, PANEL) along[axis * PANEL + lane] = sums[lane] * cells->per_side;
+    }
 }
 
 /* A cell's hash is the sum of its indices times these, so that a neighbour's is one add away. */
@@ -69,18 +91,5 @@ int ktesn_build_cells(ktesn_block *block, const double *axes, const double *low,
  * within a small box if `boxed`, and else within a small ball. */
 int ktesn_order_points(const double *points, int64_t dims, int32_t *order, int64_t count,
                        int boxed);
-
-/* Room for `count` doubles, starting on a cache line. C11's aligned_alloc is missing on Windows. */
-static inline void *new_lines(int64_t count) {
-    char *raw = malloc((size_t)count * sizeof(double) + 64);
-    if (!raw) return NULL;
-    char *line = raw + (64 - (uintptr_t)raw % 64);
-    line[-1] = (char)(line - raw);
-    return line;
-}
-
-static inline void free_lines(void *lines) {
-    if (lines) free((char *)lines - ((char *)lines)[-1]);
-}
 
 #endif

@@ -21,21 +21,15 @@ static void choose_grid(cell_list *cells, int64_t dims, double epsilon, const do
     cells->reach = reach / side;
 }
 
-static void hash_panel(const cell_list *cells, const double *panel, int64_t dims,
-                       uint32_t buckets[PANEL]) {
-    uint64_t hashes[PANEL] = {0};
-    for (int axis = 0; axis < AXES; axis++) {
-        double along[PANEL] = {0};
-        for (int64_t d = 0; d < dims; d++) {
-            const double centre = cells->centre[d], weight = cells->axes[axis * dims + d];
-            for (int lane = 0; lane < PANEL; lane++)
-                along[lane] += (panel[d * PANEL + lane] - centre) * weight;
-        }
-        for (int lane = 0; lane < PANEL; lane++)
-            hashes[lane] += cell_index(along[lane] * cells->per_side) * CELL_STEPS[axis];
+CLONED static void hash_panel(const cell_list *cells, const double *panel, int64_t dims,
+                              uint32_t buckets[PANEL]) {
+    double along[AXES * PANEL];
+    project(cells, panel, dims, along);
+    for (int lane = 0; lane < PANEL; lane++) {
+        uint64_t hash = 0;
+        EACH(axis, AXES) hash += cell_index(along[axis * PANEL + lane]) * CELL_STEPS[axis];
+        buckets[lane] = (uint32_t)(hash >> cells->shift);
     }
-    for (int lane = 0; lane < PANEL; lane++)
-        buckets[lane] = (uint32_t)(hashes[lane] >> cells->shift);
 }
 
 int ktesn_build_cells(ktesn_block *block, const double *axes, const double *low,

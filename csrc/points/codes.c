@@ -18,7 +18,7 @@ static inline double clamped(double steps) {
 static int allocate(codes *c, int64_t dims, int64_t n_panels, double step) {
     *c = (codes){.n_words = (dims + WORD - 1) / WORD, .step = step};
     const int64_t n_words = c->n_words * n_panels * PANEL;
-    c->words = new_lines((n_words + n_panels * PANEL) / 2);
+    c->words = new_lines(n_words + n_panels * PANEL, sizeof(uint32_t));
     if (!c->words) return -1;
     c->halves = (int32_t *)c->words + n_words;
     return 0;
@@ -71,7 +71,7 @@ CLONED static void project_on_axes(const ktesn_grid *grid, const double *restric
 
 static double *copy_as_rows(const ktesn_block *block) {
     const int64_t dims = block->dims, pitch = row_pitch(dims), n_places = block->n_panels * PANEL;
-    double *rows = new_lines(n_places * pitch);
+    double *rows = new_lines(n_places * pitch, sizeof(double));
     for (int64_t place = 0; rows && place < n_places; place++)
         for (int64_t d = 0; d < pitch; d++)
             rows[place * pitch + d] =
@@ -87,7 +87,7 @@ int ktesn_code_points(coded_points *coded, const ktesn_grid *grid, const ktesn_b
     if (allocate(&coded->full, dims, n_panels, grid->step) ||
         allocate(&coded->sketch, grid->n_axes, n_panels, grid->sketch_step))
         return -1;
-    double *steps = new_lines((dims + grid->n_axes) * PANEL);
+    double *steps = new_lines((dims + grid->n_axes) * PANEL, sizeof(double));
     if (!steps) return -1;
     double *sketched = steps + dims * PANEL;
 

@@ -130,22 +130,6 @@ TARGET static int64_t sieve(const workspace *w, int64_t panel, int64_t count) {
     return kept;
 }
 
-/* A panel's coordinates on the axes of a cell list, in sides of a cell. */
-TARGET static inline void project(const cell_list *cells, const double *panel, int64_t dims,
-                                  double along[AXES * PANEL]) {
-    EACH(v, VECTORS) {
-        lanes sums[AXES];
-        EACH(axis, AXES) sums[axis] = splat(0.0);
-        for (int64_t d = 0; d < dims; d++) {
-            lanes offset = sub(load(panel + d * PANEL + v * WIDTH), splat(cells->centre[d]));
-            EACH(axis, AXES)
-                sums[axis] = mul_add(offset, splat(cells->axes[axis * dims + d]), sums[axis]);
-        }
-        EACH(axis, AXES)
-            store(along + axis * PANEL + v * WIDTH, mul(sums[axis], splat(cells->per_side)));
-    }
-}
-
 /* The hashes of the cells that one lane's ball meets. Returns how many. */
 static inline int cells_around(const cell_list *cells, const double *along,
                                uint64_t hashes[1 << AXES]) {

@@ -10,6 +10,9 @@
 #define WORTH_ORDERING 64
 #define MANY_SETS 32
 #define ROUGH_LIMIT 1e12
+/* Past these, a block is left to double precision. */
+#define MOST_SPARE 2048
+#define LONGEST_SINGLE (64 * KTESN_SHORT_SUM)
 
 /* An open hash table from a point of the sets to its place in the block. */
 typedef struct {
@@ -54,23 +57,43 @@ static int sort_by_sets(const place_table *table, int32_t *order, int64_t count)
     return 0;
 }
 
+static int allocate_owners(ktesn_block *block, const int64_t *offsets) {
+    for (int64_t set = 0; set < block->n_sets; set++) {
+        const int64_t length = offsets[set + 1] - offsets[set];
+        if (length > block->longest) block->longest = length;
+        block->n_spare += (length - 1) / KTESN_SHORT_SUM;
+    }
+    if (block->n_spare > MOST_SPARE || block->longest > LONGEST_SINGLE) block->n_spare = 0;
+    const size_t n_members = (size_t)(offsets[block->n_sets] - offsets[0]) + 1;
+    const size_t n_spare = (size_t)block->n_spare;
+    block->starts = calloc((size_t)block->n_panels * PANEL + 2, sizeof(int32_t));
+    block->owners = malloc(((n_spare ? 2 : 1) * n_members + n_spare) * sizeof(int32_t));
+    block->weights = malloc(n_members * (sizeof(double) + sizeof(float)));
+    if (!block->starts || !block->owners || !block->weights) return -1;
+    block->slots = block->owners + (n_spare ? n_members : 0);
+    block->homes = block->slots + n_members;
+    block->rough_weights = (float *)(block->weights + n_members);
+    return 0;
+}
+
 /* Transposes the sets' memberships by a counting sort. */
 static int list_owners(ktesn_block *block, const ktesn_sets *sets, const place_table *table) {
     const int64_t *offsets = sets->offsets, n_places = block->n_panels * PANEL;
-    const int64_t n_members = offsets[sets->n_sets] - offsets[0];
-    int32_t *starts = block->starts = calloc((size_t)n_places + 2, sizeof(int32_t));
-    block->owners = malloc((size_t)(n_members + 1) * sizeof(int32_t));
-    block->weights = malloc((size_t)(n_members + 1) * sizeof(double));
-    if (!starts || !block->owners || !block->weights) return -1;
-
+    if (allocate_owners(block, offsets)) return -1;
+    int32_t *starts = block->starts, n_used = 0;
     for (int64_t i = offsets[0]; i < offsets[sets->n_sets]; i++)
         starts[find(table, sets->members[i])->place + 2]++;
     for (int64_t place = 0; place < n_places; place++) starts[place + 2] += starts[place + 1];
     for (int32_t set = 0; set < sets->n_sets; set++) {
+        int32_t slot = set;
         for (int64_t i = offsets[set]; i < offsets[set + 1]; i++) {
+            if (block->n_spare && i > offsets[set] && (i - offsets[set]) % KTESN_SHORT_SUM == 0) {
+                slot = (int32_t)first_spare(block) + n_used;
+                block->homes[n_used++] = set;
+            }
             int32_t at = starts[find(table, sets->members[i])->place + 1]++;
-            block->owners[at] = set;
-            block->weights[at] = sets->weights[i];
+            block->owners[at] = set, block->slots[at] = slot;
+            block->rough_weights[at] = (float)(block->weights[at] = sets->weights[i]);
         }
     }
     return 0;
@@ -98,7 +121,7 @@ static inline float roughly(double value) {
 
 static int fill_panels(ktesn_block *block, const ktesn_sets *sets, const int32_t *order) {
     const int64_t dims = block->dims, n_places = block->n_panels * PANEL;
-    if (!(block->points = new_lines(n_places * dims))) return -1;
+    if (!(block->points = new_lines(n_places * dims, sizeof(double)))) return -1;
     for (int64_t place = 0; place < n_places; place++) {
         const double *restrict from = sets->points + order[place] * dims;
         double *restrict to = block->points + in_panels(place, dims);
@@ -109,12 +132,20 @@ static int fill_panels(ktesn_block *block, const ktesn_sets *sets, const int32_t
 
 static int fill_rows(ktesn_block *block, const ktesn_sets *sets, const int32_t *order) {
     const int64_t dims = block->dims, pitch = row_pitch(dims), n_places = block->n_panels * PANEL;
-    if (!(block->points = new_lines(n_places * pitch))) return -1;
+    if (!(block->points = new_lines(n_places * pitch, sizeof(double)))) return -1;
     for (int64_t place = 0; place < n_places; place++) {
         double *row = block->points + place * pitch;
         memcpy(row, sets->points + order[place] * dims, (size_t)dims * sizeof(double));
         for (int64_t d = dims; d < pitch; d++) row[d] = 0;
     }
+    double sizes[8] = {0};
+    for (int64_t at = 0; at < n_places * pitch; at += 8) {
+        ACROSS(i, 8) {
+            const double size = fabs(block->points[at + i]);
+            sizes[i] = size > sizes[i] ? size : sizes[i];
+        }
+    }
+    for (int i = 0; i < 8; i++) block->extent = fmax(block->extent, sizes[i]);
     return 0;
 }
 
@@ -123,7 +154,7 @@ CLONED static int fill_boxes(ktesn_block *block, const ktesn_sets *sets, const i
                              const double *axes) {
     const int64_t dims = block->dims, n_places = block->n_panels * PANEL;
     const int64_t n_boxes = whole_panels(block->n_panels);
-    if (!(block->rough = new_lines((n_places / 2 + n_boxes + 2) * dims))) return -1;
+    if (!(block->rough = new_lines((n_places + 2 * n_boxes + 4) * dims, sizeof(float)))) return -1;
     block->low = block->rough + n_places * dims;
     block->high = block->low + n_boxes * dims;
     double *low = (double *)(block->high + n_boxes * dims), *high = low + dims;
@@ -141,7 +172,10 @@ CLONED static int fill_boxes(ktesn_block *block, const ktesn_sets *sets, const i
 
     double norm = 0;
     bound(sets, order, block->n_points, low, high);
-    for (int64_t d = 0; d < dims; d++) norm += fmax(low[d] * low[d], high[d] * high[d]);
+    for (int64_t d = 0; d < dims; d++) {
+        norm += fmax(low[d] * low[d], high[d] * high[d]);
+        block->extent = fmax(block->extent, fmax(-low[d], high[d]));
+    }
     block->blur = sqrt(norm) * FLT_EPSILON + 1 / ROUGH_LIMIT;
     return axes ? ktesn_build_cells(block, axes, low, high) : 0;
 }
@@ -201,3 +235,16 @@ void ktesn_free(ktesn_block *block) {
 }
 
 int64_t ktesn_count_points(const ktesn_block *block) { return block->n_points; }
+
+int64_t ktesn_count_slots(const ktesn_block *block) {
+    return block->n_spare ? first_spare(block) + block->n_spare : block->n_sets;
+}
+
+/* Rounding the coordinates moves a distance by up to some 2e-8 of the points' length, and a weight
+ * by the exponent times that. A fractional power is steep without bound near epsilon. */
+int ktesn_fits_single(const ktesn_block *block, double exponent) {
+    const double length = fmax(sqrt((double)block->dims), 3) * (block->extent + block->epsilon);
+    return exponent == floor(exponent) && exponent * length <= 400 * block->epsilon &&
+           block->epsilon > 1e-9 && block->epsilon < 1e9 &&
+           (block->n_spare || block->longest <= KTESN_SHORT_SUM);
+}

@@ -53,17 +53,24 @@ typedef struct {
     const ktesn_block *rows, *columns;
     double exponent; /* a pair weighs epsilon * (1 - distance / epsilon) ^ exponent */
     int64_t strip, n_strips;
-    double *sums;
-    int64_t stride;               /* at least the column sets, if several rounded up to 8 */
+    /* In the precision of the variant. Single precision needs ktesn_count_slots(rows) rows, with
+     * zeros past those of the sets. */
+    void *sums;
+    int64_t stride; /* at least the column sets, if several rounded up to KTESN_STRETCH */
     const volatile int32_t *stop; /* another thread sets this to abandon the tile */
 } ktesn_tile;
 
 /* Returns 0, or -1 when out of memory. */
-KTESN_DISPATCHED(int, ktesn_sum, (const ktesn_tile *tile))
+KTESN_DISPATCHED_TWICE(int, ktesn_sum, (const ktesn_tile *tile))
+
+/* Whether single precision weighs the block's points to within 1e-5 of epsilon, and sums them as
+ * well. If it does for both blocks, it does for their tile. */
+int ktesn_fits_single(const ktesn_block *block, double exponent);
 
 /* Returns NULL when out of memory. */
 ktesn_block *ktesn_pack(const ktesn_sets *sets, const ktesn_plan *plan);
 void ktesn_free(ktesn_block *block);
 int64_t ktesn_count_points(const ktesn_block *block);
+int64_t ktesn_count_slots(const ktesn_block *block);
 
 #endif

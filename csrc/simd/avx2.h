@@ -3,34 +3,63 @@
 #include <immintrin.h>
 #include <stdint.h>
 
+#include "loops.h"
+#include "real.h"
+
 #define TARGET __attribute__((target("avx2,fma")))
-#define VARIANT(name) name##_avx2
+#define VARIANT(name) NAMED(name, avx2)
 #define REGISTERS 16
+
+#ifdef SINGLE
+#define WIDTH 8
+#define OP(name) _mm256_##name##_ps
+typedef __m256 lanes;
+#else
 #define WIDTH 4
-
+#define OP(name) _mm256_##name##_pd
 typedef __m256d lanes;
+#endif
 
-#define load _mm256_loadu_pd
-#define store _mm256_storeu_pd
-#define splat _mm256_set1_pd
-#define add _mm256_add_pd
-#define sub _mm256_sub_pd
-#define mul _mm256_mul_pd
-#define mul_add _mm256_fmadd_pd
-#define root _mm256_sqrt_pd
-#define larger _mm256_max_pd
-#define less(a, b) ((unsigned)_mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LT_OQ)))
+#define load OP(loadu)
+#define store OP(storeu)
+#define stream OP(stream)
+#define end_streaming _mm_sfence
+#define splat OP(set1)
+#define add OP(add)
+#define sub OP(sub)
+#define mul OP(mul)
+#define mul_add OP(fmadd)
+#define root OP(sqrt)
+#define larger OP(max)
+#define less(a, b) ((unsigned)OP(movemask)(OP(cmp)(a, b, _CMP_LT_OQ)))
 
 TARGET static inline void transpose(lanes square[WIDTH]) {
     lanes pairs[WIDTH];
-    for (int i = 0; i < 2; i++) {
+#ifdef SINGLE
+    lanes quads[WIDTH];
+    EACH(i, 4) {
+        pairs[2 * i] = _mm256_unpacklo_ps(square[2 * i], square[2 * i + 1]);
+        pairs[2 * i + 1] = _mm256_unpackhi_ps(square[2 * i], square[2 * i + 1]);
+    }
+    EACH(i, 4) {
+        const int first = i / 2 * 4 + i % 2;
+        quads[2 * i] = _mm256_shuffle_ps(pairs[first], pairs[first + 2], 0x44);
+        quads[2 * i + 1] = _mm256_shuffle_ps(pairs[first], pairs[first + 2], 0xEE);
+    }
+    EACH(i, 4) {
+        square[i] = _mm256_permute2f128_ps(quads[i], quads[i + 4], 0x20);
+        square[i + 4] = _mm256_permute2f128_ps(quads[i], quads[i + 4], 0x31);
+    }
+#else
+    EACH(i, 2) {
         pairs[i] = _mm256_unpacklo_pd(square[2 * i], square[2 * i + 1]);
         pairs[i + 2] = _mm256_unpackhi_pd(square[2 * i], square[2 * i + 1]);
     }
-    for (int i = 0; i < 2; i++) {
+    EACH(i, 2) {
         square[i] = _mm256_permute2f128_pd(pairs[2 * i], pairs[2 * i + 1], 0x20);
         square[i + 2] = _mm256_permute2f128_pd(pairs[2 * i], pairs[2 * i + 1], 0x31);
     }
+#endif
 }
 
 #define ROUGH_WIDTH 8

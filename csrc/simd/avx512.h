@@ -3,39 +3,46 @@
 #include <immintrin.h>
 #include <stdint.h>
 
+#include "loops.h"
+#include "real.h"
+
 #define TARGET __attribute__((target("avx512f")))
-#define VARIANT(name) name##_avx512
+#define VARIANT(name) NAMED(name, avx512)
 #define REGISTERS 32
+
+#ifdef SINGLE
+#define WIDTH 16
+#define OP(name) _mm512_##name##_ps
+typedef __m512 lanes;
+#else
 #define WIDTH 8
-
+#define OP(name) _mm512_##name##_pd
 typedef __m512d lanes;
+#endif
 
-#define load _mm512_loadu_pd
-#define store _mm512_storeu_pd
-#define splat _mm512_set1_pd
-#define add _mm512_add_pd
-#define sub _mm512_sub_pd
-#define mul _mm512_mul_pd
-#define mul_add _mm512_fmadd_pd
-#define root _mm512_sqrt_pd
-#define larger _mm512_max_pd
+#define load OP(loadu)
+#define store OP(storeu)
+#define stream OP(stream)
+#define end_streaming _mm_sfence
+#define splat OP(set1)
+#define add OP(add)
+#define sub OP(sub)
+#define mul OP(mul)
+#define mul_add OP(fmadd)
+#define root OP(sqrt)
+#define larger OP(max)
+#ifdef SINGLE
+#define less(a, b) ((unsigned)_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ))
+#define FIRST_HALVES _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23)
+#define LAST_HALVES _mm512_add_epi32(FIRST_HALVES, _mm512_set1_epi32(8))
+#else
 #define less(a, b) ((unsigned)_mm512_cmp_pd_mask(a, b, _CMP_LT_OQ))
-
-TARGET static inline void transpose(lanes square[WIDTH]) {
-    lanes pairs[WIDTH], quads[WIDTH];
-    for (int i = 0; i < 4; i++) {
-        pairs[i] = _mm512_unpacklo_pd(square[2 * i], square[2 * i + 1]);
-        pairs[i + 4] = _mm512_unpackhi_pd(square[2 * i], square[2 * i + 1]);
-    }
-    for (int i = 0; i < 4; i++) {
-        quads[i] = _mm512_shuffle_f64x2(pairs[2 * i], pairs[2 * i + 1], 0x88);
-        quads[i + 4] = _mm512_shuffle_f64x2(pairs[2 * i], pairs[2 * i + 1], 0xDD);
-    }
-    for (int i = 0; i < 4; i++) {
-        square[i] = _mm512_shuffle_f64x2(quads[2 * i], quads[2 * i + 1], 0x88);
-        square[i + 4] = _mm512_shuffle_f64x2(quads[2 * i], quads[2 * i + 1], 0xDD);
-    }
-}
+#define FIRST_HALVES _mm512_setr_epi64(0, 8, 1, 9, 2, 10, 3, 11)
+#define LAST_HALVES _mm512_add_epi64(FIRST_HALVES, _mm512_set1_epi64(4))
+#endif
+#define zip_first(a, b) OP(permutex2var)(a, FIRST_HALVES, b)
+#define zip_last(a, b) OP(permutex2var)(a, LAST_HALVES, b)
+#include "zipping.h"
 
 #define ROUGH_WIDTH 16
 typedef __m512 rough_lanes;

@@ -2,32 +2,39 @@
 #ifdef KTESN_ARM
 #include <arm_neon.h>
 
+#include "loops.h"
+#include "real.h"
+
 #define TARGET
-#define VARIANT(name) name##_neon
+#define VARIANT(name) NAMED(name, neon)
 #define REGISTERS 32
+
+#ifdef SINGLE
+#define WIDTH 4
+#define OP(name) name##_f32
+#define less rough_less
+typedef float32x4_t lanes;
+#else
 #define WIDTH 2
-
+#define OP(name) name##_f64
+#define less(a, b) ((unsigned)vaddvq_u64(vandq_u64(vcltq_f64(a, b), (uint64x2_t){1, 2})))
 typedef float64x2_t lanes;
+#endif
 
-#define load vld1q_f64
-#define store vst1q_f64
-#define splat vdupq_n_f64
-#define add vaddq_f64
-#define sub vsubq_f64
-#define mul vmulq_f64
-#define mul_add(a, b, c) vfmaq_f64(c, a, b)
-#define root vsqrtq_f64
-#define larger vmaxq_f64
-
-static inline unsigned less(lanes a, lanes b) {
-    return (unsigned)vaddvq_u64(vandq_u64(vcltq_f64(a, b), (uint64x2_t){1, 2}));
-}
-
-static inline void transpose(lanes square[WIDTH]) {
-    lanes first = vzip1q_f64(square[0], square[1]);
-    square[1] = vzip2q_f64(square[0], square[1]);
-    square[0] = first;
-}
+#define load OP(vld1q)
+#define store OP(vst1q)
+#define stream store
+#define end_streaming()
+#define splat OP(vdupq_n)
+#define add OP(vaddq)
+#define sub OP(vsubq)
+#define mul OP(vmulq)
+#define mul_add(a, b, c) OP(vfmaq)(c, a, b)
+#define root OP(vsqrtq)
+#define larger OP(vmaxq)
+#define zip_first OP(vzip1q)
+#define zip_last OP(vzip2q)
+#include "zipping.h"
 
 #define ROUGH_WIDTH 4
 typedef float32x4_t rough_lanes;

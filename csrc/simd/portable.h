@@ -4,32 +4,36 @@
 #include <stdint.h>
 #include <string.h>
 
-#define TARGET /* marks a function that may use the instruction set */
-#define VARIANT(name) name##_portable
-#define REGISTERS 16
-#define WIDTH 1 /* doubles in a vector */
+#include "real.h"
 
-typedef double lanes;
+#define TARGET /* marks a function that may use the instruction set */
+#define VARIANT(name) NAMED(name, portable)
+#define REGISTERS 16
+#define WIDTH 1 /* reals in a vector */
+
+typedef real lanes;
 
 #define load(address) (*(address))
 #define store(address, a) (*(address) = (a))
-#define splat(value) (value)
+#define stream store /* to an aligned address, past the cache if the CPU can */
+#define end_streaming()
+#define splat(value) ((real)(value))
 #define add(a, b) ((a) + (b))
 #define sub(a, b) ((a) - (b))
 #define mul(a, b) ((a) * (b))
 #define mul_add(a, b, c) ((a) * (b) + (c))
-#define root(a) sqrt(a)
+#define root(a) _Generic((a), float: sqrtf, double: sqrt)(a)
 #define less(a, b) ((unsigned)((a) < (b))) /* a bit a lane */
 
 static inline lanes larger(lanes a, lanes b) { return a > b ? a : b; }
 static inline void transpose(lanes square[WIDTH]) { (void)square; }
 
-/* The same in single precision, for the filters. */
+/* The same in single precision whatever `real` is, for the filters. */
 #define ROUGH_WIDTH 1
 typedef float rough_lanes;
 
 #define rough_load load
-#define rough_splat splat
+#define rough_splat(value) ((float)(value))
 #define rough_sub sub
 #define rough_mul_add mul_add
 #define rough_less less

@@ -42,4 +42,17 @@ static inline const char *ktesn_instruction_set(int rank) {
         return NULL;                                                                               \
     }
 
+/* The same for a body that is also compiled in single precision: name_in(set, single). */
+#define KTESN_DISPATCHED_TWICE(result, name, parameters)                                           \
+    KTESN_DISPATCHED(result, name, parameters)                                                     \
+    KTESN_DISPATCHED(result, name##_single, parameters)                                            \
+    static inline name##_variant name##_in(const char *wanted, int single) {                       \
+        return single ? name##_single_for(wanted) : name##_for(wanted);                            \
+    }
+
+#define KTESN_STRETCH 64 /* rows are padded to a multiple of this, for rows.h */
+/* Single precision adds no more terms one after another. Equal terms all round the same way, so
+ * the error can grow with their number, by 2e-8 each. */
+#define KTESN_SHORT_SUM 256
+
 #endif

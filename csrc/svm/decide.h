@@ -1,22 +1,22 @@
 /* Decision values and votes, in the operations of simd/portable.h.
  * A strip of rows goes through the lanes together, so a weight is read once for all of them. */
-#include <stdlib.h>
 #include <string.h>
 
+#include "simd/lines.h"
 #include "svm.h"
 
-enum { STRIP_VECTORS = WIDTH > 4 ? 4 : 8, STRIP = STRIP_VECTORS * WIDTH, CACHE_LINE = 64 };
+enum { STRIP_VECTORS = WIDTH > 4 ? 4 : 8, STRIP = STRIP_VECTORS * WIDTH };
 
 typedef double strip[STRIP];
 
 /* kernels[example][r], for the strip's rows. A short strip repeats its last row. */
-TARGET static void gather_strip(strip *kernels, const ktesn_gram *gram, const int32_t *rows,
+TARGET static void gather_strip(strip *kernels, ktesn_gram gram, const int32_t *rows,
                                 int64_t n_rows) {
-    const double *sources[STRIP];
-    for (int r = 0; r < STRIP; r++)
-        sources[r] = gram->values + rows[r < n_rows ? r : n_rows - 1] * gram->stride;
-    for (int64_t e = 0; e < gram->n_examples; e++)
-        for (int r = 0; r < STRIP; r++) kernels[e][r] = sources[r][gram->columns[e]];
+    int64_t starts[STRIP];
+    for (int r = 0; r < STRIP; r++) starts[r] = rows[r < n_rows ? r : n_rows - 1] * gram.stride;
+    for (int64_t e = 0; e < gram.n_examples; e++)
+        for (int r = 0; r < STRIP; r++)
+            kernels[e][r] = ktesn_entry(gram, 0, starts[r] + gram.columns[e]);
 }
 
 TARGET static inline void evaluate(strip values, const ktesn_machines *machines, int64_t m,
@@ -50,13 +50,12 @@ TARGET static void vote(strip *tallies, int64_t n_classes, const ktesn_machines 
 
 TARGET int VARIANT(ktesn_decide)(const ktesn_deciding *job) {
     const int64_t width = job->n_voting ? 2 * job->n_voting : job->machines->count;
-    char *memory = malloc((job->gram.n_examples + width) * sizeof(strip) + CACHE_LINE);
-    if (!memory) return -1;
-    strip *kernels = (strip *)(memory + -(uintptr_t)memory % CACHE_LINE);
+    strip *kernels = new_lines(job->gram.n_examples + width, sizeof(strip));
+    if (!kernels) return -1;
     strip *results = kernels + job->gram.n_examples;
 
     for (int64_t start = 0; start < job->n_rows; start += STRIP) {
-        gather_strip(kernels, &job->gram, job->rows + start, job->n_rows - start);
+        gather_strip(kernels, job->gram, job->rows + start, job->n_rows - start);
         for (int64_t set = 0; set < job->n_sets; set++) {
             const ktesn_machines *machines = job->machines + set;
             if (job->n_voting) vote(results, job->n_voting, machines, kernels);
@@ -67,6 +66,6 @@ TARGET int VARIANT(ktesn_decide)(const ktesn_deciding *job) {
                 for (int64_t k = 0; k < width; k++) out[r * width + k] = results[k][r];
         }
     }
-    free(memory);
+    free_lines(kernels);
     return 0;
 }

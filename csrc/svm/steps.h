@@ -12,6 +12,8 @@
 #include "svm.h"
 
 #define BARRED 1e30f  /* keeps an example from being chosen */
+/* In place of 0, which would be subnormal once tagged: the CPU may be set to read those as 0. */
+#define FREE (-1e-30f)
 #define FLAT 1e-20f   /* the least curvature, when choosing */
 #define ROUGH_SPAN 1e6f /* a round ends once the gap has grown or shrunk by this factor */
 #define DIAGONAL_EXPONENT 40
@@ -27,7 +29,7 @@ typedef struct {
     /* Single precision holds the kernel times `scale`, a power of two that keeps it in range. */
     double scale;
     float *diagonal, *rough_residuals;
-    float *cannot_rise, *cannot_fall; /* 0 or BARRED */
+    float *cannot_rise, *cannot_fall; /* FREE or BARRED */
     uint32_t *tags, untagged;         /* 0, 1, 2, ..., and the bits that they leave alone */
 
     int32_t *slots, *owners; /* each example's slot in the cache, and each slot's example; or -1 */
@@ -46,20 +48,21 @@ TARGET static void fetch_row(solver *s, int64_t i, int64_t spared) {
     if (s->owners[slot] >= 0) s->slots[s->owners[slot]] = -1;
     s->owners[slot] = (int32_t)i, s->slots[i] = (int32_t)slot;
 
-    const double *source = s->job->gram.values + s->columns[i] * s->job->gram.stride;
+    const ktesn_gram gram = s->job->gram;
     float *row = s->job->cache + slot * s->padded;
-    for (int64_t t = 0; t < s->padded; t++) row[t] = (float)(source[s->columns[t]] * s->scale);
+    for (int64_t t = 0; t < s->padded; t++)
+        row[t] = (float)(ktesn_entry(gram, s->columns[i], s->columns[t]) * s->scale);
 }
 
 /* Fills the cache from one triangle of the matrix, which halves the waits for memory. */
 TARGET static void fetch_all_rows(solver *s) {
+    const ktesn_gram gram = s->job->gram;
     float *rows = s->job->cache;
     memset(rows, 0, s->n * s->padded * sizeof *rows);
     for (int64_t i = 0; i < s->n; i++) {
-        const double *source = s->job->gram.values + s->columns[i] * s->job->gram.stride;
         for (int64_t t = i; t < s->n; t++)
             rows[t * s->padded + i] = rows[i * s->padded + t] =
-                (float)(source[s->columns[t]] * s->scale);
+                (float)(ktesn_entry(gram, s->columns[i], s->columns[t]) * s->scale);
         s->slots[i] = s->owners[i] = (int32_t)i;
     }
 }
@@ -70,7 +73,7 @@ TARGET static inline const float *row_of(solver *s, int64_t i, int64_t spared) {
 }
 
 TARGET static inline void set_weight(solver *s, int64_t t, double weight) {
-    static const float bars[] = {BARRED, 0};
+    static const float bars[] = {BARRED, FREE};
     s->weights[t] = weight;
     s->cannot_rise[t] = bars[weight < s->highs[t]];
     s->cannot_fall[t] = bars[weight > s->lows[t]];
@@ -108,7 +111,7 @@ TARGET static inline int64_t choose_falling(const solver *s, int64_t i, const fl
                                             rough_lanes *steepest) {
     const rough_lanes top = rough_splat(s->rough_residuals[i]), own = rough_splat(s->diagonal[i]);
     const rough_lanes zero = rough_splat(0);
-    rough_lanes best = zero, slopes = zero;
+    rough_lanes best = rough_splat(FLT_MIN), slopes = zero; /* so no subnormal gain wins */
     for (int64_t t = 0; t < s->padded; t += ROUGH_WIDTH) {
         if (ROUGH_WIDTH > 4) PREFETCH(row + t + AHEAD);
         const rough_lanes residual =

@@ -14,10 +14,16 @@
 
 /* Example e is column columns[e] of the matrix, and in training that row too. */
 typedef struct {
-    const double *values;
+    const void *values;
+    int single; /* whether they are floats, and not doubles */
     int64_t stride, n_examples;
     const int32_t *columns;
 } ktesn_gram;
+
+static inline double ktesn_entry(ktesn_gram gram, int64_t row, int64_t column) {
+    const int64_t at = row * gram.stride + column;
+    return gram.single ? ((const float *)gram.values)[at] : ((const double *)gram.values)[at];
+}
 
 /* Machine m's value is intercepts[m] plus the sum of weights[i] times the kernel with
  * examples[i], for offsets[m] <= i < offsets[m + 1]. */

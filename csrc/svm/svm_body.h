@@ -104,11 +104,10 @@ TARGET static void keep_machine(const solver *s, extremes last, ktesn_machines *
 }
 
 TARGET int VARIANT(ktesn_train)(const ktesn_training *job) {
-    enum { N_ARRAYS = 15, ALIGNMENT = 64 };
+    enum { N_ARRAYS = 15 };
     const int64_t length = padded(job->gram.n_examples), n_machines = job->machines->count;
-    char *memory = malloc(N_ARRAYS * length * sizeof(double) + sizeof(subspace) + ALIGNMENT);
-    if (!memory) return -1;
-    double *arrays = (double *)(memory + -(uintptr_t)memory % ALIGNMENT);
+    double *arrays = new_lines(N_ARRAYS * length * sizeof(double) + sizeof(subspace), 1);
+    if (!arrays) return -1;
 #define ARRAY(k) (void *)(arrays + (k) * length)
     solver s = {.job = job,
                 .examples = ARRAY(0),
@@ -141,6 +140,6 @@ TARGET int VARIANT(ktesn_train)(const ktesn_training *job) {
             keep_machine(&s, last, job->machines + c, m);
         }
     }
-    free(memory);
+    free_lines(arrays);
     return 0;
 }

@@ -16,6 +16,8 @@ from ktesn.pairsum.bags import Bags
 from ktesn.pairsum.combined import Combined, Part
 from ktesn.pairsum.matrix import clear_pages, fill_matrix, new_matrix
 from ktesn.pairsum.points import PointSets, instruction_set
+from ktesn.pairsum.precision import check_dtype, converted
+from ktesn.pairsum.regrouping import regrouped
 from ktesn.pairsum.tiling import Block, Items, Side
 
 __all__ = [
@@ -26,8 +28,11 @@ __all__ = [
     "Part",
     "PointSets",
     "Side",
+    "check_dtype",
     "clear_pages",
+    "converted",
     "fill_matrix",
     "instruction_set",
     "new_matrix",
+    "regrouped",
 ]

@@ -18,3 +18,6 @@ class BagBlock:
     def tile(
         self, columns: BagBlock, strip: int, n_strips: int, stop: NDArray[np.int32]
     ) -> NDArray[np.float64]: ...
+    def single_tile(
+        self, columns: BagBlock, strip: int, n_strips: int, stop: NDArray[np.int32]
+    ) -> NDArray[np.floating]: ...

@@ -1,115 +1,118 @@
-"""Moving tiles into the output matrix, without the GIL."""
+"""Finishing tiles and moving them into the output, without the GIL. The arrays of one call must be
+aligned, and all of float64 or all of float32."""
 
-from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memcpy
+from cpython.buffer cimport (
+    Py_buffer, PyBUF_RECORDS, PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer,
+)
+from libc.stdint cimport int64_t
+
+import numpy as np
 
 
 cdef extern from "matrix/matrix.h" nogil:
+    enum: KTESN_STRETCH
     ctypedef struct ktesn_view:
-        const double *values
+        void *values
         int64_t n_rows, n_columns, row_step, column_step
-    int ktesn_place(
-        double *out, int64_t out_stride, const ktesn_view *tile, const int64_t *rows,
-        const int64_t *columns,
+    ctypedef struct ktesn_moves:
+        int64_t count
+        const int64_t *targets
+        const int64_t *sources
+    ctypedef void (*ktesn_rescale_variant)(ktesn_view, const void *, const void *) noexcept nogil
+    ctypedef void (*ktesn_fold_variant)(ktesn_view, ktesn_view, double, int) noexcept nogil
+    ctypedef void (*ktesn_mirror_variant)(ktesn_view, int) noexcept nogil
+    ctypedef int (*ktesn_place_variant)(
+        ktesn_view, ktesn_view, const int64_t *, const int64_t *
+    ) noexcept nogil
+    ctypedef int (*ktesn_copy_variant)(
+        ktesn_view, ktesn_view, ktesn_moves, ktesn_moves
+    ) noexcept nogil
+
+    ktesn_rescale_variant ktesn_rescale_in(const char *instruction_set, int single)
+    ktesn_fold_variant ktesn_fold_in(const char *instruction_set, int single)
+    ktesn_mirror_variant ktesn_mirror_in(const char *instruction_set, int single)
+    ktesn_place_variant ktesn_place_in(const char *instruction_set, int single)
+    ktesn_copy_variant ktesn_copy_in(const char *instruction_set, int single)
+    const char *ktesn_instruction_set(int rank)
+
+
+cdef const char *FASTEST = ktesn_instruction_set(0)  # all give the same bits
+
+
+cdef ktesn_view view(matrix, dtype, int access=PyBUF_RECORDS_RO) except *:
+    """It lasts while the caller holds the matrix."""
+    if matrix.dtype != dtype or matrix.ndim != 2 or dtype not in (np.float32, np.float64):
+        raise TypeError(f"expected a matrix of {dtype}, not {matrix.ndim} axes of {matrix.dtype}")
+    cdef Py_buffer held
+    PyObject_GetBuffer(matrix, &held, access)
+    cdef ktesn_view found = ktesn_view(
+        held.buf, held.shape[0], held.shape[1], held.strides[0] // held.itemsize,
+        held.strides[1] // held.itemsize,
     )
+    PyBuffer_Release(&held)
+    return found
 
 
-def rescale(double[:, :] tile, const double[::1] rows, const double[::1] columns):
-    """Multiply by the outer product of the scales, which keeps a symmetric tile so."""
-    if tile.strides[1] > tile.strides[0]:
-        tile, rows, columns = tile.T, columns, rows
-    cdef Py_ssize_t i, j, step = tile.strides[1] // sizeof(double)
-    cdef const double *scales = &columns[0]
-    cdef double *row
-    cdef double scale
+def new_tile(n_rows, n_columns, single):
+    """Room for a tile, with padded rows. They start on a cache line, and lie an odd number of lines
+    apart so as not to evict each other."""
+    dtype, line = (np.float32, 16) if single else (np.float64, 8)
+    stride = -(-n_columns // KTESN_STRETCH) * KTESN_STRETCH + line
+    memory = np.empty(n_rows * stride + line, dtype)
+    skipped = -memory.ctypes.data % 64 // memory.itemsize
+    return memory[skipped : skipped + n_rows * stride].reshape(n_rows, stride)
+
+
+def rescale(tile, rows, columns):
+    """Normalise by the outer product of the scales. Rounding takes no value past 1 or -1."""
+    rows, columns = [np.ascontiguousarray([each], tile.dtype) for each in (rows, columns)]
+    cdef ktesn_view values = view(tile, tile.dtype, PyBUF_RECORDS)
+    cdef ktesn_view down = view(rows, tile.dtype), across = view(columns, tile.dtype)
+    run = ktesn_rescale_in(FASTEST, tile.itemsize == 4)
     with nogil:
-        for i in range(tile.shape[0]):
-            row, scale = &tile[i, 0], rows[i]
-            for j in range(tile.shape[1]):
-                row[j * step] *= scale * scales[j]
+        run(values, down.values, across.values)
 
 
-def fold(double[:, :] total, const double[:, :] term, double weight, bint multiply):
+def fold(total, term, double weight, bint multiply):
     """Multiply `total` by weight * term, or add that to it."""
-    cdef Py_ssize_t i, j
+    cdef ktesn_view to = view(total, total.dtype, PyBUF_RECORDS), source = view(term, total.dtype)
+    run = ktesn_fold_in(FASTEST, total.itemsize == 4)
     with nogil:
-        for i in range(total.shape[0]):
-            if multiply:
-                for j in range(total.shape[1]):
-                    total[i, j] *= weight * term[i, j]
-            else:
-                for j in range(total.shape[1]):
-                    total[i, j] += weight * term[i, j]
+        run(to, source, weight, multiply)
 
 
-def place(
-    double[:, ::1] out, const double[:, :] tile, const int64_t[::1] rows,
-    const int64_t[::1] columns,
-):
+def mirror(tile, bint adding):
+    """Add a square's transpose to it, or else copy its upper triangle over the lower."""
+    cdef ktesn_view values = view(tile, tile.dtype, PyBUF_RECORDS)
+    run = ktesn_mirror_in(FASTEST, tile.itemsize == 4)
+    with nogil:
+        run(values, adding)
+
+
+def place(out, tile, const int64_t[::1] rows, const int64_t[::1] columns):
     """out[np.ix_(rows, columns)] = tile. It also overwrites the gaps between the columns."""
-    cdef Py_ssize_t size = sizeof(double)
-    cdef ktesn_view view = ktesn_view(
-        &tile[0, 0], tile.shape[0], tile.shape[1], tile.strides[0] // size, tile.strides[1] // size
-    )
+    cdef ktesn_view to = view(out, out.dtype, PyBUF_RECORDS), source = view(tile, out.dtype)
+    run = ktesn_place_in(FASTEST, out.itemsize == 4)
     with nogil:
-        if ktesn_place(&out[0, 0], out.shape[1], &view, &rows[0], &columns[0]):
+        if run(to, source, &rows[0], &columns[0]):
             raise MemoryError("no memory to place a tile")
 
 
-def expand(
-    double[:, ::1] out, const double[:, ::1] distinct, const int32_t[::1] rows,
-    const int32_t[::1] columns,
-):
-    """out[:] = distinct[np.ix_(rows, columns)]"""
-    cdef Py_ssize_t i, j
-    cdef double *row
-    cdef const double *source
+cdef ktesn_moves moves(const int64_t[::1] targets, const int64_t[::1] sources) noexcept:
+    cdef ktesn_moves found = ktesn_moves(0, NULL, NULL)
+    if targets is not None:
+        found.targets = &targets[0]
+    if sources is not None:
+        found.count, found.sources = sources.shape[0], &sources[0]
+    return found
+
+
+def copy(out, source, tuple rows, tuple columns=(None, None)):
+    """Rows and columns are each (targets, sources): out[np.ix_(*targets)] = source[np.ix_(*sources)],
+    where None is all."""
+    cdef ktesn_view to = view(out, out.dtype, PyBUF_RECORDS), values = view(source, out.dtype)
+    cdef ktesn_moves down = moves(rows[0], rows[1]), across = moves(columns[0], columns[1])
+    run = ktesn_copy_in(FASTEST, out.itemsize == 4)
     with nogil:
-        for i in range(rows.shape[0]):
-            row, source = &out[i, 0], &distinct[rows[i], 0]
-            for j in range(columns.shape[0]):
-                row[j] = source[columns[j]]
-
-
-def touch(double[:, ::1] out):
-    """Write to each page, so that the system clears it now."""
-    cdef Py_ssize_t i
-    with nogil:
-        for i in range(0, out.shape[0] * out.shape[1], 512):
-            (&out[0, 0])[i] = 0
-
-
-def copy_columns(
-    double[:, ::1] out, const int64_t[::1] rows, const int64_t[::1] targets,
-    const int64_t[::1] sources,
-):
-    """out[np.ix_(rows, targets)] = out[np.ix_(rows, sources)]"""
-    cdef Py_ssize_t i, j
-    cdef double *row
-    with nogil:
-        for i in range(rows.shape[0]):
-            row = &out[rows[i], 0]
-            for j in range(targets.shape[0]):
-                row[targets[j]] = row[sources[j]]
-
-
-def spread(
-    double[:, ::1] out, const int64_t[::1] rows, const int32_t[::1] sources, double[::1] scratch
-):
-    """out[rows] = out[np.ix_(rows, sources)], for sources below len(scratch)."""
-    cdef Py_ssize_t i, j
-    cdef double *row
-    with nogil:
-        for i in range(rows.shape[0]):
-            row = &out[rows[i], 0]
-            memcpy(&scratch[0], row, scratch.shape[0] * sizeof(double))
-            for j in range(sources.shape[0]):
-                row[j] = scratch[sources[j]]
-
-
-def copy_rows(double[:, ::1] out, const int64_t[::1] targets, const int64_t[::1] sources):
-    """out[targets] = out[sources]"""
-    cdef Py_ssize_t i
-    with nogil:
-        for i in range(targets.shape[0]):
-            memcpy(&out[targets[i], 0], &out[sources[i], 0], out.shape[1] * sizeof(double))
+        if run(to, values, down, across):
+            raise MemoryError("no memory to copy a row")

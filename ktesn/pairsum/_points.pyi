@@ -37,3 +37,6 @@ class PointBlock:
     def tile(
         self, columns: Any, strip: int, n_strips: int, stop: NDArray[np.int32]
     ) -> NDArray[np.float64]: ...
+    def single_tile(
+        self, columns: Any, strip: int, n_strips: int, stop: NDArray[np.int32]
+    ) -> NDArray[np.floating]: ...

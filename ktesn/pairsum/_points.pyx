@@ -5,6 +5,8 @@ from libc.string cimport memset
 
 import numpy as np
 
+from ktesn.pairsum._matrix import mirror, new_tile
+
 
 cdef extern from "points/points.h" nogil:
     enum: KTESN_AXES, KTESN_MAX_CODED_DIMS
@@ -34,7 +36,7 @@ cdef extern from "points/points.h" nogil:
         const ktesn_block *columns
         double exponent
         int64_t strip, n_strips
-        double *sums
+        void *sums
         int64_t stride
         const int32_t *stop
     ctypedef int (*ktesn_sum_variant)(const ktesn_tile *tile) noexcept nogil
@@ -42,7 +44,9 @@ cdef extern from "points/points.h" nogil:
     ktesn_block *ktesn_pack(const ktesn_sets *sets, const ktesn_plan *plan)
     void ktesn_free(ktesn_block *block)
     int64_t ktesn_count_points(const ktesn_block *block)
-    ktesn_sum_variant ktesn_sum_for(const char *instruction_set)
+    int64_t ktesn_count_slots(const ktesn_block *block)
+    bint ktesn_fits_single(const ktesn_block *block, double exponent)
+    ktesn_sum_variant ktesn_sum_in(const char *instruction_set, int single)
     const char *ktesn_instruction_set(int rank)
 
 
@@ -58,13 +62,13 @@ cdef const double *first_of(const double[:, ::1] rows):
 
 
 cdef class Packing:
-    """A `planning.Plan` as C sees it, and the kernel that will sum its blocks."""
+    """A `planning.Plan` as C sees it, and the kernels that will sum its blocks."""
 
     cdef ktesn_plan plan
     cdef ktesn_grid grid
     cdef object arrays
     cdef double exponent
-    cdef ktesn_sum_variant kernel
+    cdef ktesn_sum_variant kernel, single_kernel
 
     def __cinit__(self, plan, double epsilon, double exponent, str instruction_set):
         self.arrays = plan
@@ -76,7 +80,8 @@ cdef class Packing:
             )
             self.plan.grid = &self.grid
         self.exponent = exponent
-        self.kernel = ktesn_sum_for(instruction_set.encode())
+        self.kernel = ktesn_sum_in(instruction_set.encode(), False)
+        self.single_kernel = ktesn_sum_in(instruction_set.encode(), True)
 
 
 cdef class Sets:
@@ -121,15 +126,6 @@ cdef class Sets:
                 out[chosen[i]] = 2 * half
 
 
-cdef void add_transpose(double *half, int64_t n, int64_t stride) noexcept nogil:
-    cdef int64_t band, i, j
-    for band in range(0, n, 8):  # eight rows at a time use whole cache lines of the columns
-        for j in range(band, n):
-            for i in range(band, min(band + 8, j + 1)):
-                half[i * stride + j] += half[j * stride + i]
-                half[j * stride + i] = half[i * stride + j]
-
-
 # A strip is worth a task of its own once it may hold this much work, and has enough row points
 # that adding up its own copy of the tile costs little.
 cdef double STRIP_COST = 2e8
@@ -161,23 +157,31 @@ cdef class PointBlock:
         cdef int64_t most = self.size // max(STRIP_POINTS, entries // ENTRIES_PER_STRIP_POINT)
         return max(1, <int64_t>min(most, self.pair_cost / STRIP_COST * self.size * columns.size))
 
+    def single_tile(self, PointBlock columns not None, strip, n_strips, stop):
+        cdef double exponent = self.packing.exponent
+        fit = ktesn_fits_single(self.block, exponent) and ktesn_fits_single(columns.block, exponent)
+        return self.tile(columns, strip, n_strips, stop, fit)
+
     def tile(
-        self, PointBlock columns not None, int64_t strip, int64_t n_strips, const int32_t[::1] stop
+        self, PointBlock columns not None, int64_t strip, int64_t n_strips, const int32_t[::1] stop,
+        bint single=False,
     ):
-        # Rows start on a cache line, and an odd number of lines apart so as not to evict each other.
-        cdef int64_t stride = 1 if columns.n_items == 1 else ((columns.n_items + 7) & -8) | 8
-        cdef int64_t length = self.n_items * stride
-        memory = np.empty(length + 8)
-        cdef double[::1] view = memory
-        cdef int64_t skipped = (-<uintptr_t>&view[0] % 64) // 8
+        n_rows = ktesn_count_slots(self.block) if single else self.n_items
+        if columns.n_items == 1:
+            sums = np.empty((n_rows, 1), np.float32 if single else np.float64)
+        else:
+            sums = new_tile(n_rows, columns.n_items, single)
+        cdef size_t n_bytes = sums.nbytes
+        cdef ktesn_sum_variant kernel = self.packing.single_kernel if single else self.packing.kernel
         cdef ktesn_tile tile = ktesn_tile(
-            self.block, columns.block, self.packing.exponent, strip, n_strips, &view[skipped],
-            stride, &stop[0],
+            self.block, columns.block, self.packing.exponent, strip, n_strips,
+            <void *><uintptr_t>sums.ctypes.data, sums.shape[1], &stop[0],
         )
         with nogil:
-            memset(tile.sums, 0, length * sizeof(double))
-            if self.packing.kernel(&tile):
+            memset(tile.sums, 0, n_bytes)
+            if kernel(&tile):
                 raise MemoryError("no memory to sum a tile")
-            if columns is self:
-                add_transpose(tile.sums, self.n_items, stride)
-        return memory[skipped : skipped + length].reshape(-1, stride)[:, : columns.n_items]
+        sums = sums[: self.n_items, : columns.n_items]
+        if columns is self:
+            mirror(sums, True)
+        return sums

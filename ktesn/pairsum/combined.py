@@ -2,15 +2,16 @@
 so no second matrix is ever held."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ktesn._utils.workers import Workers
 from ktesn.pairsum._matrix import fold
-from ktesn.pairsum.points import PointSets
-from ktesn.pairsum.tiling import Block, Items, Side, finished_diagonal, unit_scales
+from ktesn.pairsum.precision import fit_single, tile_maker
+from ktesn.pairsum.regrouping import Sortable
+from ktesn.pairsum.tiling import Block, Items, Side, Tile, finished_diagonal, unit_scales
 
 
 class Part(NamedTuple):
@@ -31,6 +32,9 @@ class CombinedBlock:
         self.pair_cost = sum(block.pair_cost for block in self.blocks)
         # Strips add up to the tile only where nothing but a sum is done to them.
         self._additive = not multiply and all(side.scales is None for side in sides)
+        # A product of parts that are not normalised could leave the range.
+        bounded = not multiply or all(side.scales is not None for side in sides)
+        self._takes_single = bounded and fit_single(weights)
 
     def _strips(self, columns: "CombinedBlock") -> list[int]:
         pairs = zip(self.blocks, columns.blocks, strict=True)
@@ -39,19 +43,30 @@ class CombinedBlock:
     def n_strips(self, columns: "CombinedBlock") -> int:
         return max(self._strips(columns))
 
+    def single_tile(
+        self, columns: Self, strip: int, n_strips: int, stop: NDArray[np.int32]
+    ) -> Tile:
+        return self.tile(columns, strip, n_strips, stop, self._takes_single)
+
     def tile(
-        self, columns: "CombinedBlock", strip: int, n_strips: int, stop: NDArray[np.int32]
-    ) -> NDArray[np.float64]:
+        self, columns: Any, strip: int, n_strips: int, stop: NDArray[np.int32], single: bool = False
+    ) -> Tile:
         total = None
         for part, n_own in enumerate(self._strips(columns)):
             if strip >= n_own:
                 continue
-            term = self.blocks[part].tile(columns.blocks[part], strip, n_own, stop)
+            side = self.sides[part]
+            make = tile_maker(self.blocks[part], single and side.takes_single)
+            term = make(columns.blocks[part], strip, n_own, stop)
             if stop[0]:
                 return term
-            self.sides[part].normalize(term, self.index, columns.sides[part], columns.index)
+            if not single:
+                term = term.astype(np.float64, copy=False)
+            side.normalize(term, self.index, columns.sides[part], columns.index)
             if total is not None:
-                fold(total, term, self.weights[part], self.multiply)
+                both = np.result_type(total, term)
+                total = total.astype(both, copy=False)
+                fold(total, term.astype(both, copy=False), self.weights[part], self.multiply)
             elif self.weights[part] == 1:
                 total = term
             else:
@@ -67,17 +82,22 @@ class Combined:
     parts: list[Part]
     multiply: bool = False
 
-    def regrouped(self, n_rows: int) -> tuple[Self, NDArray[np.int32]] | None:
-        """As for `PointSets`, if all parts are such. The one with most points sets the order."""
-        each = [part.items for part in self.parts if isinstance(part.items, PointSets)]
-        if len(each) < len(self.parts):
-            return None
-        order = max(each, key=lambda sets: len(sets.points)).better_order(n_rows)
-        if order is None:
-            return None
-        pairs = zip(self.parts, each, strict=True)
-        parts = [part._replace(items=sets.in_order(order)) for part, sets in pairs]
-        return replace(self, parts=parts), order
+    @property
+    def n_points(self) -> int:
+        """As `regrouping.Sortable`; 0 unless all parts are such."""
+        sizes = [getattr(part.items, "n_points", 0) for part in self.parts]
+        return max(sizes) if all(sizes) else 0
+
+    def _sortable(self) -> list[Sortable]:
+        return [cast(Sortable, part.items) for part in self.parts]
+
+    def better_order(self, n_rows: int) -> NDArray[np.int32] | None:
+        """The part with most points sets the order."""
+        return max(self._sortable(), key=lambda items: items.n_points).better_order(n_rows)
+
+    def in_order(self, order: NDArray[np.int32]) -> Self:
+        pairs = zip(self.parts, self._sortable(), strict=True)
+        return replace(self, parts=[p._replace(items=each.in_order(order)) for p, each in pairs])
 
     def cuts(self) -> list[int]:
         return max((part.items.cuts() for part in self.parts), key=len)

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from ktesn._utils.memory import require_floats, reserve_disk
 from ktesn._utils.workers import Workers
-from ktesn.pairsum._matrix import copy_columns, copy_rows, expand, place, spread, touch
-from ktesn.pairsum.tiling import Side, even_cuts, for_each_tile
+from ktesn.pairsum._matrix import copy, place
+from ktesn.pairsum.precision import DTYPES, check_dtype
+from ktesn.pairsum.tiling import Side, Tile, even_cuts, for_each_tile
 
 TASK_ENTRIES = 2**21
 ENTRY_COST = 20
@@ -21,16 +22,17 @@ WAYS_ROUND = (
 )
 
 
-def new_matrix(n_rows: int, n_columns: int, out: Any = None) -> NDArray[np.float64]:
+def new_matrix(n_rows: int, n_columns: int, out: Any = None, dtype: Any = np.float64) -> Tile:
     """A matrix to fill: `out` once checked, or else a new one if it fits in memory."""
+    dtype = check_dtype(dtype)
     if out is None:
-        require_floats(
-            n_rows * n_columns, f"a Gram matrix of {n_rows:,} × {n_columns:,}", WAYS_ROUND
-        )
-        return np.empty((n_rows, n_columns))
-    if not isinstance(out, np.ndarray) or out.dtype != np.float64:
+        doubles = n_rows * n_columns * dtype.itemsize / 8
+        require_floats(doubles, f"a Gram matrix of {n_rows:,} × {n_columns:,}", WAYS_ROUND)
+        return np.empty((n_rows, n_columns), dtype)
+    if not isinstance(out, np.ndarray) or out.dtype != dtype:
         kind = getattr(out, "dtype", type(out).__name__)
-        raise ValueError(f"out must be an array of float64, not {kind}")
+        advice = f'; pass dtype="{kind}" to fill this one' if str(kind) in DTYPES else ""
+        raise ValueError(f"out must be an array of {dtype}, not {kind}{advice}")
     if out.shape != (n_rows, n_columns):
         raise ValueError(f"out must have the shape {(n_rows, n_columns)}, not {out.shape}")
     if not (out.flags.c_contiguous and out.flags.aligned and out.flags.writeable):
@@ -40,15 +42,15 @@ def new_matrix(n_rows: int, n_columns: int, out: Any = None) -> NDArray[np.float
     return out
 
 
-def clear_pages(out: NDArray[np.float64], workers: Workers) -> None:
+def clear_pages(out: Tile, workers: Workers) -> None:
     """Have an idle thread take a new matrix's page faults while the caller encodes its trees."""
-    parts = _parts(0, *out.shape)
+    parts, page = _parts(0, *out.shape), 4096 // out.itemsize
     if len(parts) > 1:
-        workers.meanwhile(lambda part: touch(out[part]), parts)
+        workers.meanwhile(lambda part: np.copyto(out[part].reshape(-1)[::page], 0), parts)
 
 
-def fill_matrix(out: NDArray[np.float64], rows: Side, columns: Side, workers: Workers) -> None:
-    """Fill a matrix from `new_matrix`. Pass one Side twice for an exactly symmetric one."""
+def fill_matrix(out: Tile, rows: Side, columns: Side, workers: Workers) -> None:
+    """Fill a matrix from `new_matrix`, in its precision. One Side twice makes it symmetric."""
     if out.size == 0:
         return
     n_rows, n_columns = len(rows.firsts), len(columns.firsts)
@@ -78,36 +80,34 @@ def _in_parts(
 
 
 def _place_tiles(
-    out: NDArray[np.float64],
+    out: Tile,
     rows: Side,
     row_places: NDArray[np.int64],
     columns: Side,
     column_places: NDArray[np.int64],
     workers: Workers,
 ) -> None:
-    def put(tile: NDArray[np.float64], row_items: slice, column_items: slice) -> None:
+    def put(tile: Tile, row_items: slice, column_items: slice) -> None:
         place(out, tile, row_places[row_items], column_places[column_items])
         if rows is columns and row_items != column_items:
             place(out, tile.T, row_places[column_items], column_places[row_items])
 
     # The rows of a tile go through the vector lanes, which the larger side fills better.
     if columns.size > rows.size:
-        for_each_tile(columns, rows, lambda tile, j, i: put(tile.T, i, j), workers, unit="tile")
+        for_each_tile(columns, rows, lambda t, j, i: put(t.T, i, j), workers, "tile", out.dtype)
     else:
-        for_each_tile(rows, columns, put, workers, unit="tile")
+        for_each_tile(rows, columns, put, workers, "tile", out.dtype)
 
 
-def _copy_repeats(out: NDArray[np.float64], rows: Side, columns: Side, workers: Workers) -> None:
+def _copy_repeats(out: Tile, rows: Side, columns: Side, workers: Workers) -> None:
     """Tiles went to one row and one column for each item. Copy those to all its positions."""
+    moves = columns.repeats if columns.in_order else (None, columns.groups.astype(np.int64))
 
     def across(part: slice) -> None:
-        if columns.in_order:
-            copy_columns(out, rows.firsts[part], *columns.repeats)
-        else:
-            spread(out, rows.firsts[part], columns.groups, np.empty(len(columns.firsts)))
+        copy(out, out, (rows.firsts[part], rows.firsts[part]), moves)
 
     def down(part: slice) -> None:
-        copy_rows(out, *(positions[part] for positions in rows.repeats))
+        copy(out, out, (rows.repeats[0][part], rows.repeats[1][part]))
 
     if len(columns.firsts) < len(columns) or not columns.in_order:
         _in_parts(across, 0, len(rows.firsts), len(columns), workers)
@@ -116,8 +116,8 @@ def _copy_repeats(out: NDArray[np.float64], rows: Side, columns: Side, workers: 
 
 
 def _expand_in_place(
-    out: NDArray[np.float64],
-    distinct: NDArray[np.float64],
+    out: Tile,
+    distinct: Tile,
     rows: Side,
     columns: Side,
     workers: Workers,
@@ -127,17 +127,14 @@ def _expand_in_place(
     A round takes the rows that lie past all that the unfilled rows still read. Items are numbered
     as they first appear, so earlier rows read less.
     """
+    down, across = rows.groups.astype(np.int64), columns.groups.astype(np.int64)
 
     def fill(part: slice) -> None:
-        expand(out[part], distinct, rows.groups[part], columns.groups)
+        copy(out[part], distinct, (None, down[part]), (None, across))
 
     end = len(rows)
     while end:
         n_read = rows.firsts.searchsorted(end) * distinct.shape[1]
-        start = int(-(-n_read // len(columns)))
-        if start < end:
-            _in_parts(fill, start, end, len(columns), workers)
-        else:
-            start = end - 1
-            out[start] = distinct[rows.groups[start], columns.groups]
+        start = min(int(-(-n_read // len(columns))), end - 1)  # one row may overlap its source
+        _in_parts(fill, start, end, len(columns), workers)
         end = start

@@ -26,8 +26,8 @@ LARGE_SET = 4096  # from this many points on, a set's own sum is cut into tasks
 class PointSets:
     """Set s holds points[members[i]] with weights[i], for i from offsets[s] to offsets[s + 1].
 
-    These are `tiling.Items`. Two points at distance d < ε weigh ε·(1 − d/ε)^exponent. The arrays
-    must be C-ordered, consistent and finite: native code trusts them.
+    These are `regrouping.Sortable`. Two points at distance d < ε weigh ε·(1 − d/ε)^exponent. The
+    arrays must be C-ordered, consistent and finite: native code trusts them.
     """
 
     points: NDArray[np.float64]
@@ -48,6 +48,10 @@ class PointSets:
     def _native(self, plan: Plan) -> Sets:
         packing = Packing(plan, self.epsilon, self.exponent, instruction_set())
         return Sets(self.points, self.offsets, self.members, self.weights, packing)
+
+    @property
+    def n_points(self) -> int:
+        return len(self.points)
 
     def _as_csr(self) -> Any:
         from scipy.sparse import csr_array

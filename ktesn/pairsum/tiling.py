@@ -12,8 +12,12 @@ from numpy.typing import NDArray
 
 from ktesn._utils.workers import Workers
 from ktesn.pairsum._matrix import rescale
+from ktesn.pairsum.precision import STEEPEST_SINGLE, converted, tile_maker
 
 Result = TypeVar("Result")
+Tile = NDArray[Any]  # of float64 or float32
+
+FEW_STRIPS = 16  # more are added up in double precision
 
 
 class Block(Protocol):
@@ -31,12 +35,10 @@ class Block(Protocol):
     def n_strips(self, columns: Any) -> int:
         """Into how many tasks the tile is cut. It must depend on the two blocks alone."""
 
-    def tile(
-        self, columns: Any, strip: int, n_strips: int, stop: NDArray[np.int32]
-    ) -> NDArray[np.float64]:
+    def tile(self, columns: Any, strip: int, n_strips: int, stop: NDArray[np.int32]) -> Tile:
         """One strip's term of the tile, as a new array; exactly symmetric if `columns is self`.
 
-        It may return anything once `stop[0]` is set.
+        It may return anything once `stop[0]` is set. `precision` tells of an optional twin.
         """
 
 
@@ -129,7 +131,11 @@ class Side:
     def positions(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         return positions_by_group(self.groups)
 
-    def normalize(self, tile: NDArray[np.float64], i: int, columns: "Side", j: int) -> None:
+    @property
+    def takes_single(self) -> bool:
+        return self.gamma is None or self.gamma <= STEEPEST_SINGLE
+
+    def normalize(self, tile: Tile, i: int, columns: "Side", j: int) -> None:
         """Apply the scales and the Gaussian, if any, to the tile of blocks i and j."""
         if self.scales is None or columns.scales is None:
             return
@@ -141,7 +147,7 @@ class Side:
             apply_gaussian(tile, self.gamma)
 
 
-def apply_gaussian(values: NDArray[np.float64], gamma: float) -> None:
+def apply_gaussian(values: Tile, gamma: float) -> None:
     """Turn normalised values k into exp(−γ·(2 − 2k)), in place."""
     values -= 1
     values *= 2 * gamma
@@ -153,16 +159,18 @@ class _Terms:
 
     def __init__(self, count: int) -> None:
         self.count = count
-        self._terms: dict[int, NDArray[np.float64]] = {}
+        self._terms: dict[int, Tile] = {}
         self._lock = Lock()
 
-    def add(self, strip: int, term: NDArray[np.float64]) -> NDArray[np.float64] | None:
+    def add(self, strip: int, term: Tile) -> Tile | None:
         """The whole tile if this was its last strip."""
         with self._lock:
             self._terms[strip] = term
             if len(self._terms) < self.count:
                 return None
         total = self._terms.pop(0)
+        if self.count > FEW_STRIPS:
+            total = total.astype(np.float64, copy=False)
         for later in range(1, self.count):
             total += self._terms.pop(later)
         return total
@@ -171,23 +179,28 @@ class _Terms:
 def for_each_tile(
     rows: Side,
     columns: Side,
-    use: Callable[[NDArray[np.float64], slice, slice], Result],
+    use: Callable[[Tile, slice, slice], Result],
     workers: Workers,
     unit: str | None = None,
+    dtype: Any = np.float64,
 ) -> list[Result]:
     """Call `use(tile, row items, column items)` on the workers' threads, in no fixed order.
 
     If `rows is columns`, only the tiles on and above the diagonal are made.
     """
+    single = dtype == np.float32 and rows.takes_single
 
     def run(task: tuple[int, int, int, _Terms]) -> list[Result]:
         i, j, strip, terms = task
-        term = rows.blocks[i].tile(columns.blocks[j], strip, terms.count, workers.stop)
+        term = tile_maker(rows.blocks[i], single)(
+            columns.blocks[j], strip, terms.count, workers.stop
+        )
         tile = terms.add(strip, term)
         if tile is None or workers.stop[0]:
             return []
+        tile = tile.astype(np.result_type(tile, dtype), copy=False)
         rows.normalize(tile, i, columns, j)
-        return [use(tile, rows.spans[i], columns.spans[j])]
+        return [use(converted(tile, dtype), rows.spans[i], columns.spans[j])]
 
     tasks = []
     for i, block in enumerate(rows.blocks):

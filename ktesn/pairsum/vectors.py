@@ -1,16 +1,19 @@
 """Dense vectors under the dot product, and a Gaussian on the distances of any dot product."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ktesn._utils.workers import Workers
-from ktesn.pairsum.tiling import Block, Items, even_cuts
+from ktesn.pairsum.precision import STEEPEST_SINGLE, fit_single, tile_maker
+from ktesn.pairsum.tiling import Block, Items, Tile, even_cuts
 
 BLOCK_VECTORS = 512
+LONGEST_SINGLE = 2**14  # numbers in a vector; BLAS sums them a few hundred at a time
 
 
 class VectorBlock:
@@ -24,11 +27,26 @@ class VectorBlock:
     def n_strips(self, columns: Any) -> int:
         return 1
 
-    def tile(
-        self, columns: "VectorBlock", strip: int, n_strips: int, stop: NDArray[np.int32]
-    ) -> NDArray[np.float64]:
-        sums = self.vectors @ columns.vectors.T
-        return np.maximum(sums, sums.T) if columns is self else sums
+    @cached_property
+    def _in_single(self) -> NDArray[np.float32] | None:
+        largest = np.abs(self.vectors).max(axis=1, initial=0)
+        fit = self.vectors.shape[1] <= LONGEST_SINGLE and fit_single(largest)
+        return self.vectors.astype(np.float32) if fit else None
+
+    def single_tile(
+        self, columns: Self, strip: int, n_strips: int, stop: NDArray[np.int32]
+    ) -> Tile:
+        if self._in_single is None or columns._in_single is None:
+            return self.tile(columns, strip, n_strips, stop)
+        return _products(self._in_single, columns._in_single, columns is self)
+
+    def tile(self, columns: Any, strip: int, n_strips: int, stop: NDArray[np.int32]) -> Tile:
+        return _products(self.vectors, columns.vectors, columns is self)
+
+
+def _products(rows: Tile, columns: Tile, symmetric: bool) -> Tile:
+    sums = rows @ columns.T
+    return np.maximum(sums, sums.T) if symmetric else sums
 
 
 @dataclass(frozen=True)
@@ -58,13 +76,21 @@ class GaussianBlock:
     def n_strips(self, columns: Any) -> int:
         return 1
 
+    def single_tile(
+        self, columns: Self, strip: int, n_strips: int, stop: NDArray[np.int32]
+    ) -> Tile:
+        """Distances from products lose digits as the vectors grow."""
+        longest = max(self.halves.max(), columns.halves.max())
+        fit = self.gamma * longest <= 2 * STEEPEST_SINGLE and fit_single(self.gamma)
+        return self.tile(columns, strip, n_strips, stop, fit)
+
     def tile(
-        self, columns: "GaussianBlock", strip: int, n_strips: int, stop: NDArray[np.int32]
-    ) -> NDArray[np.float64]:
-        tile = self.products.tile(columns.products, 0, 1, stop)
+        self, columns: Any, strip: int, n_strips: int, stop: NDArray[np.int32], single: bool = False
+    ) -> Tile:
+        tile = tile_maker(self.products, single)(columns.products, 0, 1, stop)
         if stop[0]:
             return tile
-        tile -= self.halves[:, np.newaxis] + columns.halves
+        tile -= np.add.outer(self.halves, columns.halves, dtype=tile.dtype)
         if columns is self:
             np.fill_diagonal(tile, 0)
         np.minimum(tile, 0, out=tile)

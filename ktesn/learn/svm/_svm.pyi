@@ -10,7 +10,7 @@ PADDING: int
 REST: int
 
 def train(
-    gram: _Floats,
+    gram: NDArray[Any],
     columns: _Indices,
     diagonal: _Floats,
     weights: _Floats,
@@ -27,7 +27,7 @@ def train(
     instruction_set: str,
 ) -> list[tuple[NDArray[Any], ...]]: ...
 def decide(
-    gram: _Floats,
+    gram: NDArray[Any],
     rows: _Indices,
     columns: _Indices,
     sets: list[Any],

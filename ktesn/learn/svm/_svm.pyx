@@ -1,6 +1,6 @@
 """The C solver, without the GIL. `solver.py` and `machines.py` vouch for the arguments."""
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uintptr_t
 from libc.stdlib cimport free, malloc
 
 import numpy as np
@@ -9,7 +9,8 @@ import numpy as np
 cdef extern from "svm/svm.h" nogil:
     enum: KTESN_SVM_PADDING, KTESN_SVM_REST
     ctypedef struct ktesn_gram:
-        const double *values
+        const void *values
+        int single
         int64_t stride, n_examples
         const int32_t *columns
     ctypedef struct ktesn_machines:
@@ -75,14 +76,15 @@ cdef class _Sets:
         free(self.machines)
 
 
-cdef ktesn_gram _gram(const double[:, :] gram, const int32_t[::1] columns) noexcept:
+cdef ktesn_gram _gram(gram, const int32_t[::1] columns) except *:
     return ktesn_gram(
-        &gram[0, 0], gram.strides[0] // <Py_ssize_t>sizeof(double), columns.shape[0], &columns[0]
+        <void *><uintptr_t>gram.ctypes.data, gram.itemsize == 4, gram.strides[0] // gram.itemsize,
+        columns.shape[0], &columns[0],
     )
 
 
 def train(
-    const double[:, :] gram, const int32_t[::1] columns, const double[::1] diagonal,
+    gram, const int32_t[::1] columns, const double[::1] diagonal,
     const double[::1] weights, const int32_t[::1] classes, const int32_t[::1] members,
     const int64_t[::1] starts, const int32_t[:, ::1] sides, int64_t room, const double[::1] costs,
     double tolerance, int64_t max_iterations, float[::1] cache, const int32_t[::1] stop,
@@ -118,7 +120,7 @@ def train(
 
 
 def decide(
-    const double[:, :] gram, const int32_t[::1] rows, const int32_t[::1] columns, list sets,
+    gram, const int32_t[::1] rows, const int32_t[::1] columns, list sets,
     int64_t n_voting, str instruction_set,
 ):
     """For each set and row, each machine's value; or each class's votes, then each one's margin."""

@@ -87,18 +87,19 @@ class Machines:
         return self.classes[winner], self.classes[margins.argmin()], signs[margins.argmin()]
 
 
-def native_gram(gram: NDArray[np.float64], *indices: NDArray[Any]) -> NDArray[np.float64]:
+def native_gram(gram: NDArray[Any], *indices: NDArray[Any]) -> NDArray[Any]:
     """The matrix, once native code can read it at these indices along each axis."""
     for places, length in zip(indices, gram.shape, strict=True):
         if len(places) and not 0 <= places.min() <= places.max() < length:
             raise IndexError("a row or column lies outside the Gram matrix")
-    readable = gram.dtype == np.float64 and gram.flags.aligned and gram.strides[1] == gram.itemsize
-    return gram if readable else np.array(gram, np.float64, order="C")
+    dtype = np.float32 if gram.dtype == np.float32 else np.float64
+    readable = gram.dtype == dtype and gram.flags.aligned and gram.strides[1] == gram.itemsize
+    return gram if readable else np.array(gram, dtype, order="C")
 
 
 def judge(
     sets: Sequence[Machines],
-    gram: NDArray[np.float64],
+    gram: NDArray[Any],
     rows: NDArray[Any],
     columns: NDArray[Any],
     workers: Workers,

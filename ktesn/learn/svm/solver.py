@@ -15,7 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ktesn._utils.workers import Workers
 from ktesn.learn.svm import _svm
-from ktesn.learn.svm.machines import Machines, Verdict, judge, native_gram
+from ktesn.learn.svm.machines import Machines, native_gram
 from ktesn.learn.svm.problem import Problem
 from ktesn.pairsum import instruction_set
 
@@ -30,7 +30,7 @@ NOT_FINITE = "the kernel's values, or their products with C, are not finite"
 class _Plan:
     """A problem's machines, laid out for the native code."""
 
-    def __init__(self, gram: NDArray[np.float64], problem: Problem, by_pairs: bool) -> None:
+    def __init__(self, gram: NDArray[Any], problem: Problem, by_pairs: bool) -> None:
         self.problem, self.gram = problem, native_gram(gram, problem.groups, problem.groups)
         n_classes, counts = len(problem.classes), np.bincount(problem.codes)
         self.pairwise = by_pairs and n_classes > 2
@@ -41,7 +41,7 @@ class _Plan:
             favoured = [1] if n_classes == 2 else range(n_classes)
             self.sides = np.array([(code, _svm.REST) for code in favoured], np.int32)
             self.sizes = np.full(len(favoured), len(problem.codes))
-        diagonal = self.gram.diagonal()[problem.groups]
+        diagonal = self.gram.diagonal()[problem.groups].astype(np.float64)
         if not np.isfinite(diagonal).all():
             raise ValueError(NOT_FINITE)
         self.examples = (
@@ -61,7 +61,8 @@ class _Plan:
 
 @dataclass(frozen=True)
 class Solver:
-    """Trains on one Gram matrix, which it never copies, even if it is a corner of a larger one.
+    """Trains on one Gram matrix of doubles or floats. It never copies it, even if it is a corner
+    of a larger one.
 
     Each machine is solved by one thread, for each cost from the lowest up, so the number of
     threads changes no bit.
@@ -70,6 +71,7 @@ class Solver:
     pairwise: bool = True
     tol: float = 1e-3
     max_iter: int = -1
+    quiet: bool = False  # whether a machine may stay unsolved without a warning
 
     @property
     def _most_iterations(self) -> int:
@@ -77,7 +79,7 @@ class Solver:
 
     def train(
         self,
-        gram: NDArray[np.float64],
+        gram: NDArray[Any],
         problems: Sequence[Problem],
         costs: Sequence[float],
         workers: Workers,
@@ -90,25 +92,6 @@ class Solver:
         for _, batch in groupby(range(len(plans)), batches.__getitem__):
             for sets in self._train_together([plans[index] for index in batch], ascending, workers):
                 yield [sets[place] for place in places]
-
-    def validate(
-        self,
-        gram: NDArray[np.float64],
-        problems: Sequence[Problem],
-        held_out: Sequence[NDArray[Any]],
-        costs: Sequence[float],
-        workers: Workers,
-    ) -> Iterator[list[Verdict]]:
-        """For each problem in turn, each cost's verdict on its held-out rows of the matrix."""
-        trained = self.train(gram, problems, costs, workers)
-        for problem, rows, sets in zip(problems, held_out, trained, strict=True):
-            distinct, places = np.unique(rows, return_inverse=True)
-            yield [
-                Verdict(classes, predictions[places], scores[places])
-                for classes, predictions, scores in judge(
-                    sets, gram, distinct, problem.groups, workers
-                )
-            ]
 
     def _train_together(
         self, plans: list[_Plan], costs: NDArray[np.float64], workers: Workers
@@ -143,7 +126,7 @@ class Solver:
         )
         if not (np.isfinite(intercepts).all() and np.isfinite(weights).all()):
             raise ValueError(NOT_FINITE)
-        if (unsolved := gaps >= self.tol).any():
+        if not self.quiet and (unsolved := gaps >= self.tol).any():
             limited = (iterations[unsolved] >= self._most_iterations).any()
             cause = f"max_iter={self._most_iterations}" if limited else "rounding errors exceed tol"
             message = f"Solver terminated early ({cause}). Consider normalize=True or a lower C."

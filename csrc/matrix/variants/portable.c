@@ -1,0 +1,2 @@
+#define BODY "matrix/matrix_body.h"
+#include "simd/portable.h"
