@@ -104,7 +104,7 @@ def test_records_are_summarised_by_their_fields_also_in_quotes():
         ]
     )
     table = ProfileKernel().fit(trees).profiles(trees)
-    assert np.array_equal(table["sum of 'amount'"], amounts.sum(axis=1))
+    assert np.array_equal(table["mean of 'amount'"], amounts.mean(axis=1))
     outgoing = table["sum of 'amount' beside 'out' under 'kind'"]
     assert np.array_equal(outgoing, (amounts * (kinds == "out")).sum(axis=1))
 
@@ -161,8 +161,9 @@ def test_very_deep_and_very_wide_trees():
     n = 5000  # more than a run of the native sums
     degrees = [1] * n + [0] + [n] + [0] * n
     trees = Forest("a", [0] * len(degrees), degrees, measurements={"x": np.arange(len(degrees))})
-    table = ProfileKernel().fit(trees + TREES[:0]).profiles(trees)
-    assert np.isfinite(table.to_numpy()).all()
+    table = ProfileKernel().fit(trees + TREES).profiles(trees)
+    assert list(table["greatest of depth"]) == [n, 1]
+    assert list(table["greatest of degree"]) == [1, n]
     assert abs(table.filter(like="unit").to_numpy()).max() <= 1
 
 
