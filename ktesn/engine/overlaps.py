@@ -1,0 +1,165 @@
+"""How much the two trees of each pair share, and what is left of them."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from ktesn._utils.checks import LARGEST
+from ktesn._utils.stored import stored_array
+from ktesn.engine.rarity import Rarity
+from ktesn.pairsum.tiling import first_places, scales_of
+from ktesn.reservoir.label_vectors import vectors_of
+from ktesn.trees import Forest
+from ktesn.trees.arrays import spans
+from ktesn.trees.rounds import Rounds, View, counted_keys, groups_by_key
+
+SHARED = "<shared>"
+RARE = 5.0  # the weight of a label that one tree in fifty holds
+LEAST_SPREAD = 0.05  # of an overlap, so that one that never varied does not rule
+SAMPLE = 4096  # pairs from which the spreads come
+
+Array = NDArray[np.float64]
+
+
+class Compared(NamedTuple):
+    """Each field has the pairs' first trees, and then their second trees."""
+
+    overlaps: Array  # of the shape (2, pairs, numbers)
+    marked: list[Forest]  # with SHARED for each leaf or rare label that the other tree holds too
+    rests: Array  # the direction of the unshared labels' vectors, of the shape (2, pairs, length)
+
+
+def _distinct(first: Forest, second: Forest) -> tuple[Forest, NDArray[np.int32]]:
+    """The distinct trees, and which of them stand first and second."""
+    both = first._only(())._replace(reading=None) + second._only(())._replace(reading=None)
+    which = groups_by_key(both, View(None, parents=False, ordered=True))
+    return both[first_places(which)], which.reshape(2, -1)
+
+
+def _unit_rows(rows: Array) -> Array:
+    return rows * scales_of(np.einsum("...i,...i", rows, rows).ravel()).reshape(*rows.shape[:-1], 1)
+
+
+def _share(part: Array, whole: Array) -> Array:
+    return np.divide(part, whole, out=np.zeros_like(part), where=whole > 0)
+
+
+def _marked(trees: Forest, shared: NDArray[np.bool_]) -> Forest:
+    labels = np.where(shared, len(trees.symbols), trees.labels)
+    fields = trees._fields() | {"symbols": [*trees.symbols, SHARED], "labels": labels}
+    return Forest._from_fields(fields)
+
+
+def _soft_overlaps(words: Any, vectors: Array, which: Any) -> tuple[Array, Array]:
+    """How near each tree's labels come to the other's, one by one and as a sum, and the rests.
+
+    `words` has each distinct tree's weight of each label that has a vector.
+    """
+    nearest = np.zeros(which.shape)
+    labels, weights = (np.split(each, words.indptr[1:-1]) for each in (words.indices, words.data))
+    for pair, (a, b) in enumerate(which.T.tolist()):
+        if len(labels[a]) and len(labels[b]):
+            cosines = vectors[labels[a]] @ vectors[labels[b]].T
+            nearest[:, pair] = cosines.max(axis=1) @ weights[a], cosines.max(axis=0) @ weights[b]
+    agreement = np.einsum("ij,ij->i", *_unit_rows(words @ vectors)[which])
+    soft = np.stack([_share(nearest, words.sum(axis=1)[which]), [agreement] * 2], axis=-1)
+    rests = [(words[a] - words[a] * (words[b] > 0)) @ vectors for a, b in (which, which[::-1])]
+    return soft, _unit_rows(np.array(rests))
+
+
+@dataclass(frozen=True, eq=False)
+class Overlaps:
+    """Subtrees, their rarity and their vectors are found once for each distinct tree."""
+
+    view: View
+    label_vectors: Any
+    rarity: Rarity
+    centre: Array  # of the training labels' vectors; empty if they have none
+    means: Array | float = 0
+    spreads: Array | float = 1
+
+    @classmethod
+    def fit(
+        cls, first: Forest, second: Forest, view: View, label_vectors: Any, symmetric: bool
+    ) -> Self:
+        trees = _distinct(first, second)[0]
+        labels = [] if label_vectors is None else sorted(trees._used_labels()[0])
+        vectors = vectors_of(label_vectors, labels)[1]
+        centre = vectors.sum(axis=0) / max(1, len(vectors))
+        raw = cls(
+            view, label_vectors, Rarity.count(trees, partial(counted_keys, view=view)), centre
+        )
+        some = slice(None, None, 1 + len(first) // SAMPLE)
+        overlaps = raw.compare(first[some], second[some]).overlaps
+        if symmetric:
+            overlaps = np.concatenate([overlaps, overlaps[::-1]], axis=1)
+        spreads = np.maximum(overlaps.std(axis=1, keepdims=True), LEAST_SPREAD)
+        return replace(raw, means=overlaps.mean(axis=1, keepdims=True), spreads=spreads)
+
+    def learned(self) -> dict[str, Any]:
+        arrays = {"centre": self.centre, "means": self.means, "spreads": self.spreads}
+        return arrays | {"rarity": self.rarity.learned()}
+
+    @classmethod
+    def restore(cls, learned: dict[str, Any], view: View, label_vectors: Any) -> Self:
+        centre = stored_array(learned, "centre", (None,), -LARGEST, LARGEST)
+        if len(centre) and label_vectors is None:
+            raise ValueError("the model lacks its label vectors")
+        shape = 2, 1, 7 + 2 * (view.depth or 0) + 2 * bool(len(centre))
+        means = stored_array(learned, "means", shape, -LARGEST, LARGEST)
+        spreads = stored_array(learned, "spreads", shape, LEAST_SPREAD)
+        return cls(view, label_vectors, Rarity.restore(learned["rarity"]), centre, means, spreads)
+
+    def compare(self, first: Forest, second: Forest) -> Compared:
+        trees, which = _distinct(first, second)
+        rounds, leaves = Rounds(trees, self.view), trees.degrees == 0
+        n_subtrees, n_labels, n_kinds = rounds.bounds[-1], rounds.bounds[1], len(rounds) + 1
+
+        # A column for each subtree at an inner node, and then for each label at a leaf.
+        of_node, owners = rounds.of_node(), rounds.owners()
+        own = of_node[:, 0] + n_subtrees * leaves
+        rows = np.append(owners, np.repeat(owners[~leaves], len(rounds) - 1))
+        entries = np.ones(len(rows)), (rows, np.append(own, of_node[~leaves, 1:]))
+        counts = csr_array(entries, (len(trees), n_subtrees + n_labels))
+        rarity = self.rarity.weights(rounds.keys)
+        rarity = np.append(rarity, rarity[:n_labels])
+        kinds = np.repeat(np.arange(n_kinds), [*np.diff(rounds.bounds), n_labels])
+        plain = np.eye(n_kinds)[kinds]
+        weights = np.hstack([plain, plain * (rarity[:, np.newaxis] - 1)])
+
+        whole = (counts @ weights)[which]
+        shared = np.array([counts[a] * (counts[b] > 0) @ weights for a, b in (which, which[::-1])])
+        masses = shared[..., -1:], abs(whole - shared)[..., -1:]  # of the leaves, by rarity
+        sizes = np.log(trees.sizes[which, np.newaxis])
+        overlaps = [sizes, _share(shared, whole), *map(np.sqrt, masses)]
+
+        rests = np.empty((*which.shape, 0))
+        if len(self.centre):
+            covered, vectors = self._vectors(rounds)
+            words = (counts[:, covered] + counts[:, n_subtrees + covered]).tocsr()
+            words.data *= rarity[covered][words.indices] - 1
+            soft, rests = _soft_overlaps(words, vectors, which)
+            overlaps.append(soft)
+
+        marked, telling = [], leaves | (rarity[own] > RARE)
+        for side, mine, theirs in zip((first, second), which, which[::-1], strict=True):
+            nodes = spans(trees.offsets[mine], side.sizes)
+            held = counts[np.repeat(theirs, side.sizes), own[nodes]] > 0
+            marked.append(_marked(side, held & telling[nodes]))
+        return Compared((np.concatenate(overlaps, -1) - self.means) / self.spreads, marked, rests)
+
+    def _vectors(self, rounds: Rounds) -> tuple[NDArray[np.intp], Array]:
+        """Which of the first round's labels have a vector, and its direction from the centre."""
+        symbols, codes = rounds.forest.symbols, rounds.forest.labels[rounds.each[0].example]
+        covered, vectors = vectors_of(self.label_vectors, [symbols[code] for code in codes])
+        if covered and vectors.shape[1] != len(self.centre):
+            raise ValueError(
+                f"label_vectors gives {vectors.shape[1]} numbers, but gave the training trees "
+                f"{len(self.centre)}"
+            )
+        vectors = vectors.reshape(-1, len(self.centre)) - self.centre
+        return np.array(covered, np.intp), _unit_rows(vectors)
