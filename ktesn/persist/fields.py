@@ -43,7 +43,7 @@ MODELS = {
     for fields in (
         Fields(
             KTESN,
-            f"{_COMMON} {_RESERVOIR} epsilon exponent counts gamma depth parents idf features",
+            f"{_COMMON} {_RESERVOIR} epsilon exponent counts gamma depth parents idf features bins",
             _KERNEL,
         ),
         Fields(VectorKernel, f"{_COMMON} kind gamma", _KERNEL),

@@ -93,7 +93,7 @@ class Search:
                 climber, Setting((Profiles({"gamma": 0.8} | self._seeded, view),), machine)
             )
             self._keep(climber, profile)
-            if forest.measurements.present() and "bins" in DEFAULTS:
+            if forest.measurements.present():
                 binned = setting(BINNED | by_label, profile.setting.machine)
                 self._keep(hashed, stages.binned(hashed, binned))
 
