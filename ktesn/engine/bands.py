@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from ktesn._utils.files import sole_writer, sync
 from ktesn._utils.workers import Workers
+from ktesn.pairsum import check_dtype
 from ktesn.trees import Forest
 
 BAND = 2048
@@ -33,6 +34,7 @@ class Bands:
     rows: Forest
     columns: Forest
     width: int = BAND
+    dtype: Any = "float64"
 
     @property
     def symmetric(self) -> bool:
@@ -95,13 +97,15 @@ def is_zarr(out: Any) -> bool:
     return all(hasattr(out, name) for name in ("chunks", "attrs", "store"))
 
 
-def fill_zarr(out: Any, rows: Forest, columns: Forest, gram: Gram, workers: Workers) -> None:
+def fill_zarr(
+    out: Any, rows: Forest, columns: Forest, gram: Gram, workers: Workers, dtype: Any
+) -> None:
     # Whole chunks are written without being read first.
     chunk = max(out.shards or out.chunks, default=BAND)
     bands = Bands(rows, columns, chunk * max(1, BAND // chunk) if chunk <= 2 * BAND else BAND)
-    if out.dtype != np.float64 or out.shape != bands.shape:
+    if out.dtype != (dtype := check_dtype(dtype)) or out.shape != bands.shape:
         raise ValueError(
-            f"out must be float64 of the shape {bands.shape}, not {out.dtype} of {out.shape}"
+            f"out must be {dtype} of the shape {bands.shape}, not {out.dtype} of {out.shape}"
         )
     folder = _folder_of(out)
     with sole_writer(folder) if folder and os.access(folder.parent, os.W_OK) else nullcontext():

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ktesn._utils.checks import check_flag, check_number
 from ktesn._utils.workers import Workers
 from ktesn.engine.bands import fill_zarr, is_zarr
-from ktesn.pairsum import Bags, Items, PointSets, Side, clear_pages, fill_matrix, new_matrix
+from ktesn.pairsum import Bags, Items, Side, clear_pages, fill_matrix, new_matrix, regrouped
 from ktesn.pairsum.tiling import finished_diagonal, first_places, scales_of, unit_scales
 from ktesn.trees import Examples, Forest
 from ktesn.trees.columns import INPUTS
@@ -161,11 +161,7 @@ class Engine(ABC):
 
     def pack(self, forest: Forest, workers: Workers) -> Side:
         """The trees as one side of a matrix. Equal trees are packed once."""
-        items, groups = self._distinct_items(forest)
-        if isinstance(items, PointSets) and (found := items.regrouped(len(groups))):
-            items, order = found
-            groups = np.argsort(order).astype(np.int32)[groups]
-        return self._side(items, groups, workers)
+        return self._side(*regrouped(*self._distinct_items(forest)), workers)
 
     def pack_distinct(self, forest: Forest, workers: Workers) -> Side:
         """The same for trees that are known to differ. They keep their order."""
@@ -176,14 +172,15 @@ class Engine(ABC):
         return finished_diagonal(items.self_values(workers), self.normalize, self.gamma)[groups]
 
     def gram(
-        self, rows: Forest, columns: Forest, workers: Workers, out: Any = None
+        self, rows: Forest, columns: Forest, workers: Workers, out: Any = None, dtype: Any = float
     ) -> NDArray[np.float64]:
         """The matrix between two forests; exactly symmetric if they are one object."""
         self.check(rows, columns)
         if is_zarr(out):
-            fill_zarr(out, rows, columns, partial(self.gram, workers=workers), workers)
+            piece = partial(self.gram, workers=workers, dtype=dtype)
+            fill_zarr(out, rows, columns, piece, workers, dtype)
             return out
-        matrix = new_matrix(len(rows), len(columns), out)
+        matrix = new_matrix(len(rows), len(columns), out, dtype)
         if out is None:
             clear_pages(matrix, workers)
         packed = self.pack(columns, workers)

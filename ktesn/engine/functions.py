@@ -40,20 +40,20 @@ def gram(X: Any, Y: Any = None, *, out: Any = None, **parameters: Any) -> NDArra
         The columns; by default X. They are the training trees, for the parameters that take
         something from the data, such as `idf`. By default none does.
     out : array, optional
-        Where to write: a C-ordered float64 array or `numpy.memmap`, or a Zarr array.
+        Where to write: a C-ordered array or `numpy.memmap`, or a Zarr array, of the `dtype`.
     {parameters}
 
     Returns
     -------
     array of shape (len(X), len(Y))
-        C-ordered float64, or `out`. Without Y it is exactly symmetric.
+        C-ordered, or `out`. Without Y it is exactly symmetric.
     """
     given = KernelParameters(**parameters)
     rows, columns = as_sides(X, Y)
     engine = build_engine(given, columns)
     warn_of_idle_vectors(given, columns)
     with Workers(given.n_jobs, given.progress) as workers:
-        return engine.gram(rows, columns, workers, out)
+        return engine.gram(rows, columns, workers, out, given.dtype)
 
 
 def _checked_sets(point_sets: Iterable[ArrayLike]) -> list[NDArray[Any]]:
@@ -102,7 +102,7 @@ def set_gram(
     Y : sequence of arrays of shape (points, N), optional
         The columns; by default X.
     out : array, optional
-        Where to write: a C-ordered float64 array or `numpy.memmap`.
+        Where to write: a C-ordered array or `numpy.memmap` of the `dtype`.
     {parameters}
 
     Returns
@@ -116,7 +116,7 @@ def set_gram(
         raise ValueError(f"all points must have one dimension, not {sorted(widths)}")
     ball = check_number("epsilon", given.epsilon), given._exponent(max(widths, default=1))
     normalize = check_flag("normalize", given.normalize)
-    out = new_matrix(len(sides[0]), len(sides[-1]), out)
+    out = new_matrix(len(sides[0]), len(sides[-1]), out, given.dtype)
     with Workers(given.n_jobs, given.progress) as workers:
         if out.size:
             packed = [_pack_sets(arrays, *ball, normalize, workers) for arrays in sides]

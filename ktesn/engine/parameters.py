@@ -33,6 +33,12 @@ class CommonParameters:
     normalize: bool = parameter(
         False, "bool", "Divide by the root of the two self-kernels, so that size does not count."
     )
+    dtype: Any = parameter(
+        "float64",
+        '"float64" or "float32"',
+        "The matrix's precision. float32 takes half the memory and about half the time, and is "
+        "right to within 1e-5 of the largest entry.",
+    )
     n_jobs: int | None = parameter(
         None,
         "int or None",

@@ -11,8 +11,13 @@ from ktesn._utils.checks import check_flag, check_number, is_integer
 from ktesn.engine import Engine
 from ktesn.engine.algebra import CombinedEngine
 from ktesn.engine.views import ViewEngine
+<<<<<<< ours
 from ktesn.kernels.base import KernelTransformer
 from ktesn.pairsum import Combined, Items, Part
+=======
+from ktesn.kernels.base import TreeKernel
+from ktesn.pairsum import Combined, Items, Part, check_dtype
+>>>>>>> theirs
 from ktesn.trees import Forest
 
 
@@ -58,7 +63,7 @@ def _learned_by(kernel: TreeKernel, engine: Engine) -> dict[str, Any]:
 
 
 class Combination(TreeKernel):
-    """Fitting it fits its parts anew. Its own `n_jobs` and `progress` apply, not theirs."""
+    """Fitting it fits its parts anew. Its `dtype`, `n_jobs` and `progress` apply, not theirs."""
 
     engine_: CombinedEngine
     _multiply: ClassVar[bool] = False
@@ -119,7 +124,9 @@ class _Pair(Combination):
 
     @classmethod
     def of(cls, k1: TreeKernel, k2: TreeKernel) -> Self:
-        return cls(k1, k2, n_jobs=k1.n_jobs or k2.n_jobs, progress=k1.progress or k2.progress)
+        n_jobs, progress = k1.n_jobs or k2.n_jobs, k1.progress or k2.progress
+        dtype = max(check_dtype(k1.dtype), check_dtype(k2.dtype)).name
+        return cls(k1, k2, dtype=dtype, n_jobs=n_jobs, progress=progress)
 
     def _terms(self) -> list[tuple[float, Any]]:
         return [(1, self.k1), (1, self.k2)]

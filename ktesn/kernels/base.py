@@ -17,7 +17,7 @@ from ktesn.engine import CommonParameters, Engine, PackedOnce
 from ktesn.engine.functions import as_sides
 from ktesn.formats import Reading, read_like, reading_of
 from ktesn.kernels.explain import Match, matches, one_tree
-from ktesn.pairsum import Items, Part, fill_matrix, new_matrix
+from ktesn.pairsum import Items, Part, check_dtype, converted, fill_matrix, new_matrix
 from ktesn.trees import Examples, Forest
 
 PRODUCT_ENTRIES = 2**23  # how much of a Gram matrix is held when only its product is wanted
@@ -141,7 +141,7 @@ class KernelTransformer(
 
     def _transform(self, forest: Forest, workers: Workers) -> NDArray[np.float64]:
         self.engine_.check(forest, self.trees_)
-        out = new_matrix(len(forest), len(self.trees_))
+        out = new_matrix(len(forest), len(self.trees_), dtype=self.dtype)
         columns = self._columns.side(self.engine_, workers)
         rows = columns if self._columns.holds(forest) else self.engine_.pack(forest, workers)
         fill_matrix(out, rows, columns, workers)
@@ -178,9 +178,42 @@ class KernelTransformer(
         self._check_kind(trees)
         self._set_fitted(self._rebuild(state["learned"], trees), trees)
 
+<<<<<<< ours
+=======
+    __array_ufunc__ = None  # so that a NumPy number times a kernel comes to __rmul__
+
+    def __add__(self, other: Any) -> "TreeKernel":
+        from ktesn.kernels.algebra import KernelSum
+
+        if isinstance(other, TreeKernel):
+            return KernelSum.of(self, other)
+        return self if is_integer(other) and other == 0 else NotImplemented  # 0 starts `sum`
+
+    def __mul__(self, other: Any) -> "TreeKernel":
+        from ktesn.kernels.algebra import KernelProduct, ScaledKernel
+
+        if isinstance(other, TreeKernel):
+            return KernelProduct.of(self, other)
+        if not isinstance(other, Real):
+            return NotImplemented
+        weight = check_number("a kernel's weight", other, least=0)
+        return ScaledKernel(
+            weight, self, dtype=self.dtype, n_jobs=self.n_jobs, progress=self.progress
+        )
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def on(self, name: str) -> "TreeKernel":
+        """The same kernel for `Examples`, of which it reads the view of this name."""
+        from ktesn.kernels.algebra import ViewKernel
+
+        return ViewKernel(self, name, dtype=self.dtype, n_jobs=self.n_jobs, progress=self.progress)
+
+>>>>>>> theirs
     def fit(self, X: Any, y: Any = None) -> Self:
         """Take X as the training trees, the columns of every later `transform`."""
         check_jobs(self.n_jobs)
+        check_dtype(self.dtype)
         trees = training_forest(X)
         self._check_kind(trees)
         engine = self._build(trees)
@@ -211,13 +244,13 @@ class KernelTransformer(
         rows, columns = as_sides(X, Y, getattr(self, "reading_", None))
         self._check_kind(rows)
         with self._workers() as workers:
-            return self._engine_for(columns).gram(rows, columns, workers, out)
+            return self._engine_for(columns).gram(rows, columns, workers, out, self.dtype)
 
     def diagonal(self, X: Any) -> NDArray[np.float64]:
         """Each tree's kernel with itself, without the rest of the matrix."""
         forest = self._forest(X)
         with self._workers() as workers:
-            return self._engine_for(forest).diagonal(forest, workers)
+            return converted(self._engine_for(forest).diagonal(forest, workers), self.dtype)
 
     def explain(self, a: Any, b: Any, *, limit: int | None = None) -> list[Match]:
         """The pairs of nodes that make up k(a, b), heaviest first.
