@@ -11,13 +11,8 @@ from ktesn._utils.checks import check_flag, check_number, is_integer
 from ktesn.engine import Engine
 from ktesn.engine.algebra import CombinedEngine
 from ktesn.engine.views import ViewEngine
-<<<<<<< ours
 from ktesn.kernels.base import KernelTransformer
-from ktesn.pairsum import Combined, Items, Part
-=======
-from ktesn.kernels.base import TreeKernel
 from ktesn.pairsum import Combined, Items, Part, check_dtype
->>>>>>> theirs
 from ktesn.trees import Forest
 
 
@@ -40,13 +35,15 @@ class TreeKernel(KernelTransformer):
         if not isinstance(other, Real):
             return NotImplemented
         weight = check_number("a kernel's weight", other, least=0)
-        return ScaledKernel(weight, self, n_jobs=self.n_jobs, progress=self.progress)
+        return ScaledKernel(
+            weight, self, dtype=self.dtype, n_jobs=self.n_jobs, progress=self.progress
+        )
 
     __radd__, __rmul__ = __add__, __mul__
 
     def on(self, name: str) -> "TreeKernel":
         """The same kernel for `Examples`, of which it reads the view of this name."""
-        return ViewKernel(self, name, n_jobs=self.n_jobs, progress=self.progress)
+        return ViewKernel(self, name, dtype=self.dtype, n_jobs=self.n_jobs, progress=self.progress)
 
 
 def _checked(kernel: Any) -> TreeKernel:

@@ -178,38 +178,6 @@ class KernelTransformer(
         self._check_kind(trees)
         self._set_fitted(self._rebuild(state["learned"], trees), trees)
 
-<<<<<<< ours
-=======
-    __array_ufunc__ = None  # so that a NumPy number times a kernel comes to __rmul__
-
-    def __add__(self, other: Any) -> "TreeKernel":
-        from ktesn.kernels.algebra import KernelSum
-
-        if isinstance(other, TreeKernel):
-            return KernelSum.of(self, other)
-        return self if is_integer(other) and other == 0 else NotImplemented  # 0 starts `sum`
-
-    def __mul__(self, other: Any) -> "TreeKernel":
-        from ktesn.kernels.algebra import KernelProduct, ScaledKernel
-
-        if isinstance(other, TreeKernel):
-            return KernelProduct.of(self, other)
-        if not isinstance(other, Real):
-            return NotImplemented
-        weight = check_number("a kernel's weight", other, least=0)
-        return ScaledKernel(
-            weight, self, dtype=self.dtype, n_jobs=self.n_jobs, progress=self.progress
-        )
-
-    __radd__, __rmul__ = __add__, __mul__
-
-    def on(self, name: str) -> "TreeKernel":
-        """The same kernel for `Examples`, of which it reads the view of this name."""
-        from ktesn.kernels.algebra import ViewKernel
-
-        return ViewKernel(self, name, dtype=self.dtype, n_jobs=self.n_jobs, progress=self.progress)
-
->>>>>>> theirs
     def fit(self, X: Any, y: Any = None) -> Self:
         """Take X as the training trees, the columns of every later `transform`."""
         check_jobs(self.n_jobs)
