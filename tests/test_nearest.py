@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from reference import assert_close, random_forest
 
 import ktesn
 from ktesn import KTESN, nearest
-from ktesn.approx import neighbours
+from ktesn.approx import index, neighbours
 from ktesn.pairsum import points
 
 TREES, QUERIES = random_forest(200, 7, 3), random_forest(50, 7, 3, seed=1)
@@ -70,3 +72,43 @@ def test_a_fitted_kernel_packs_its_trees_once(parameters, monkeypatch):
         assert np.array_equal(indices, wanted) and np.allclose(scores, wanted_scores)
     assert np.array_equal(ktesn.nearest(queries[:1], trees, kernel=kernel)[0], expected[0][0][:1])
     assert sum(count > len(queries) for count in encoded) == 1
+
+
+WITH_FEATURES = [
+    KTESN(depth=2, epsilon=0, counts="binary", idf=True, normalize=True),
+    KTESN(epsilon=0, ordered=True),
+    KTESN(depth=1, epsilon=0, bins=(2, 3), normalize=True),
+    KTESN(depth=0, epsilon=0, normalize=True) + KTESN(depth=1, epsilon=0) + ktesn.VectorKernel(),
+]
+
+
+@settings(max_examples=40)
+@given(st.integers(0, 10**6), st.sampled_from(WITH_FEATURES), st.floats(0.5, 1), st.booleans())
+def test_the_index_loses_no_pair(seed, kernel, quantile, mutual):
+    forest, rng = random_forest(90, 8, 1 + seed % 4, seed), np.random.RandomState(seed)
+    forest = forest.with_measurements({"x": rng.choice([1, 2, 3, np.nan], len(forest.labels))})
+    forest = forest.with_vectors(rng.randint(-2, 3, (90, 3)))
+    sides = (forest,) if mutual else (forest[:30], forest[25:])
+    # The threshold is one of the scores, so that some pairs just reach it.
+    scores = nearest(*sides, k=90, kernel=kernel).scores
+    least, found = np.quantile(scores[scores > 0], quantile, method="lower"), []
+    for pays in False, True:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(neighbours, "index_pays", lambda *_, pays=pays: pays)
+            patch.setattr(index, "BATCH_NODES", 100)
+            found.append(nearest(*sides, k=1 + seed % 20, min_score=least, kernel=kernel))
+    assert np.array_equal(found[0].indices, found[1].indices)
+    np.testing.assert_allclose(found[0].scores, found[1].scores, rtol=1e-11)
+
+
+def test_the_index_is_taken_only_where_it_saves_work(monkeypatch):
+    monkeypatch.setattr(index, "LEAST_TREES", 100)
+    monkeypatch.setattr(index, "ENTRY_TIME", 0)
+    monkeypatch.setattr(
+        neighbours, "Index", lambda *given: taken.append(given[3]) or index.Index(*given)
+    )
+    taken = []
+    for least in None, 0, 0.01, 0.99:
+        nearest(random_forest(200, 20, 4), min_score=least)
+    nearest(TREES, min_score=0.98, kernel=KTESN(normalize=True))
+    assert taken == [0.99]

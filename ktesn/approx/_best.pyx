@@ -38,22 +38,33 @@ cdef void replace_worst(
     scores[hole], indices[hole] = score, index
 
 
+cdef void offer_one(
+    double *scores, int64_t *indices, Py_ssize_t k, double score, const int64_t *members,
+    int64_t n_members,
+) noexcept nogil:
+    """Offer to one heap the equal trees `members`, which ascend."""
+    cdef int64_t m
+    score = rounded(score)
+    for m in range(n_members):
+        if not worse(scores[0], indices[0], score, members[m]):
+            break
+        replace_worst(scores, indices, k, score, members[m])
+
+
 def offer(
     double[:, ::1] scores, int64_t[:, ::1] indices, const double[:, :] tile,
     const int64_t[::1] starts, const int64_t[::1] members,
 ):
     """Offer row i of the tile to heap i. Column j stands for members[starts[j] : starts[j + 1]]."""
-    cdef Py_ssize_t i, j, m, k = scores.shape[1]
-    cdef double score, worst
+    cdef Py_ssize_t i, j, k = scores.shape[1]
+    cdef double worst
     with nogil:
         for i in range(tile.shape[0]):
             worst = scores[i, 0]
             for j in range(tile.shape[1]):
-                score = rounded(tile[i, j])
-                if score < worst:
-                    continue
-                for m in range(starts[j], starts[j + 1]):
-                    if not worse(worst, indices[i, 0], score, members[m]):
-                        break
-                    replace_worst(&scores[i, 0], &indices[i, 0], k, score, members[m])
+                if rounded(tile[i, j]) >= worst:
+                    offer_one(
+                        &scores[i, 0], &indices[i, 0], k, tile[i, j], &members[starts[j]],
+                        starts[j + 1] - starts[j],
+                    )
                     worst = scores[i, 0]

@@ -12,6 +12,7 @@ from ktesn._utils.checks import LARGEST, check_integer, check_number
 from ktesn._utils.memory import require_floats
 from ktesn._utils.workers import Workers
 from ktesn.approx._best import offer
+from ktesn.approx.index import Index, Trees, index_pays
 from ktesn.engine import Engine
 from ktesn.engine.functions import as_sides
 from ktesn.engine.parameters import FOR_SEARCH
@@ -40,6 +41,7 @@ class _Batched:
         self.groups = engine.groups(forest) if len(forest) > 1 else np.zeros(1, np.int32)
         self.starts, self.members = positions_by_group(self.groups)
         self.firsts = self.members[self.starts[:-1]]
+        self.distinct = Trees(forest, self.firsts)
         runs = batches(forest.sizes[self.firsts], BATCH_NODES, BATCH_TREES)
         self.bounds = [0, *(run.stop for run in runs)]
 
@@ -51,8 +53,9 @@ class _Batched:
 class _Packed:
     """A fitted kernel's own trees, as one batch that is packed already."""
 
-    def __init__(self, side: Side) -> None:
+    def __init__(self, forest: Forest, side: Side) -> None:
         self.side, self.groups, self.bounds = side, side.groups, [0, len(side.firsts)]
+        self.distinct = Trees(forest, side.firsts)
         self.starts, self.members = side.positions
 
     def pack(self, batch: int, workers: Workers) -> Side:
@@ -136,7 +139,8 @@ def nearest(
     k : int, default=10
         How many to return for each query; fewer if there are not that many trees.
     min_score : float, optional
-        Leave out matches that score less.
+        Leave out matches that score less. With exact matches and many trees, a high one is far
+        quicker, as an index then passes over the pairs that cannot reach it.
     kernel : KTESN or a kernel of ktesn.baselines, optional
         By default ``KTESN(depth=2, epsilon=0, counts="binary", idf=True, normalize=True)``, with
         bins for any measurements and graded matches for any features. An unfitted one is trained
@@ -163,10 +167,15 @@ def nearest(
     engine.check(asked, searched)
     with kernel._workers() as workers:
         known: _Trees = (
-            _Packed(kernel._columns.side(engine, workers))
+            _Packed(searched, kernel._columns.side(engine, workers))
             if hasattr(kernel, "engine_") and kernel._columns.holds(searched)
             else _Batched(searched, engine)
         )
         ranking = _Ranking(known if own else _Batched(asked, engine), known, k + own, least)
-        ranking.search(workers)
+        sides = ranking.queries.distinct, known.distinct
+        if index_pays(engine, *sides, least, workers):
+            heaps, places = (ranking.scores, ranking.indices), (known.starts, known.members)
+            Index(engine, *sides, least, workers).search(heaps, places, workers)
+        else:
+            ranking.search(workers)
     return ranking.result()

@@ -1,0 +1,179 @@
+"""Finding all pairs above a score without comparing all pairs, for a kernel with features.
+
+Each row's features are sorted from rare to common, and the norm from a feature on is its tail.
+Two rows share nothing before their first common feature, so by Cauchy and Schwarz their product
+is at most that of their tails there. Tails only fall along a row. So a query need only meet the
+rows that hold one of its features with a tail large enough, and those are mostly rare features.
+"""
+
+from functools import reduce
+from itertools import pairwise
+from math import inf
+from operator import add
+from threading import Lock
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from ktesn._utils._table import KeyTable
+from ktesn._utils.memory import available_bytes
+from ktesn._utils.workers import Workers
+from ktesn.approx._index import ENTRY, POSTING, fill_tails, probe
+from ktesn.engine import Engine
+from ktesn.engine.hashing import MOST_COLUMNS, tagged
+from ktesn.pairsum.bags import row_sums
+from ktesn.pairsum.tiling import even_cuts
+from ktesn.trees import Forest
+from ktesn.trees.arrays import batches
+
+BATCH_NODES = 2**16
+N_TASKS = 256
+LEAST_TREES = 2000  # on each side; with fewer, comparing all pairs is quicker than any index
+SAMPLED, MOST_SAMPLED = 1 / 50, 1500  # trees, to foresee the work
+# Nanoseconds: with the index, and for a pair of trees without it.
+ENTRY_TIME, CANDIDATE_TIME, STEP_TIME = 250, 50, 4
+PAIR_TIME, PAIR_ENTRY_TIME = 1, 0.06
+ENTRY_BYTES = 64
+
+
+class Trees(NamedTuple):
+    forest: Forest
+    chosen: NDArray[np.int64]  # which of its trees count
+
+    def sample(self) -> "Trees":
+        count = int(min(max(SAMPLED * len(self.chosen), LEAST_TREES / 10), MOST_SAMPLED))
+        # Drawn at random, since neighbours in a corpus are more alike than the rest.
+        return self._replace(chosen=np.random.default_rng(0).permutation(self.chosen)[:count])
+
+
+class _Rows(NamedTuple):
+    entries: NDArray[Any]  # of the type ENTRY
+    offsets: NDArray[np.int64]
+    own_scores: NDArray[np.float64]
+
+
+def _features(engine: Engine, trees: Trees, table: KeyTable, workers: Workers) -> list[Any]:
+    """For each batch a sparse matrix, whose columns are the numbers of the keys in the table."""
+    lock = Lock()
+
+    def matrix(batch: slice) -> Any:
+        parts = []
+        for part, tag in tagged(engine, trees.forest[trees.chosen[batch]]):
+            bags = part.bags
+            with lock:
+                columns = table.add(bags.keys ^ tag if tag else bags.keys)[bags.members]
+            values = bags.values * np.repeat(part.scales, np.diff(bags.offsets))
+            shape = len(part.scales), MOST_COLUMNS
+            parts.append(csr_array((values, columns, bags.offsets.astype(np.int32)), shape))
+        for each in parts if len(parts) > 1 else ():
+            each.sort_indices()  # or else adding takes an array as long as the matrix is wide
+        return reduce(add, parts)
+
+    return workers.map(matrix, batches(trees.forest.sizes[trees.chosen], BATCH_NODES), inf)
+
+
+def _rows(matrices: list[Any], ranks: NDArray[np.int32], workers: Workers) -> _Rows:
+    """The rows, sorted by rank and without the features of rank -1. It empties the list."""
+
+    def sort(batch: int) -> _Rows:
+        rows, matrices[batch] = matrices[batch], None
+        own_scores, columns = row_sums(rows.data**2, rows.indptr), ranks[rows.indices]
+        kept = np.flatnonzero(columns >= 0)
+        offsets = kept.searchsorted(rows.indptr).astype(np.int32)
+        rows = csr_array((rows.data[kept], columns[kept], offsets), rows.shape)
+        rows.sort_indices()
+        entries = np.empty(len(kept), ENTRY)
+        entries["feature"], entries["value"] = rows.indices, rows.data
+        fill_tails(entries, offsets.astype(np.int64))
+        return _Rows(entries, np.diff(offsets), own_scores)
+
+    parts = zip(*workers.map(sort, range(len(matrices)), inf), strict=True)
+    entries, lengths, own_scores = map(np.concatenate, parts)
+    return _Rows(entries, np.cumsum(np.append(0, lengths), dtype=np.int64), own_scores)
+
+
+class Index:
+    """For queries among trees, which are one object if the trees are searched among themselves."""
+
+    def __init__(
+        self, engine: Engine, queries: Trees, trees: Trees, least: float, workers: Workers
+    ) -> None:
+        table, self.mutual = KeyTable(), queries is trees
+        sides = [
+            _features(engine, each, table, workers) for each in (trees, queries)[: 2 - self.mutual]
+        ]
+        holders = np.zeros((len(sides), table.count), np.int64)
+        for counts, matrices in zip(holders, sides, strict=True):
+            for matrix in matrices:
+                np.add.at(counts, matrix.indices, 1)
+        self.n_entries = int(holders.sum())
+        n_pairs = holders[0] * (holders[-1] - self.mutual)  # that a feature joins
+        shared = np.flatnonzero(n_pairs)
+        # Threads number the keys in any order, so the keys themselves break ties.
+        order = shared[np.lexsort((table.to_array()[shared, 0], n_pairs[shared]))]
+        ranks = np.full(table.count, -1, np.int32)
+        ranks[order] = np.arange(len(order))
+        rows = [_rows(matrices, ranks, workers) for matrices in sides]
+        self.known, self.asked = rows[0], rows[-1]
+        self._list(len(order), least / (float(self.asked.entries["tail"].max(initial=0)) or 1))
+
+    def _list(self, n_features: int, least_tail: float) -> None:
+        """For each feature, the known rows that it may make a candidate, by falling tail."""
+        listed = np.flatnonzero(self.known.entries["tail"] >= least_tail * (1 - 1e-6))
+        entries = self.known.entries[listed]
+        order = np.argsort(
+            entries["feature"].astype(np.int64) << 32 | ~entries["tail"].view(np.uint32)
+        )
+        self.postings = np.empty(len(listed), POSTING)
+        self.postings["entry"], self.postings["tail"] = listed[order], entries["tail"][order]
+        self.postings["row"] = (self.known.offsets.searchsorted(listed, "right") - 1)[order]
+        lengths = np.bincount(entries["feature"] + 1, minlength=n_features + 1)
+        self.lists = np.cumsum(lengths, dtype=np.int64)
+
+    def search(self, heaps: tuple[Any, Any], places: tuple[Any, Any], workers: Workers) -> float:
+        """Offer what may enter to each query's heap. Returns the work, in nanoseconds."""
+        asked, known = self.asked, self.known
+        rows = asked.entries, asked.offsets, asked.own_scores if self.mutual else None
+        arrays: Any = (
+            *rows,
+            known.entries,
+            known.offsets,
+            self.postings,
+            self.lists,
+            *heaps,
+            *places,
+        )
+        count = len(asked.own_scores)
+        cuts = even_cuts(count, max(count // N_TASKS, 64))
+        tasks = [(first, last, workers.stop) for first, last in pairwise(cuts)]
+        work = workers.map(lambda task: probe(*arrays, *task), tasks, inf, "batch")
+        return float(np.sum(work, axis=0) @ (CANDIDATE_TIME, STEP_TIME))
+
+
+def index_pays(
+    engine: Engine, queries: Trees, trees: Trees, least: float, workers: Workers
+) -> bool:
+    """Whether an index applies, fits in memory, and saves time to judge by the work on a sample."""
+    n_queries, n_trees = len(queries.chosen), len(trees.chosen)
+    if not (
+        engine.has_features
+        and engine.apart
+        and least > 0
+        and min(n_queries, n_trees) >= LEAST_TREES
+    ):
+        return False
+    asked, known = queries.sample(), trees.sample()
+    index = Index(engine, known if queries is trees else asked, known, least, workers.inline())
+    shape, each = (len(asked.chosen), 1), np.arange(len(known.chosen) + 1, dtype=np.int64)
+    # Heaps whose worst score stays `least`, as each row stands for no tree.
+    heaps = np.full(shape, least), np.zeros(shape, np.int64)
+    work = index.search(heaps, (np.zeros_like(each), each), workers.inline())
+
+    row_length = index.n_entries / (len(known.chosen) + len(asked.chosen) * (not index.mutual))
+    n_entries = row_length * (n_trees + n_queries * (not index.mutual))
+    n_pairs = n_queries * n_trees
+    indexed = ENTRY_TIME * n_entries + work * n_pairs / (len(asked.chosen) * len(known.chosen))
+    plain = (PAIR_TIME + PAIR_ENTRY_TIME * row_length) * n_pairs / (1 + index.mutual)
+    return indexed < plain and ENTRY_BYTES * n_entries < available_bytes()
