@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ktesn.approx.neighbours import nearest
     from ktesn.approx.nystroem import TreeNystroem
     from ktesn.kernels import KTESN, VectorKernel
+    from ktesn.kernels.pairs import PairKernel
     from ktesn.kernels.profile import ProfileKernel
     from ktesn.learn import (
         AutoClassifier,
@@ -36,6 +37,7 @@ __all__ = [
     "Forest",
     "FormatError",
     "GramSearchCV",
+    "PairKernel",
     "ProfileKernel",
     "Reservoir",
     "Tree",
@@ -62,6 +64,7 @@ __all__ = [
 _LAZY_NAMES = {
     "KTESN": "kernels",
     "VectorKernel": "kernels",
+    "PairKernel": "kernels.pairs",
     "ProfileKernel": "kernels.profile",
     "AutoClassifier": "learn",
     "AutoRegressor": "learn",

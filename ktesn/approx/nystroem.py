@@ -33,9 +33,11 @@ def landmarks(forest: Forest, count: int, seed: int, engine: Engine) -> NDArray[
 
 def inverse_root(gram: NDArray[np.float64], width: int) -> NDArray[np.float64]:
     """U·Λ^(−1/2) on the reliable eigenvalues, largest first, padded with zeros to `width`."""
-    values, vectors = np.linalg.eigh(gram)
+    values, vectors = np.linalg.eigh(np.asarray(gram, np.float64))
     # An indefinite kernel's negative eigenvalues measure its noise, which 1/√λ would blow up.
-    kept = np.flatnonzero(values > max(NEGLIGIBLE * values[-1], -values[0]))[::-1]
+    kept = np.flatnonzero(
+        values > max(max(NEGLIGIBLE, np.finfo(gram.dtype).eps) * values[-1], -values[0])
+    )[::-1]
     projection = np.zeros((len(gram), width))
     projection[:, : len(kept)] = vectors[:, kept] / np.sqrt(values[kept])
     return projection

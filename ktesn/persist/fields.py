@@ -7,6 +7,7 @@ from ktesn.approx.hasher import TreeHasher
 from ktesn.approx.nystroem import TreeNystroem
 from ktesn.kernels import KTESN, VectorKernel
 from ktesn.kernels.algebra import KernelProduct, KernelSum, ScaledKernel, ViewKernel
+from ktesn.kernels.pairs import PairKernel
 from ktesn.kernels.profile import ProfileKernel
 from ktesn.learn import (
     AutoClassifier,
@@ -28,7 +29,7 @@ class Fields(NamedTuple):
 
 FOREST = "symbols labels degrees features labelled measurements targets names vectors reading"
 
-_COMMON = "normalize n_jobs progress"
+_COMMON = "normalize dtype n_jobs progress"
 _RESERVOIR = (
     "n_units input_scaling sigma connectivity max_degree ordered label_vectors random_state"
 )
@@ -48,6 +49,7 @@ MODELS = {
         ),
         Fields(VectorKernel, f"{_COMMON} kind gamma", _KERNEL),
         Fields(ProfileKernel, f"{_COMMON} gamma depth random_state", _KERNEL),
+        Fields(PairKernel, f"{_COMMON} kernel symmetric views gamma", _KERNEL),
         Fields(KernelSum, f"{_COMMON} k1 k2", _KERNEL),
         Fields(KernelProduct, f"{_COMMON} k1 k2", _KERNEL),
         Fields(ScaledKernel, f"{_COMMON} weight kernel", _KERNEL),

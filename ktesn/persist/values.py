@@ -100,6 +100,8 @@ class Encoder:
         name = type(model).__name__
         fields = MODELS[name]
         parameters = getattr(model, "_stored_parameters", lambda: model.get_params(deep=False))()
+        if "dtype" in parameters:
+            parameters["dtype"] = np.dtype(parameters["dtype"]).name
         for own, value in parameters.items():
             if is_fitted_model(value):  # its trees are no part of this model
                 parameters[own] = clone(value)

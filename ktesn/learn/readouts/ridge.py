@@ -56,6 +56,7 @@ def solve_ridge(
     gram: NDArray[np.float64], means: Means, alpha: float
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The rows' weights and the unpenalised intercepts. It overwrites the matrix."""
+    gram = np.asarray(gram, np.float64)
     diagonal = gram.diagonal() + check_number("alpha", alpha) / means.weights
     sides = np.column_stack([means.targets, np.ones(len(gram))])
     np.fill_diagonal(gram, diagonal)

@@ -119,13 +119,15 @@ class AutoModel(TakesTrees, BaseEstimator, ABC):
             views = views_of(forest).values()
             warn_if_unused(vectors, max(views, key=lambda trees: is_covered(trees, vectors)))
         equal = equal_examples(forest)
-        linear = is_linear(self.route, int(equal.max()) + 1, self._most_distinct, fixed)
         with (
             Workers(self.n_jobs) as workers,
             tqdm(unit="setting", disable=not check_flag("progress", self.progress)) as bar,
         ):
             data = forest, equal, folds, sampler, classifies, vectors
             task = Task(*data, self._readout(y), scorer, workers, bar.update)
+            linear = is_linear(
+                self.route, int(equal.max()) + 1, self._most_distinct, task.dtype, fixed
+            )
             trials = Trials(task, task.sample_size(self._sample_distinct))
             best, bag = Search(Climber(trials, self._machine, fixed), seed, linear).run()
             outcome = Outcome.of(trials, best, bag)

@@ -27,7 +27,7 @@ from ktesn.learn.svm.solver import Solver
 from ktesn.learn.targets import class_weighted, classes_of
 from ktesn.trees import Forest
 
-MOST_DISTINCT = 30_000
+MOST_DISTINCT = 40_000
 CALIBRATION_TREES = 50_000  # that the linear route trains on, to have held-out values
 
 
@@ -35,7 +35,7 @@ class _RoughSVC(TreeSVC):
     """Solved well enough for a fold."""
 
     def _solver(self) -> Solver:
-        return replace(super()._solver(), tol=0.1, max_iter=10**6)
+        return replace(super()._solver(), tol=0.1, max_iter=10**6, quiet=True)
 
 
 class AutoClassifier(ClassifierMixin, AutoModel):
@@ -125,7 +125,7 @@ class AutoClassifier(ClassifierMixin, AutoModel):
             return LinearTreeSVC(kernel, cost)._fit(forest, y, weights)
 
         rows = kernel._build(forest).groups(forest)
-        evaluator = Evaluator(forest, rows, task.folds, task.scorer, 0, task.workers)
+        evaluator = Evaluator(forest, rows, task.folds, task.scorer, 0, task.dtype, task.workers)
         folds = evaluator.answers(task.readout(kernel, machine), [machine["C"]])
         self._calibration = Calibration.fit(
             (each["duels"](classes) for [each] in folds), len(classes)

@@ -36,6 +36,12 @@ class Climber(NamedTuple):
     machine: Machine
     fixed: Parameters
     limit: float = inf  # on the task's work; a setting that would pass it gets no score
+    cautious: bool = False  # whether a move needs a clear gain, because the start is a good one
+
+    def better(self, current: Trial, *others: Trial) -> Trial:
+        if self.cautious and current.was_scored:
+            others = tuple(other for other in others if other.clearly_beats(current))
+        return best_of(current, *others)
 
     def holding(self, fixed: Parameters) -> "Climber":
         return self._replace(fixed=self.fixed | fixed)
@@ -49,10 +55,10 @@ class Climber(NamedTuple):
         setting, name = setting.held_to(self.fixed), self.machine.penalty
         ladder = () if name in self.fixed else self.machine.ladder
         values = _neighbours(ladder, setting[name], steps or self.machine.window)
-        return best_of(*self.trials.run(setting, name, values, self.limit))
+        return self.better(*self.trials.run(setting, name, values, self.limit))
 
     def choose(self, current: Trial, *changes: Parameters) -> Trial:
-        return best_of(current, *(self.attempt(current.setting | change) for change in changes))
+        return self.better(current, *(self.attempt(current.setting | change) for change in changes))
 
     def along(self, current: Trial, name: str, *values: Any) -> Trial:
         return self.choose(current, *({name: value} for value in values))
@@ -72,7 +78,7 @@ class Climber(NamedTuple):
         """The same along the penalty."""
         last = None
         while current is not last:
-            last, current = current, best_of(current, self.attempt(current.setting, (0, -1, 1)))
+            last, current = current, self.better(current, self.attempt(current.setting, (0, -1, 1)))
         return current
 
     def add(self, current: Trial, term: Term, weight: float = 1) -> Trial:

@@ -32,12 +32,13 @@ class Evaluator:
         folds: Folds,
         scorer: Scorer,
         capacity: int,
+        dtype: Any,
         workers: Workers,
     ) -> None:
         self.trees, self.rows, self.folds = trees, rows, folds
         self.scorer, self.workers = scorer, workers
         self._firsts = np.unique(rows, return_index=True)[1]
-        self.grams = Grams(trees[self._firsts], trees, capacity, workers)
+        self.grams = Grams(trees[self._firsts], trees, capacity, dtype, workers)
         self.complaint: ValueError | None = None  # the scorer's last
 
     @cached_property

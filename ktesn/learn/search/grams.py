@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ktesn._utils.workers import Workers
+from ktesn.engine import Engine
 from ktesn.kernels import TreeKernel
 from ktesn.pairsum import Block, Combined, Items, Part, Side, fill_matrix, new_matrix
 from ktesn.pairsum.tiling import even_cuts
@@ -19,7 +20,7 @@ from ktesn.trees import Forest
 
 BLOCK_ROWS = 256  # a tile stays in cache through all its steps
 
-Matrix = NDArray[np.float64]
+Matrix = NDArray[Any]
 
 
 class _KeptBlock:
@@ -51,7 +52,7 @@ class _Kept:
         return [_KeptBlock(self.matrix, *bounds) for bounds in pairwise(cuts or self.cuts())]
 
     def self_values(self, workers: Workers) -> NDArray[np.float64]:
-        return self.matrix.diagonal().copy()
+        return self.matrix.diagonal().astype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -79,9 +80,11 @@ class Grams:
     0 it makes each matrix directly. A result is overwritten by the next.
     """
 
-    def __init__(self, trees: Forest, training: Forest, capacity: int, workers: Workers) -> None:
+    def __init__(
+        self, trees: Forest, training: Forest, capacity: int, dtype: Any, workers: Workers
+    ) -> None:
         self.trees, self.training, self.capacity, self.workers = trees, training, capacity, workers
-        self._out = new_matrix(len(trees), len(trees))
+        self._out = new_matrix(len(trees), len(trees), dtype=dtype)
         self._last: Any = None  # whose matrix `_out` holds
         self._kept: dict[Any, list[Matrix]] = {}  # the oldest first; one for each fold, or for all
 
@@ -102,13 +105,16 @@ class Grams:
             return _Kept(matrices[fold if fold and part._supervised else 0])
 
         if fold is None and (kernel._supervised or not self.capacity):
-            kernel._engine_for(self.training).gram(self.trees, self.trees, self.workers, self._out)
+            self._directly(self._out, kernel._engine_for(self.training))
         else:
             self._fill(self._out, Combined([kernel._from_plain(plain)]))
         for old in [*self._kept][: -max(self.capacity, len(set(used))) or None]:
             del self._kept[old]
         self._last = key
         return self._out
+
+    def _directly(self, out: Matrix, engine: Engine) -> None:
+        engine.gram(self.trees, self.trees, self.workers, out, out.dtype)
 
     def _fill(self, out: Matrix, items: Items) -> None:
         side = Side(items.pack(self.workers), np.arange(len(out), dtype=np.int32))
@@ -117,7 +123,7 @@ class Grams:
     def _plain(self, kernel: TreeKernel) -> Matrix:
         """Only the rounds are computed that no kept matrix of a lesser depth holds."""
         engine: Any = kernel._build(self.training)
-        out = new_matrix(len(self.trees), len(self.trees))
+        out = new_matrix(len(self.trees), len(self.trees), dtype=self._out.dtype)
         lesser: Any = [self._kept.get(identity(each)) for each in kernel._shallower(self.trees)]
         while lesser and lesser[-1] is None:
             lesser.pop()
@@ -125,5 +131,5 @@ class Grams:
             later = engine.items(self.trees, len(lesser))
             self._fill(out, Combined([Part(later), Part(_Kept(lesser[-1][0]))]))
         else:
-            engine.gram(self.trees, self.trees, self.workers, out)
+            self._directly(out, engine)
         return out

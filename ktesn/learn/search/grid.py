@@ -68,7 +68,7 @@ def _evaluator(
     rows = kernel._build(forest).groups(forest)
     n_kept = 1 + sum(isinstance(each, TreeKernel) for each in kernel.get_params().values())
     shares = shares and 8 * (n_kept + 2) * (int(rows.max()) + 1) ** 2 < available_bytes()
-    return Evaluator(forest, rows, folds, scorer, n_kept * shares, workers)
+    return Evaluator(forest, rows, folds, scorer, n_kept * shares, kernel.dtype, workers)
 
 
 class GramSearchCV(TakesTrees, BaseEstimator):

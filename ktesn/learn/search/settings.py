@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 
 from ktesn.engine import KernelParameters
 from ktesn.kernels import KTESN, TreeKernel, VectorKernel
+from ktesn.kernels.pairs import FOR_PAIRS, PairKernel
 from ktesn.kernels.profile import ProfileKernel
 from ktesn.learn.search import work
 from ktesn.trees import Forest
@@ -17,7 +18,7 @@ Parameters = dict[str, Any]
 MACHINE = "C", "multi_class", "alpha"
 OF_VECTORS = "vector_kernel", "vector_weight", "vector_gamma", "vector_combine"
 DEFAULTS = {field.name: field.default for field in fields(KernelParameters)}
-OF_THE_ESTIMATOR = "n_jobs", "progress", "label_vectors"
+OF_THE_ESTIMATOR = "dtype", "n_jobs", "progress", "label_vectors"
 
 
 def checked_fixed(fixed: Any, machine: tuple[str, ...]) -> Parameters:
@@ -40,6 +41,7 @@ class Term(ABC):
     """One kernel of a sum. If it is a `product`, it multiplies the terms before it instead."""
 
     kind: ClassVar[type[TreeKernel]]
+    gammas: ClassVar[tuple[float | None, ...]] = ()  # that are worth a try
     parameters: Parameters
     view: str | None = None
     weight: float = 1
@@ -55,10 +57,6 @@ class Term(ABC):
     @abstractmethod
     def held_to(self, fixed: Parameters) -> Self:
         """The nearest term that is valid and keeps what is fixed."""
-
-    @property
-    def sees_more_than_labels(self) -> bool:
-        return True
 
     @property
     def plain(self) -> str:
@@ -85,7 +83,7 @@ class Term(ABC):
 
 
 class Subtrees(Term):
-    kind = KTESN
+    kind, gammas = KTESN, (None, 0.5, 1, 2, 4)
 
     def held_to(self, fixed: Parameters) -> Self:
         fixed = _only(DEFAULTS, fixed)
@@ -95,10 +93,6 @@ class Subtrees(Term):
         if not own["normalize"]:
             own |= {"gamma": None}  # which would normalise
         return self | own | fixed
-
-    @property
-    def sees_more_than_labels(self) -> bool:
-        return bool(self.parameters.get("bins"))
 
     def cost(self, trees: Forest) -> float:
         whole = self.parameters["epsilon"] != 0 and self.parameters["depth"] is None
@@ -113,11 +107,26 @@ class Subtrees(Term):
 
 
 class Profiles(Term):
-    kind = ProfileKernel
+    kind, gammas = ProfileKernel, (0.3, 0.8, 2)
 
     def held_to(self, fixed: Parameters) -> Self:
         """KTESN's depth means something else, but for 0, which ignores structure in both."""
         return self | ({"depth": 0} if fixed.get("depth") == 0 else {})
+
+
+class Pairs(Term):
+    """Its `depth` is that of the inner kernel, which takes the label vectors if `graded`."""
+
+    kind = PairKernel
+
+    def held_to(self, fixed: Parameters) -> Self:
+        return self | ({} if fixed.get("depth") is None else {"depth": fixed["depth"]})
+
+    def _plain_kernel(self, label_vectors: Any) -> TreeKernel:
+        own = self.parameters
+        vectors = label_vectors if own["graded"] else None
+        inner = KTESN(**FOR_PAIRS).set_params(depth=own["depth"], label_vectors=vectors)
+        return PairKernel(inner, symmetric=own["symmetric"])
 
 
 class Vectors(Term):
@@ -158,8 +167,11 @@ class Setting:
     def as_dict(self) -> Parameters:
         """As users see it in `best_params_`, and as model files hold it."""
         first, *others = self.terms
+        if not any(term.product for term in others):  # users look for a KTESN's parameters first
+            first, *others = sorted(self.terms, key=lambda term: term.kind is not KTESN)
+        own = ({} if first.weight == 1 else {"weight": first.weight}) | first.as_dict()
         added = [{"weight": term.weight} | term.as_dict() for term in others]
-        return self.machine | first.as_dict() | ({"added": added} if added else {})
+        return self.machine | own | ({"added": added} if added else {})
 
 
 def spelled(setting: Parameters) -> list[str]:
@@ -176,9 +188,13 @@ def spelled(setting: Parameters) -> list[str]:
             for key, value in term.items()
             if key not in (*skipped, *MACHINE) and value != defaults.get(key, ...)
         )
+        if name == "PairKernel":
+            inner = f"depth={term['depth']}, epsilon=0, counts='sqrt', idf=True"
+            inner += ", label_vectors=..." * bool(term["graded"])
+            return f"PairKernel(KTESN({inner}), symmetric={term['symmetric']})"
         return f"{name}({', '.join(shown)})" + (f".on({term['view']!r})" if "view" in term else "")
 
-    return [code(setting)] + [
+    return [(f"{setting['weight']:g} * " if "weight" in setting else "") + code(setting)] + [
         f"{'*' if term.get('product') else '+'} {term['weight']:g} * {code(term)}"
         for term in setting.get("added", ())
     ]

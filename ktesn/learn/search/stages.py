@@ -1,16 +1,16 @@
 """Tuning one kind of kernel. A stage moves along one parameter at a time while that helps."""
 
+from dataclasses import replace
+
 from ktesn.learn.search import work
 from ktesn.learn.search.climbing import Climber, best_of
-from ktesn.learn.search.settings import OF_VECTORS, Setting, Vectors
+from ktesn.learn.search.settings import OF_VECTORS, Profiles, Setting, Subtrees, Vectors
 from ktesn.learn.search.trials import LEAST_TREES, Trial
 
 SIZED = {"normalize": False, "counts": "all", "idf": False}
 DEPTHS, DEEP = (0, 1, 2, 3, 4, 6, 9), 6
-GAMMAS = None, 0.5, 1, 2, 4
 SIGMAS = 1, 3, 10, 30
 EPSILONS = 0.3, 1, 2, 3
-SHARPNESS = 0.3, 0.8, 2
 # The cost of graded matches grows with the square of the number of distinct subtrees.
 FEW_SUBTREES, MANY_SUBTREES = 8_000, 40_000
 SCREENING = 0.5  # of the stage's work, the most that finding out whether it helps may take
@@ -18,7 +18,7 @@ SCREENING = 0.5  # of the stage's work, the most that finding out whether it hel
 
 def gaussian(climber: Climber, current: Trial) -> Trial:
     best = climber.along(current, "gamma", 1)
-    return best if best is current else climber.walk(best, "gamma", GAMMAS)
+    return best if best is current else climber.walk(best, "gamma", Subtrees.gammas)
 
 
 def _machine(climber: Climber, current: Trial) -> Trial:
@@ -80,7 +80,7 @@ def states(climber: Climber, rival: Trial, start: Setting, patient: bool) -> lis
     # Enough is kept back to try the result on the whole sample.
     screen = screen._replace(limit=climber.limit - climber.trials.cost(best.setting))
     best = screen.walk(screen.walk(best, "epsilon", EPSILONS), "sigma", SIGMAS)
-    best = climber.walk(climber.attempt(best.setting), "gamma", GAMMAS)
+    best = climber.walk(climber.attempt(best.setting), "gamma", Subtrees.gammas)
     second = climber.attempt(best.setting | {"sigma": 3 if best.setting["sigma"] >= 10 else 10})
     return [trial for trial in (best, second) if trial.was_scored]
 
@@ -94,13 +94,25 @@ def near(climber: Climber, start: Setting) -> Trial:
     return climber.attempt(gaussian(small, small.flip(best, "idf")).setting)
 
 
-def profile(climber: Climber, start: Setting) -> Trial:
-    best = climber.settle(_machine(climber, climber.attempt(start)))
-    return climber.settle(climber.walk(best, "gamma", SHARPNESS))
+def measured(climber: Climber, start: Setting) -> Trial:
+    """A profile, and subtrees with bins, which at first count for little."""
+    best = climber.walk(climber.settle(climber.attempt(start)), "gamma", Profiles.gammas)
+    profile, binned = best.setting.terms
+    heavy = replace(binned, weight=2)
+    sums = (profile, heavy), (profile, heavy | {"bins": 4}), (replace(binned, weight=1),)
+    others = (climber.attempt(Setting(terms, best.setting.machine)) for terms in sums)
+    return climber.settle(climber.better(best, *others))
 
 
-def binned(climber: Climber, start: Setting) -> Trial:
-    return climber.settle(gaussian(climber, climber.attempt(start)))
+def paired(climber: Climber, start: Setting) -> Trial:
+    """Pairs whose order counts, or does not, or both at once."""
+    both = climber.attempt(start), climber.attempt(start | {"symmetric": True})
+    best = best_of(*both)
+    terms = tuple(each.setting.terms[0] for each in both)
+    best = climber.better(best, climber.attempt(Setting(terms, best.setting.machine)))
+    if start["graded"]:
+        best = climber.flip(best, "graded")
+    return climber.settle(best)
 
 
 def with_vectors(climber: Climber, best: Trial, view: str | None) -> Trial:
@@ -109,4 +121,4 @@ def with_vectors(climber: Climber, best: Trial, view: str | None) -> Trial:
     kinds = [fixed["vector_kernel"]] if fixed.get("vector_kernel") else kinds
     terms = (Vectors({"kind": kind, "normalize": True}, view) for kind in kinds)
     combined = best_of(*(climber.add(best, term, 0.5) for term in terms))
-    return combined if any(map(fixed.get, OF_VECTORS)) else best_of(best, combined)
+    return combined if any(map(fixed.get, OF_VECTORS)) else climber.better(best, combined)

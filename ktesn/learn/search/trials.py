@@ -62,6 +62,11 @@ class Task:
     tick: Callable[[], Any]
     spent: float = 0  # the work so far
 
+    @property
+    def dtype(self) -> str:
+        """The SVM solver caches in single precision anyway. Ridge's small penalties need double."""
+        return "float32" if self.classifies else "float64"
+
     def kernel(self, setting: Setting) -> TreeKernel:
         return setting.kernel(self.label_vectors, self.workers.n_threads)
 
@@ -90,7 +95,13 @@ class Trials:
         rows = np.unique(task.equal[self.rows], return_inverse=True)[1].astype(np.int32)
         folds = task.folds.among(self.rows, task.classifies)
         return Evaluator(
-            task.forest[self.rows], rows, folds, task.scorer, KEPT_MATRICES, task.workers
+            task.forest[self.rows],
+            rows,
+            folds,
+            task.scorer,
+            KEPT_MATRICES,
+            task.dtype,
+            task.workers,
         )
 
     def trees(self, view: str | None) -> Forest:
