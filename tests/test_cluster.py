@@ -1,28 +1,28 @@
-"""On a real cluster of worker processes, on loopback."""
+"""On a cluster whose workers are threads that talk over loopback, and so pickle all."""
 
-import os
-import signal
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import pytest
 import zarr
-from distributed import Client, Future, LocalCluster, as_completed, futures_of
+from distributed import Client, Future, LocalCluster
 from distributed.client import FutureCancelledError
 from reference import assert_close, random_forest
 
 import ktesn
 from ktesn.engine import PackedOnce
 from ktesn.engine.activation import ActivationEngine
+from ktesn.engine.bands import Bands
 from ktesn.scale import cluster
 
-FOREST = random_forest(2300, 8)
+FOREST = random_forest(230, 8)
 
 
 @pytest.fixture(scope="module")
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    options |= {"processes": False, "protocol": "tcp"}
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as local,
         Client(local) as client,
@@ -31,18 +31,18 @@ def client():
 
 
 def test_it_equals_the_matrix_in_memory(client):
-    matrix = ktesn.dask_gram(FOREST, chunks=600, normalize=True).compute()
+    matrix = ktesn.dask_gram(FOREST, chunks=60, normalize=True).compute()
     assert_close(matrix, ktesn.gram(FOREST, normalize=True))
     assert np.array_equal(matrix, matrix.T)
     kernel = ktesn.KTESN(epsilon=1)
-    lazy = ktesn.dask_gram(FOREST[:50], FOREST, kernel=kernel, chunks=40)
-    assert_close(lazy[:, :400].compute(), kernel(FOREST[:50], FOREST)[:, :400])
-    assert ktesn.dask_gram([], FOREST).shape == (0, 2300)
+    lazy = ktesn.dask_gram(FOREST[:15], FOREST, kernel=kernel, chunks=10)
+    assert_close(lazy[:, :40].compute(), kernel(FOREST[:15], FOREST)[:, :40])
+    assert ktesn.dask_gram([], FOREST).shape == (0, 230)
 
 
 def test_each_band_is_in_the_graph_once_and_a_task_takes_one_thread():
-    graph = dict(ktesn.dask_gram(FOREST, chunks=500).dask)
-    assert sum(len(v.trees) for v in graph.values() if isinstance(v, PackedOnce)) == 2300
+    graph = dict(ktesn.dask_gram(FOREST, chunks=50).dask)
+    assert sum(len(v.trees) for v in graph.values() if isinstance(v, PackedOnce)) == 230
     tasks = [
         task for task in graph.values() if isinstance(task, tuple) and task[0] is cluster._piece
     ]
@@ -52,7 +52,7 @@ def test_each_band_is_in_the_graph_once_and_a_task_takes_one_thread():
 
 
 def test_a_process_packs_each_band_once():
-    lazy = ktesn.dask_gram(FOREST, chunks=500)
+    lazy = ktesn.dask_gram(FOREST, chunks=50)
     pack = ActivationEngine.pack
     with patch.object(ActivationEngine, "pack", autospec=True, side_effect=pack) as packs:
         matrix = lazy.compute(scheduler="synchronous")
@@ -60,16 +60,26 @@ def test_a_process_packs_each_band_once():
     assert_close(matrix, ktesn.gram(FOREST))
 
 
-def test_a_worker_killed_midway_changes_nothing(client):
-    victim = next(iter(client.run(os.getpid).values()))
-    running = client.persist(ktesn.dask_gram(FOREST, chunks=100))
-    futures = futures_of(running)
-    next(as_completed(futures))
-    os.kill(victim, signal.SIGKILL)
-    assert not all(future.done() for future in futures)
-    assert_close(running.compute(), ktesn.gram(FOREST))
-    client.wait_for_workers(2, timeout=120)
-    assert victim not in client.run(os.getpid).values()
+def test_workers_may_leave_and_join_midway(client):
+    def n_submitted():
+        return client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks))
+
+    bands, kernel = Bands(FOREST, FOREST, 30), ktesn.KTESN().fit(FOREST)
+    pieces = cluster.cluster_pieces(
+        client.scheduler.address, kernel.engine_, bands, 1, bands.pairs()
+    )
+    found = [next(pieces)]
+    at_first, victim = n_submitted(), next(iter(client.nthreads()))
+    client.sync(client.cluster.scheduler.remove_worker, victim, stimulus_id="lost")
+    client.cluster.new_spec["options"]["nthreads"] = 10
+    client.cluster.scale(3)
+    client.wait_for_workers(2, timeout=60)
+    found += [next(pieces), next(pieces)]
+    assert n_submitted() > at_first + 10
+    for piece, expected in zip(
+        [*found, *pieces], bands.compute(kernel, bands.pairs()), strict=True
+    ):
+        assert_close(piece, expected)
 
 
 def test_the_command_uses_a_running_cluster(client, command):

@@ -12,6 +12,7 @@ from reference import classified, random_forest
 from tasks import planted
 
 import ktesn
+from ktesn._utils import memory
 from ktesn.cli import matrix_files
 from ktesn.engine.parameters import FOR_LEARNING
 from ktesn.pairsum import instruction_set
@@ -72,7 +73,7 @@ def test_libsvm_trains_and_predicts_from_our_files(command, give_up):
         ("gram train.klp -o K.npy --decay 1", "--decay"),
         ("gram train.klp -o K.txt", ".libsvm"),
         ("gram train.klp -o nowhere/K.npy", "nowhere/K.npy"),
-        ("gram many.tree -o K.npy", "8,000 GB"),
+        ("gram many.tree -o K.npy", "takes 0.2 GB"),
         ("train one.tree -o model", "no classes"),
         ("train train.klp -o K.npy", "something other than a model"),
         ("gram train.klp -o K.npy --epsilon 0 --sigma 2", "--sigma has no effect"),
@@ -86,10 +87,11 @@ def test_libsvm_trains_and_predicts_from_our_files(command, give_up):
         ("predict K.npy test.klp", "not a ktesn model"),
     ],
 )
-def test_a_fault_is_one_line_and_loses_nothing(command, words, message):
+def test_a_fault_is_one_line_and_loses_nothing(command, monkeypatch, words, message):
     Path("bad.tree").write_text("(a (b))\n(a (b)\n")
     Path("one.tree").write_text("(a)")
-    Path("many.tree").write_text("(a)\n" * 10**6 if "many.tree" in words else "")
+    Path("many.tree").write_text("(a)\n" * 5000)
+    monkeypatch.setattr(memory, "available_bytes", lambda: 10**8)
     np.save("K.npy", np.eye(2))
     before = {path: path.read_bytes() for path in Path().iterdir()}
     status, _, errors = command(*words.split())

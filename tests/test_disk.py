@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import tarfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +16,15 @@ import ktesn
 from ktesn.engine import bands
 from ktesn.scale import store
 
-FOREST = random_forest(2200, 5)  # two bands, so three pieces
+FOREST = random_forest(150, 5)
+WIDTH = 100  # two bands, so three pieces
 EXPECTED = ktesn.gram(FOREST)
 GRAM = "gram", "trees.txt", "-o", "K.zarr"
 
 
 @pytest.fixture(autouse=True)
-def trees(command):
+def trees(command, monkeypatch):
+    monkeypatch.setattr("ktesn.cli.gram.Bands", partial(bands.Bands, width=WIDTH))
     Path("trees.txt").write_text(FOREST.to_brackets())
 
 
@@ -41,7 +44,7 @@ def test_a_memmap_on_a_full_disk_is_refused_before_it_is_written(monkeypatch):
         ktesn.gram(FOREST, out=np.memmap("K", np.float64, "w+", shape=EXPECTED.shape))
 
 
-@pytest.mark.parametrize("chunks", [(30, 30), (7, 45), (200, 200)])
+@pytest.mark.parametrize("chunks", [(30, 30), (23, 45), (200, 200)])
 def test_a_zarr_array_of_any_chunks(chunks, monkeypatch):
     monkeypatch.setattr(bands, "BAND", 64)
     forest = FOREST[:150]
@@ -90,9 +93,14 @@ def test_a_killed_run_resumes_and_gives_the_same_values(command, killed, monkeyp
     assert np.array_equal(zarr.open_array("K.zarr")[:], resumed)
 
 
-def test_a_store_begun_with_journal_1_still_resumes(command):
+@pytest.fixture
+def journal_1(monkeypatch):
+    monkeypatch.setattr("ktesn.cli.gram.Bands", bands.Bands)
     with tarfile.open(Path(__file__).parent / "stored" / "journal-1.tar.xz") as archive:
         archive.extractall(filter="data")
+
+
+def test_a_store_begun_with_journal_1_still_resumes(command, journal_1):
     zarr.open_array("K.zarr.partial/array", mode="r+")[0, 0] = -1  # stays, unless it starts again
     flags = re.search("begun with (.*);", command(*GRAM)[2])[1]
     assert flags == "--max-degree none --epsilon 0.5 --exponent 1"
@@ -110,9 +118,7 @@ def test_it_refuses_to_resume_on_other_parameters_or_trees(command, killed):
     assert not Path("K.zarr").exists()
 
 
-def test_a_store_of_exact_matches_resumes_whatever_its_reservoir_was(command):
-    with tarfile.open(Path(__file__).parent / "stored" / "journal-1.tar.xz") as archive:
-        archive.extractall(filter="data")
+def test_a_store_of_exact_matches_resumes_whatever_its_reservoir_was(command, journal_1):
     journal = Path("K.zarr.partial/journal.json")
     journal.write_text(journal.read_text().replace('"epsilon": 0.5', '"epsilon": 0'))
     assert command(*GRAM, "--epsilon", 0) == (0, "", "")
@@ -138,9 +144,9 @@ def test_a_store_keeps_its_mode_and_a_file_that_was_put_into_it(command):
 
 
 def test_too_little_space_is_refused_at_once(command, monkeypatch):
-    usage = shutil.disk_usage(".")._replace(free=10**6)
+    usage = shutil.disk_usage(".")._replace(free=10**4)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
-    assert "disk is too full: 0.0387 GB to write" in command(*GRAM)[2]
+    assert "disk is too full: 0.00018 GB to write" in command(*GRAM)[2]
 
 
 def test_a_disk_that_fills_midway_can_be_resumed(command, monkeypatch):
@@ -222,7 +228,7 @@ def test_the_journal_is_never_ahead_of_the_disk(command, monkeypatch):
 def test_a_limit_on_file_size_is_named_with_the_file(command, name, advice):
     resource = pytest.importorskip("resource")
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (2**24, before[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2**15, before[1]))
     try:
         status, _, errors = command(*GRAM[:-1], name)
     finally:

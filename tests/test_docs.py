@@ -1,9 +1,11 @@
 """The manual's examples run, its links lead somewhere, and its reference is current."""
 
 import doctest
+import io
 import re
 import runpy
 import shlex
+import shutil
 import subprocess
 import sys
 from contextlib import chdir
@@ -14,12 +16,13 @@ import pytest
 from matplotlib import pyplot
 
 import ktesn
+from ktesn.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-PYTHON = shlex.quote(sys.executable)
-COMMANDS = f'python() {{ {PYTHON} "$@"; }}; ktesn() {{ python -m ktesn "$@"; }}\n'
+# A line of shell, with its continuations and any here-document.
+STATEMENT = re.compile(r"^(?:.*\\\n)*(?:.*<< *'?(\w+)'?\n(?:.*\n)*?\1|.+)$", re.MULTILINE)
 
 
 def examples(page):
@@ -28,8 +31,22 @@ def examples(page):
     return [(language, code) for language, code in blocks if language in ("python", "sh", "pycon")]
 
 
+def run_shell(code, monkeypatch, give_up):
+    """`ktesn` runs in this process, since a new one would spend a second on its imports."""
+    for statement in STATEMENT.finditer(code):
+        before, ours, words = statement[0].replace("\\\n", "").partition("ktesn ")
+        if not ours or before[-2:] not in ("", "| "):
+            if not shutil.which(program := statement[0].split()[0]):
+                give_up(f"{program} is not installed")
+            subprocess.run(statement[0], shell=True, check=True)
+            continue
+        piped = subprocess.check_output(before[:-2], shell=True) if before else b""
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(piped)))
+        assert main(shlex.split(words, comments=True)) == 0
+
+
 @pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
-def test_examples_run_in_order_in_an_empty_folder(page, request, monkeypatch):
+def test_examples_run_in_order_in_an_empty_folder(page, request, monkeypatch, give_up):
     names = dict(vars(ktesn)) if page.name == "api.md" else {}
     with TemporaryDirectory() as folder, chdir(folder):
         if any(re.search("fetch_|data/", code) for _, code in examples(page)):
@@ -39,7 +56,7 @@ def test_examples_run_in_order_in_an_empty_folder(page, request, monkeypatch):
             if language == "python":
                 exec(code, names)
             elif language == "sh":
-                subprocess.run(["bash", "-eo", "pipefail", "-c", COMMANDS + code], check=True)
+                run_shell(code, monkeypatch, give_up)
             else:
                 session = doctest.DocTestParser().get_doctest(code, names, page.name, None, 0)
                 assert doctest.DocTestRunner().run(session).failed == 0

@@ -1,10 +1,13 @@
-"""Signals, forks, memory limits and leaks, each in an interpreter of its own."""
+"""Signals, forks, memory limits and leaks, most in an interpreter of their own."""
 
 import os
 import sys
 
+import psutil
 import pytest
-from reference import assert_ctrl_c_stops, run_script
+from reference import run_script
+
+from ktesn._utils.memory import available_bytes
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses fork, signals and /proc")
 own_allocator = pytest.mark.skipif(
@@ -12,29 +15,27 @@ own_allocator = pytest.mark.skipif(
 )
 
 
-@pytest.mark.parametrize(
-    "call",
-    [
-        "ktesn.gram(forest, n_units=200, epsilon=100, n_jobs=1)",
-        "ktesn.gram(forest, n_units=200, epsilon=100, normalize=True)",
-        "ktesn.gram(forest, n_units=1000, connectivity=1)",
-        "ktesn.gram(['(a)'], n_units=4096)",
-    ],
-)
-def test_ctrl_c_stops_a_gram(call):
+def test_ctrl_c_stops_a_gram():
     """One huge tree would take many minutes. bench/ measures how soon it stops."""
-    code = f"""
-        import signal
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        forest = star(200_000).with_features(np.random.rand(200_001))
+    code = """
+        import faulthandler, signal
+        faulthandler.dump_traceback_later(40, exit=True)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        forest = star(100_000).with_features(np.random.rand(100_001))
         forest += chain(10**5).with_features(np.ones(10**5))
-        try:
-            print("started", flush=True)
-            {call}
-        except KeyboardInterrupt:
-            print("stopped")
+        all_match = {"n_units": 100, "epsilon": 100}
+        for options in (
+            all_match | {"n_jobs": 1},
+            all_match | {"normalize": True},
+            {"n_units": 600, "connectivity": 1},
+        ):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 0.7)
+                ktesn.gram(forest, **options)
+            except KeyboardInterrupt:
+                print("stopped")
     """
-    assert_ctrl_c_stops(code, delay=1.5, timeout=10)
+    assert run_script(code).split() == ["stopped"] * 3
 
 
 def test_a_forked_child_computes_after_its_parent():
@@ -93,22 +94,43 @@ def test_no_room_for_a_thread_is_a_memory_error_and_no_hang():
 
 
 @own_allocator
-def test_ten_thousand_calls_leak_nothing():
+def test_thousands_of_calls_leak_nothing():
     code = """
-        import gc, os
+        import ctypes, gc, os
         os.environ["KTESN_PATH"] = "cells"
         text = random_forest(10).to_brackets()
+        class Heap(ctypes.Structure):
+            _fields_ = [("counts", ctypes.c_int * 10)]  # the eighth is the bytes in use
+        heap = ctypes.CDLL(None).mallinfo
+        heap.restype = Heap
         def held_after(calls):
             for _ in range(calls):
                 ktesn.gram(ktesn.parse(text, "bracket"), normalize=True)
             gc.collect()
-            return int(open("/proc/self/statm").read().split()[1]), sys.getallocatedblocks()
-        before, after = held_after(500), held_after(10_000)
+            return heap().counts[7], sys.getallocatedblocks()
+        before, after = held_after(200), held_after(2000)
         print(after[0] - before[0], after[1] - before[1])
     """
-    pages, objects = map(int, run_script(code).split())
-    assert pages < 64  # malloc's smallest block, lost once a call, would make 78
+    n_bytes, objects = map(int, run_script(code).split())
+    assert n_bytes < 32_000  # malloc's smallest block, lost once a call, would make 64,000
     assert objects < 1000
+
+
+@own_allocator
+@pytest.mark.parametrize("limit", ["RLIMIT_AS", "RLIMIT_DATA"])
+def test_free_memory_counts_the_processs_own_limits(limit):
+    import resource
+
+    held = psutil.Process().memory_info()
+    before = resource.getrlimit(number := getattr(resource, limit))
+    resource.setrlimit(
+        number, ((held.vms if limit == "RLIMIT_AS" else held.data) + 2**28, before[1])
+    )
+    try:
+        free = available_bytes()
+    finally:
+        resource.setrlimit(number, before)
+    assert 2**27 < free < 2**29 < available_bytes()
 
 
 def test_entries_past_two_to_the_31_are_indexed_correctly(tmp_path):

@@ -75,7 +75,9 @@ def dask_gram(
     dask.array.Array of shape (len(X), len(Y))
     """
     arrays = require("dask.array", "dask")
-    bands = Bands(*as_sides(X, Y), check_integer("chunks", chunks))
+    bands = Bands(
+        *as_sides(X, Y, getattr(kernel, "reading_", None)), check_integer("chunks", chunks)
+    )
     if kernel is None:
         given = KernelParameters(**parameters)
         job = _Job(build_engine(given, bands.columns), bands, given.n_jobs)
