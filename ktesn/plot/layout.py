@@ -1,0 +1,130 @@
+"""Where a tree's nodes go, in inches, and drawing them there."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ktesn._utils.extras import require
+from ktesn.trees import Tree
+from ktesn.trees._shape import parent_nodes
+
+CHARACTER, LEVEL, ROW, INDENT = 0.085, 0.6, 0.26, 0.22
+MOST_LETTERS, MOST_ROWS, MOST_LEVELS = 40, 36, 14
+LARGEST_FIGURE = 60
+# Users' labels are never read as formulas.
+AS_TEXT: dict[str, Any] = {"fontsize": 9, "parse_math": False, "usetex": False}
+
+
+def shown(label: Any, most: int = MOST_LETTERS) -> str:
+    text = "".join(c if c.isprintable() else " " for c in str(label)[: most + 1])
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def axes(ax: Any, width: float, height: float) -> Any:
+    if ax is not None:
+        return ax
+    size = np.clip([width, height], 3, LARGEST_FIGURE)
+    return require("matplotlib.pyplot", "plot").subplots(figsize=size, layout="constrained")[1]
+
+
+def _that_matter(parents: NDArray[Any], weights: NDArray[Any], n_rows: int) -> list[int]:
+    """The root, the heaviest nodes, and as many of their ancestors as there is room for."""
+    heaviest = np.argsort(-weights, kind="stable")[: n_rows * 2 // 3]
+    level = heaviest[weights[heaviest] > 0]
+    kept = dict.fromkeys([0, *level.tolist()])
+    while len(level) and len(kept) < n_rows:
+        level = parents[level[level > 0]]
+        kept |= dict.fromkeys(level.tolist())
+    if len(parents) <= n_rows or len(kept) == 1:
+        kept |= dict.fromkeys(range(min(n_rows, len(parents))))
+    return sorted(list(kept)[:n_rows])
+
+
+class Layout:
+    """A whole tree from the top down if it fits in `room`, or else a folded outline.
+
+    `nodes` are those that are drawn, `places` their middles, and `above` their drawn ancestors.
+    """
+
+    def __init__(self, tree: Tree, weights: Any, room: float, n_rows: int = MOST_ROWS) -> None:
+        self.tree, self.parents = tree, parent_nodes(tree.degrees)
+        self.outline = tree.size > room / CHARACTER
+        if not self.outline:
+            self._keep(list(range(tree.size)))
+            self._top_down()
+            self.outline = self.width > room or self.height > LEVEL * MOST_LEVELS
+        if self.outline:
+            self._keep(_that_matter(self.parents, np.asarray(weights), n_rows))
+            self._indented()
+
+    def _keep(self, nodes: list[int]) -> None:
+        self.nodes, self.rows = nodes, {node: row for row, node in enumerate(nodes)}
+        hosts: list[int] = []  # the row of each node, or of the ancestor that it is folded under
+        for node, parent in enumerate(self.parents.tolist()):
+            hosts.append(self.rows[node] if node in self.rows else hosts[parent])
+        self.above = np.array([0, *(hosts[self.parents[node]] for node in nodes[1:])])
+        self.folded = np.bincount(hosts) - 1
+        labels = self.tree.labels
+        self.texts = [shown(labels[node]) for node in nodes]
+        self.widths = np.array([len(text) + 3 for text in self.texts]) * CHARACTER
+        self.places = np.zeros((len(nodes), 2))
+
+    def _top_down(self) -> None:
+        """A subtree is as wide as its label or its children."""
+        widths, (below, used) = self.widths.copy(), np.zeros((2, len(self.nodes)))
+        for node in reversed(self.nodes):
+            widths[node] = max(widths[node], below[node])
+            below[self.above[node]] += widths[node] if node else 0
+        self.places[0, 0] = widths[0] / 2
+        for node, parent in enumerate(self.above[1:], 1):
+            offset = used[parent] + (widths[node] - below[parent]) / 2
+            self.places[node] = self.places[parent] + (offset, -LEVEL)
+            used[parent] += widths[node]
+        self.width, self.height = widths[0], LEVEL - self.places[:, 1].min()
+
+    def _indented(self) -> None:
+        self.places[0, 0] = INDENT / 2
+        for row, above in enumerate(self.above[1:], 1):
+            self.places[row] = self.places[above, 0] + INDENT, -ROW * row
+        self.width = (self.places[:, 0] + self.widths).max() + 4 * CHARACTER
+        self.height = LEVEL - self.places[-1, 1]
+
+    def place(self, node: int) -> NDArray[np.float64]:
+        return self.places[self.rows[node]]
+
+    def reach(self, node: int) -> NDArray[np.float64]:
+        """Where a line to the right starts: at the node, or in an outline past its label."""
+        end = 0.85 * self.widths[self.rows[node]] + 2 * CHARACTER
+        return self.place(node) + np.array([end * self.outline, 0])
+
+    def draw(self, ax: Any, colours: NDArray[Any]) -> None:
+        """`colours` has one for each node of the whole tree."""
+        starts, ends = self.places[self.above], self.places
+        if self.outline:
+            starts = starts + np.array([INDENT / 4, 0])
+        corners = np.column_stack([starts[:, 0], ends[:, 1]]) if self.outline else starts
+        direct = np.array(self.nodes)[self.above] == self.parents[self.nodes]
+        lines = require("matplotlib.collections", "plot").LineCollection(
+            np.stack([starts, corners, ends], axis=1)[1:],
+            colors="0.6",
+            linewidths=1,
+            linestyles=["-" if each else ":" for each in direct[1:]] or "-",
+            zorder=1,
+        )
+        ax.add_collection(lines)
+        for row, colour in enumerate(colours[self.nodes]):
+            label = ax.text(
+                *self.places[row],
+                self.texts[row],
+                ha="left" if self.outline else "center",
+                va="center",
+                color="white" if np.dot(colour[:3], (0.3, 0.6, 0.1)) < 0.45 else "black",
+                bbox={"boxstyle": "round", "facecolor": colour, "edgecolor": "0.6"},
+                **AS_TEXT,
+            )
+            if self.folded[row]:
+                beside = {"xycoords": label, "textcoords": "offset points", "va": "center"}
+                ax.annotate(
+                    f"+{self.folded[row]:,}", (1, 0.5), (6, 0), color="0.4", **beside, **AS_TEXT
+                )

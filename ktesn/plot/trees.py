@@ -1,0 +1,132 @@
+"""Pictures of trees."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ktesn._utils.checks import check_integer
+from ktesn._utils.extras import require
+from ktesn.kernels.explain import Match, one_tree
+from ktesn.plot.layout import AS_TEXT, CHARACTER, LEVEL, Layout, axes, shown
+
+ROOM = 13  # inches for the trees of a picture, side by side
+MOTIF_ROWS, MOST_MOTIFS = 8, 250
+
+
+def _canvas(ax: Any, width: float, height: float, margin: float = 0.3) -> Any:
+    ax = axes(ax, width + margin, height + 0.5)
+    ax.set(xlim=(0, width), ylim=(LEVEL / 2 - height, LEVEL / 2))
+    ax.set_axis_off()
+    return ax
+
+
+def matches(a: Any, b: Any, pairs: Sequence[Match], *, limit: int = 30, ax: Any = None) -> Any:
+    """Draw two trees and join their matching nodes, the heavier with stronger lines.
+
+    Parameters
+    ----------
+    a, b : tree
+    pairs : list
+        What ``kernel.explain(a, b)`` returned.
+    limit : int, default=30
+        Draw only this many of the heaviest pairs.
+    ax : matplotlib Axes, optional
+    """
+    trees = one_tree(a)[0], one_tree(b)[0]
+    if any(p.node_a >= trees[0].size or p.node_b >= trees[1].size for p in pairs):
+        raise ValueError("the pairs do not belong to these two trees")
+    heaviest = sorted(pairs, key=lambda pair: -pair.weight)[: check_integer("limit", limit, 0)]
+    ranks = [np.zeros(tree.size) for tree in trees]
+    for rank, pair in enumerate(reversed(heaviest), 1):
+        ranks[0][pair.node_a] = ranks[1][pair.node_b] = rank
+    left, right = (Layout(*each, ROOM / 2) for each in zip(trees, ranks, strict=True))
+    gap = 1.2 if left.outline or right.outline else 0.4
+    right.places[:, 0] += left.width + gap
+    ax = _canvas(ax, left.width + gap + right.width, max(left.height, right.height) + 0.3)
+
+    drawn = [p for p in heaviest if p.node_a in left.rows and p.node_b in right.rows]
+    palette = require("matplotlib", "plot").colormaps["tab10"]
+    fills = [np.ones((tree.size, 3)) for tree in trees]
+    hues = {node: palette(n % 10) for n, node in enumerate(dict.fromkeys(p.node_a for p in drawn))}
+    for pair in reversed(drawn):
+        strength, hue = pair.weight / (drawn[0].weight or 1), hues[pair.node_a]
+        fills[0][pair.node_a] = fills[1][pair.node_b] = 0.65 + 0.35 * np.array(hue[:3])
+        bend = 0 if left.outline else -0.15
+        style = {"arrowstyle": "-", "connectionstyle": f"arc3,rad={bend}", "color": hue}
+        ax.annotate(
+            "",
+            left.reach(pair.node_a),
+            right.place(pair.node_b),
+            arrowprops=style | {"linewidth": 0.5 + 2 * strength, "alpha": 0.25 + 0.5 * strength},
+            zorder=2,
+        )
+    left.draw(ax, fills[0])
+    right.draw(ax, fills[1])
+    return ax
+
+
+def node_scores(tree: Any, scores: ArrayLike, *, ax: Any = None) -> Any:
+    """Draw a tree with nodes of positive score in red, and of negative score in blue.
+
+    Parameters
+    ----------
+    tree : tree
+    scores : array of shape (nodes,)
+        In preorder, such as ``model.node_scores(tree)`` or one of its columns.
+    ax : matplotlib Axes, optional
+    """
+    tree, values = one_tree(tree)[0], np.asarray(scores, np.float64)
+    if values.shape != (tree.size,):
+        raise ValueError(
+            f"expected a score for each of {tree.size} nodes, not the shape {values.shape}; "
+            "with several machines, pass one column"
+        )
+    layout = Layout(tree, np.abs(values), ROOM)
+    ax = _canvas(ax, layout.width, layout.height, margin=1.4)
+    colours = require("matplotlib.cm", "plot").ScalarMappable(cmap="RdBu_r")
+    reach = np.abs(values).max() or 1
+    colours.set_clim(-reach, reach)
+    layout.draw(ax, colours.to_rgba(values))
+    shrink = min(0.8, 3 / layout.height)
+    ax.figure.colorbar(colours, ax=ax, label="share of the decision", shrink=shrink, pad=0.02)
+    return ax
+
+
+def top_subtrees(ranking: Mapping[Any, Sequence[Any]], *, limit: int = 5, ax: Any = None) -> Any:
+    """Draw the subtrees that speak for each class, a row a class, the stronger in deeper red.
+
+    Parameters
+    ----------
+    ranking : dict
+        What ``model.top_subtrees(forest)`` returned, or some of its classes.
+    limit : int, default=5
+        Draw only this many subtrees of each class.
+    ax : matplotlib Axes, optional
+    """
+    limit = check_integer("limit", limit)
+    rows = {name: list(motifs)[:limit] for name, motifs in ranking.items()}
+    if (count := sum(map(len, rows.values()))) > MOST_MOTIFS:
+        raise ValueError(f"at most {MOST_MOTIFS} are drawn, not {count:,}; draw fewer classes")
+    margin = (max((len(shown(name)) for name in rows), default=0) + 4) * CHARACTER
+    placed, captions, width, height = [], [], margin, 0.0
+    for name, row in rows.items():
+        captions.append((0.0, -height, shown(name), {"fontweight": "bold"}))
+        left = margin
+        layouts = [Layout(m.subtree, np.zeros(m.subtree.size), ROOM / 3, MOTIF_ROWS) for m in row]
+        for layout, motif in zip(layouts, row, strict=True):
+            room = max(layout.width, 9 * CHARACTER)
+            layout.places += left + (room - layout.width) / 2, -height - LEVEL / 2
+            captions.append((left + room / 2, -height, f"{motif.score:.2g}", {"ha": "center"}))
+            placed.append((layout, motif.score / (row[0].score or 1)))
+            left += room + 0.3
+        width = max(width, left)
+        height += max((layout.height for layout in layouts), default=0) + LEVEL / 2 + 0.1
+    ax = _canvas(ax, width, height + LEVEL / 2)
+    reds = require("matplotlib", "plot").colormaps["Reds"]
+    for layout, strength in placed:
+        layout.draw(ax, reds(np.full(layout.tree.size, 0.05 + 0.4 * strength)))
+    for x, y, text, style in captions:
+        ax.text(x, y, text, va="center", **AS_TEXT, **style)
+    return ax
