@@ -19,6 +19,8 @@ WRITERS = [
     "gram data -o out.libsvm",
     "train data --no-search -o out.ktesn",
     "nearest data -o out.csv",
+    "explore data -o out.csv",
+    "explore data -o out.html",
     "predict model data -o out.csv",
     "explain model data --tree 1 --plot out.png",
     "explain model data --tree 1 --plot out.svg",

@@ -21,14 +21,15 @@ from ktesn.pairsum import instruction_set
 # Listed here so that only the module of the command in use is imported.
 COMMANDS = {
     "gram": "compute a Gram matrix",
-    "train": "train a classifier",
-    "evaluate": "cross-validate a classifier",
-    "predict": "classify trees with a model",
+    "train": "train a model that tunes itself",
+    "evaluate": "cross-validate a model",
+    "predict": "apply a model to trees",
     "explain": "show which subtrees decided a prediction",
     "nearest": "find the most similar trees",
+    "explore": "show the clusters, copies and outliers among trees",
     "info": "describe a file of trees",
     "convert": "write trees in another format",
-    "demo": "compare and classify the functions of Python's own library",
+    "demo": "compare, classify and explore the functions of Python's own library",
 }
 ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 

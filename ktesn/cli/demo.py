@@ -1,10 +1,11 @@
-"""Compare the functions of the running Python's standard library, then classify them."""
+"""Compare the functions of the running Python's standard library, classify and explore them."""
 
 import argparse
 import os
 import sysconfig
 import time
 import warnings
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,9 @@ N_PAIRS = 8
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    pass
+    parser.add_argument(
+        "-o", "--output", default="report.html", metavar="HTML", help="default report.html"
+    )
 
 
 def _functions(library: Path, values: bool) -> Forest:
@@ -40,7 +43,7 @@ def _functions(library: Path, values: bool) -> Forest:
         if files := [file for file in files if "test" not in file.relative_to(library).parts]:
             with warnings.catch_warnings(action="ignore"):
                 forest = read(files, "python", unit="function", values=values, errors="skip")
-            forests.append(forest._replace(targets=[package] * len(forest)))
+            forests.append(forest.with_targets([package] * len(forest)))
     if len(forests) < 2:
         raise ValueError(f"the demo reads the standard library's source, which {library} lacks")
     forest = concatenate(forests)
@@ -76,6 +79,16 @@ def _classify(forest: Forest) -> None:
         print(f"  {package:16}", "  ".join(shortened(motif.subtree, 38) for motif in motifs))
 
 
+def _report(forest: Forest, path: str) -> None:
+    from ktesn.exploring import explore
+
+    if find_spec("plotly") is None:
+        return print("\nWith the extra ktesn[plot], the demo also writes a report on these trees.")
+    found = explore(forest)
+    found.save(path, "The functions of Python's standard library")
+    print(f"\nWithout their classes: {found.summary()}\nOpen {path} in a browser to see them.")
+
+
 def run(args: argparse.Namespace) -> None:
     library = Path(sysconfig.get_path("stdlib"))
     forest = _functions(library, values=False)
@@ -87,4 +100,5 @@ def run(args: argparse.Namespace) -> None:
         f"({instruction_set()}, threads: {count_threads(None)})."
     )
     _show_alike(forest, matrix, library)
-    _classify(_functions(library, values=True))
+    _classify(forest := _functions(library, values=True))
+    _report(forest, args.output)

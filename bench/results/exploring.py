@@ -1,0 +1,73 @@
+"""`explore` on POJ-104's task programs, on which none of its settings were chosen."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.decomposition import TruncatedSVD
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.metrics import adjusted_rand_score, roc_auc_score
+from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import normalize
+
+import ktesn
+from bench.data import programs
+from bench.results.tables import print_table
+
+N_SEEDS, N_DRAWS = 3, 10
+
+
+def _tfidf(forest: ktesn.Forest) -> Any:
+    return TfidfVectorizer(analyzer=lambda tree: tree.labels, sublinear_tf=True).fit_transform(
+        forest
+    )
+
+
+def _tfidf_clusters(forest: ktesn.Forest, seed: int) -> Any:
+    points = normalize(TruncatedSVD(100, random_state=seed).fit_transform(_tfidf(forest)))
+    return KMeans(len(set(forest.targets)), n_init=3, random_state=seed).fit_predict(points)
+
+
+def _tfidf_outliers(forest: ktesn.Forest) -> Any:
+    search = NearestNeighbors(n_neighbors=5, metric="cosine").fit(_tfidf(forest))
+    return search.kneighbors()[0].mean(axis=1)
+
+
+def _outlier_auc(forest: ktesn.Forest, score: Callable[[ktesn.Forest], Any]) -> float:
+    """The programs of ten problems, and 2% from the others."""
+    areas = []
+    for seed in range(N_DRAWS):
+        random = np.random.RandomState(seed)
+        usual = np.isin(forest.targets, random.choice(np.unique(forest.targets), 10, replace=False))
+        odd = random.choice(np.flatnonzero(~usual), round(usual.sum() / 49), replace=False)
+        rows = np.union1d(np.flatnonzero(usual), odd)
+        areas.append(roc_auc_score(~usual[rows], score(forest[rows])))
+    return float(np.mean(areas))
+
+
+def main() -> None:
+    forest = programs("train") + programs("test")
+    bag = ktesn.KTESN(depth=0, epsilon=0, counts="binary", idf=True)
+
+    def row(name: str, cluster: Callable[[int], Any], outliers: Any = None) -> list[str]:
+        found = [cluster(seed) for seed in range(N_SEEDS)]
+        index = np.mean([adjusted_rand_score(forest.targets, each) for each in found])
+        area = f"{_outlier_auc(forest, outliers):.2f}" if outliers else ""
+        return [name, f"{np.mean([each.max() + 1 for each in found]):.0f}", f"{index:.2f}", area]
+
+    def ours(name: str, count: int | None, kernel: Any = None) -> list[str]:
+        return row(
+            name,
+            lambda seed: ktesn.explore(forest, count, kernel=kernel, random_state=seed).clusters,
+            count and (lambda trees: ktesn.explore(trees, kernel=kernel).outliers),
+        )
+
+    rows = [
+        row("TF-IDF of the labels", lambda seed: _tfidf_clusters(forest, seed), _tfidf_outliers),
+        ours("explore on a bag of labels", 104, bag),
+        ours("explore", 104),
+        ours("explore, choosing the number", None),
+    ]
+    header = ["method", "clusters", "adjusted Rand index", "AUC of outliers"]
+    print_table("Exploring 3,120 programs of 104 problems", header, rows)

@@ -1,0 +1,193 @@
+import csv
+import io
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from reference import random_forest
+from sklearn.metrics import adjusted_rand_score
+
+import ktesn
+from ktesn.engine.parameters import FOR_SEARCH
+from ktesn.exploring import course, explore, geometry, groups, page
+
+HOSTILE = '</script><img src=x onerror="document.title=1">$x \ud800<b>'
+
+
+def families(n_families, each, noise=0.15, size=24):
+    """Noisy copies of a few trees, with their family as the target."""
+    rng = np.random.RandomState(0)
+    shapes = [[-1, *map(rng.randint, range(1, size))] for _ in range(n_families)]
+    labels = np.repeat(rng.randint(12, size=(n_families, size)), each, axis=0)
+    labels = np.where(rng.rand(*labels.shape) < noise, rng.randint(12, size=labels.shape), labels)
+    forest = ktesn.from_parents([shape for shape in shapes for _ in range(each)], list(labels))
+    return forest.with_targets(np.repeat(range(n_families), each))
+
+
+FOREST = families(4, 20)
+FOUND = explore(FOREST)
+
+
+def holds(tree, subtree):
+    cuts = (tree.subtree(node)._cut(depth) for node in range(tree.size) for depth in range(3))
+    return 0 in ktesn.as_forest([subtree, *cuts]).groups(ordered=False)[1:]
+
+
+def test_it_finds_the_clusters_and_their_number():
+    assert adjusted_rand_score(FOREST.targets, FOUND.clusters) == 1
+    assert "form 4 clusters" in repr(FOUND)
+    assert sorted(set(explore(FOREST[::4], 7).clusters)) == list(range(7))
+    distances = np.linalg.norm(FOUND.map - FOUND.map[:, None], axis=2) + 1e9 * np.eye(len(FOREST))
+    assert (FOUND.clusters[distances.argmin(axis=1)] == FOUND.clusters).all()
+
+
+def test_a_cluster_has_its_most_typical_tree_and_its_own_subtrees():
+    matrix = ktesn.KTESN(**FOR_SEARCH)(FOREST)
+    for cluster, typical in enumerate(FOUND.typical):
+        inside = FOUND.clusters == cluster
+        assert typical == np.where(inside, matrix[:, inside].mean(axis=1), 0).argmax()
+    subtree, here, elsewhere = FOUND.subtrees[0][0]
+    held = np.array([holds(tree, subtree) for tree in FOREST])
+    assert here == pytest.approx(held[FOUND.clusters == 0].mean()) and here > 0.5
+    assert elsewhere == pytest.approx(held[FOUND.clusters != 0].mean()) and elsewhere < 0.2
+
+
+def test_copies_and_outliers():
+    large = families(2, 1, size=300)
+    edited = str(large[0]).replace("(3)", "(edited)", 1)
+    trees = [*map(str, FOREST[::7]), str(FOREST[0]), str(large[0]), edited, "(odd (one) (out))"]
+    found = explore(trees)
+    assert sorted(rows.tolist() for rows in found.copies) == [[0, 12], [13, 14]]
+    assert found.nearest.indices[[0, 12, 13, 14]].tolist() == [12, 0, 14, 13]
+    assert found.outliers.argmax() == 15
+
+
+def test_it_repeats_for_a_seed_and_shows_progress(capsys):
+    first, again = (explore(FOREST[::3], random_state=3, progress=show) for show in (False, True))
+    assert np.array_equal(first.map, again.map) and np.array_equal(first.clusters, again.clusters)
+    assert "100%" in capsys.readouterr().err
+
+
+def test_past_every_sample_it_finds_the_same(monkeypatch):
+    limits = {"BATCH": 30, "EXACT_NEIGHBOURS": 60, "CELL": 16, "CELLS_A_TREE": 2, "MAPPED": 40}
+    for name, value in limits.items():
+        monkeypatch.setattr(geometry, name, value)
+    monkeypatch.setattr(groups, "LINKED", 40)
+    monkeypatch.setattr(course, "LANDMARKS", 25)
+    found = explore(FOREST)
+    assert adjusted_rand_score(FOREST.targets, found.clusters) == 1
+    assert np.allclose(found.outliers, FOUND.outliers)
+    assert len(np.unique(found.map, axis=0)) == FOREST.groups().max() + 1
+
+
+@pytest.mark.parametrize("kernel", [ktesn.KTESN(), ktesn.baselines.SubsetTreeKernel()], ids=repr)
+def test_any_kernel(kernel):
+    found = explore(FOREST[::4], 4, kernel=kernel)
+    assert adjusted_rand_score(FOREST.targets[::4], found.clusters) > 0.8
+    assert not kernel.normalize and found.nearest.scores.max() <= 1
+
+
+@pytest.mark.parametrize("column", ["measurements", "features", "vectors"])
+def test_equal_shapes_are_told_apart_by_their_numbers(column):
+    y, rng = np.arange(20) % 2, np.random.RandomState(0)
+    plain = ktesn.as_forest(["(a (b) (c) (d) (e) (f))"] * 20)
+    numbers = 10 * y[:, None] + rng.rand(20, 6)
+    value = {
+        "measurements": {"x": numbers.ravel()},
+        "features": numbers.ravel(),
+        "vectors": numbers,
+    }
+    found = explore(getattr(plain, f"with_{column}")(value[column]), 2)
+    assert adjusted_rand_score(y, found.clusters) == 1
+    if column == "measurements":
+        assert "x" in str(found.subtrees[0][0].subtree)
+
+
+@pytest.mark.parametrize(
+    "trees",
+    [
+        ["(a)"],
+        ["(a (b))"] * 50,
+        ["(a)", "(b)", "(c)"],
+        ["(a (b))", "(a (c))", "(a)"],
+        random_forest(80, 30),
+    ],
+    ids=["one", "equal", "unrelated", "three", "random"],
+)
+def test_where_there_are_no_clusters_it_says_so(trees):
+    found = explore(trees)
+    assert not found.clusters.any()
+    assert np.isfinite(found.map).all() and found.map.shape == (len(trees), 2)
+    assert 0 <= found.outliers.min() <= found.outliers.max() <= 1
+    assert "no real clusters" in found._repr_html_()
+
+
+def test_a_few_trees_that_repeat_are_the_clusters():
+    found = explore(["(a)", "(b)", "(a)"] * 5)
+    assert found.clusters.tolist() == [0, 1, 0] * 5
+    with pytest.raises(ValueError, match="only 2 trees differ"):
+        explore(found.trees, 3)
+
+
+def test_the_command_writes_a_row_for_each_tree(command):
+    Path("=a.tree").write_text("(a (b))\n(c)\n(a (b))\n")
+    rows = list(csv.DictReader(io.StringIO(command("explore", "=a.tree", "-o", "-")[1])))
+    assert [row["copies"] for row in rows] == ["0", "", "0"]
+    assert (rows[0]["name"], rows[0]["nearest"]) == ("'=a.tree:1", "'=a.tree:3")
+
+
+@pytest.fixture(scope="module")
+def browser(give_up):
+    if not (shutil.which("chromium") and shutil.which("chromedriver")):
+        give_up("chromium and chromium-driver are not installed")
+    from selenium import webdriver
+
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for flag in "headless", "no-sandbox", "disable-dev-shm-usage", "disable-background-networking":
+        options.add_argument(f"--{flag}")
+    options.add_argument("--window-size=1400,1000")
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+        driver.implicitly_wait(30)
+        yield driver
+
+
+def test_the_page_works_in_a_browser_and_keeps_text_as_text(browser, tmp_path, monkeypatch):
+    from selenium.webdriver import ActionChains
+    from selenium.webdriver.support.ui import Select
+
+    def one(selector):
+        return browser.find_element("css selector", selector)
+
+    def x_range():
+        return browser.execute_script("return document.getElementById('map').layout.xaxis.range")
+
+    monkeypatch.setattr(page, "MOST_NODES", 20)
+    forest = FOREST[::5].relabel(lambda label: label + HOSTILE[:-4])
+    names = [f"{n} {HOSTILE}" for n in range(len(forest))]
+    found = explore(forest._replace(names=names, targets=[HOSTILE] * len(forest)))
+    found.save(tmp_path / "report.html", HOSTILE)
+    browser.get((tmp_path / "report.html").as_uri())
+    one("body[data-ready]")
+
+    tree = int(np.sort(np.linalg.norm(found.map - found.map[:, None], axis=2))[:, 1].argmax())
+    point = browser.find_elements("css selector", "#map .point")[tree]
+    ActionChains(browser, 0).move_to_element(point).perform()
+    assert one("#tip:not([hidden])").text.startswith(f"{tree} </script><img")
+    ActionChains(browser, 0).click().perform()
+    assert one("#chosen h3").text.startswith(f"{tree} </script><img")
+    assert one("#neighbour h3").text.startswith(f"{found.nearest.indices[tree]} ")
+    assert one("#neighbour div").text.endswith("and 4 more nodes")
+    one(".card .tree").click()
+    assert one("#chosen h3").text.startswith(f"{found.typical[0]} ")
+
+    Select(one("#colour")).select_by_visible_text("target")
+    assert one("#legend").text.startswith("</script><img")
+    before = np.ptp(x_range())
+    one("#map [data-val=in]").click()
+    assert np.ptp(x_range()) < before
+    assert browser.title.startswith("</script>")
+    count = "return document.images.length + performance.getEntriesByType('resource').length"
+    assert browser.execute_script(count) == 0
+    assert browser.get_log("browser") == []
