@@ -14,6 +14,7 @@ import ktesn
 from ktesn.engine import PackedOnce
 from ktesn.engine.activation import ActivationEngine
 from ktesn.engine.bands import Bands
+from ktesn.kernels.profile import ProfileKernel
 from ktesn.scale import cluster
 
 FOREST = random_forest(230, 8)
@@ -106,3 +107,26 @@ def test_a_lost_scheduler_is_named_with_the_way_on(client, command, monkeypatch,
     status, _, errors = command("gram", "trees.txt", "-o", name, "--scheduler", address)
     assert status == 1
     assert all(part in errors for part in (name, f"{address} does not answer", "repeat the"))
+
+
+@pytest.mark.parametrize(
+    ("flags", "kernel"),
+    [
+        ("--dtype float32", ktesn.KTESN(dtype="float32")),
+        ("--bins 2,5 --depth 1", ktesn.KTESN(bins=(2, 5), depth=1)),
+        ("--kernel profile --dtype float32", ProfileKernel(dtype="float32")),
+    ],
+)
+def test_measurements_and_single_precision_go_through_every_route(client, command, flags, kernel):
+    lengths = np.random.RandomState(0).rand(30, 3)
+    Path("trees.nwk").write_text("".join("(a:{},(b:{}):{});\n".format(*row) for row in lengths))
+    forest = ktesn.read("trees.nwk")
+    expected = kernel(forest)
+    found = [ktesn.dask_gram(forest, kernel=kernel, chunks=20).compute()]
+    for more in [], ["--scheduler", client.scheduler.address]:
+        for name, load in ("K.npy", np.load), ("K.zarr", zarr.load):
+            assert command("gram", "trees.nwk", "-o", name, *flags.split(), *more)[0] == 0
+            found.append(load(name))
+    for matrix in found:
+        assert matrix.dtype == expected.dtype == kernel.dtype
+        assert_close(matrix, expected, 1e-6)

@@ -81,6 +81,8 @@ def test_libsvm_trains_and_predicts_from_our_files(command, give_up):
         ("nearest train.klp --gamma 1 --no-normalize", "--no-normalize has no effect"),
         ("nearest train.klp --vector-kernel linear --vector-gamma 1", "needs --vector-kernel rbf"),
         ("train train.klp -o model --no-search --metric auc", "--metric has no effect"),
+        ("gram train.klp -o K.npy --bins 4", "--bins has no effect"),
+        ("gram train.klp -o K.npy --pair", "view"),
         ("evaluate train.klp --metric map", "needs --group-column"),
         ("train train.klp -o train.klp", "is an input"),
         ("evaluate train.klp --metric auc", "two classes"),
@@ -257,7 +259,7 @@ def test_a_searched_model_predicts_probabilities_and_explains(command):
 
 def test_the_search_of_another_kernel_is_a_grid(command):
     errors = command("train", "train.klp", "-o", "model", "--search", "--kernel", "st")[2]
-    assert f"decay {ktesn.load('model').kernel_.decay}" in errors
+    assert f"decay={ktesn.load('model').kernel_.decay}" in errors
 
 
 def test_the_search_takes_continuous_targets(command):
@@ -265,7 +267,7 @@ def test_the_search_takes_continuous_targets(command):
     rows = [f"{tree},{tree.size / 7}\n" for tree in forest]
     Path("sizes.csv").write_text("tree,target\n" + "".join(rows))
     search = "sizes.csv", "--search", "--depth", 0, "--epsilon", 0
-    for flags in ["--no-search"], ["--kernel", "st"]:
+    for flags in ["--no-search"], ["--kernel", "profile"]:
         assert command("train", "sizes.csv", "-o", "model", *flags)[0] == 0
         assert float(command("predict", "model", "sizes.csv")[2].removeprefix("r2: ")) > 0.5
     assert "-C is for classes" in command("train", *search, "-o", "model", "-C", 1)[2]
@@ -321,9 +323,51 @@ def test_another_kernel_brings_its_own_flags(command):
     assert np.array_equal(np.load("K.npy"), ktesn.baselines.SubsetTreeKernel(0.5)(TRAIN))
 
 
-def test_demo(command):
+@pytest.fixture
+def pairs():
+    """Each question has four answers, and the right one repeats it."""
+    questions, others = random_forest(12, 8, 40), iter(random_forest(36, 8, 40, seed=1))
+    rows = [
+        f"{question},{next(others) if wrong else question},{int(not wrong)},q{number}\n"
+        for number, question in enumerate(questions)
+        for wrong in range(4)
+    ]
+    Path("pairs.csv").write_text("asked,said,target,topic\n" + "".join(rows))
+    return "pairs.csv", "--tree-column", "asked", "--tree-column", "said"
+
+
+@pytest.mark.parametrize("metric", ["map", "mrr"])
+def test_evaluate_ranks_within_groups(command, pairs, metric):
+    flags = "--group-column", "topic", "--metric", metric, "--folds", 2, "--pair"
+    score, chance = command("evaluate", *pairs, *flags)[1].splitlines()
+    assert score.startswith(f"{metric}: 1.0000")
+    assert chance.startswith("a random order gives 0.5")
+
+
+def test_the_rows_of_a_group_share_a_fold(command):
+    rows = [f"(r (g{n // 4}) (x{n})),{n // 4 % 2},{n // 4}\n" for n in range(80)]
+    Path("kin.csv").write_text("tree,target,kin\n" + "".join(rows))
+    words = "evaluate", "kin.csv", "--no-search"
+    assert float(command(*words)[1].split()[1]) > 0.9
+    assert float(command(*words, "--group-column", "kin")[1].split()[1]) < 0.6
+
+
+def test_several_views_are_compared_learnt_and_explained(command, pairs):
+    examples = ktesn.read("pairs.csv", tree_column=["asked", "said"])
+    assert command("gram", *pairs, "-o", "K.npy")[0] == 0
+    assert np.allclose(np.load("K.npy"), sum(map(ktesn.gram, examples.views.values())))
+    assert len(table(command("nearest", *pairs, "-k", 1)[1])) == len(examples)
+    assert command("train", *pairs, "--depth", 1, "-o", "model")[0] == 0
+    assert command("predict", "model", "pairs.csv")[2].startswith("accuracy: 1.0")
+    out = command("explain", "model", "pairs.csv", "--tree", 2, "--top", 99, "--plot", "a.svg")[1]
+    assert {line.split()[1] for line in out.splitlines()[1:-1]} == {"asked:", "said:"}
+
+
+def test_demo(command, monkeypatch):
+    monkeypatch.setattr("ktesn.cli.demo.PACKAGES", ("json", "tomllib", "wsgiref"))
     status, out, _ = command("demo")
     assert status == 0
-    assert int(out.split()[1].replace(",", "")) > 2000
+    assert int(out.split()[1]) > 100
     assert "most alike" in out
     assert float(out.partition("accuracy ")[2].partition("%")[0]) > 60
+    assert "standard library</h1>" in Path("report.html").read_text("utf-8")

@@ -5,10 +5,14 @@ import sys
 import warnings
 from typing import Any
 
+from sklearn.model_selection import ParameterGrid
+
 from ktesn.cli.kernel_flags import (
     add_kernel_flags,
+    check_bins,
     given_parameters,
     graded_flags,
+    is_pair,
     make_kernel,
     seed_of,
     vector_options,
@@ -75,7 +79,7 @@ def add_classifier_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def _is_automatic(args: argparse.Namespace) -> bool:
-    return args.search and args.kernel == "ktesn"
+    return args.search and args.kernel == "ktesn" and not is_pair(args)
 
 
 def read_training(args: argparse.Namespace) -> Forest:
@@ -88,6 +92,7 @@ def read_training(args: argparse.Namespace) -> Forest:
         )
     if args.metric in RANKINGS and forest.group_ids is None:
         raise ValueError(f"--metric {args.metric} ranks within groups, so it needs --group-column")
+    check_bins(args, forest)
     return forest.with_targets(choose_task(args, forest.targets))
 
 
@@ -116,9 +121,9 @@ def fit_model(args: argparse.Namespace, forest: Forest) -> Any:
         search |= own if args.regress else own | {"class_weight": args.class_weight}
         fixed = {k: v for k, v in given.items() if k not in own} | machine | vector_options(args)
         model = (AutoRegressor if args.regress else AutoClassifier)(fixed=fixed, **search)
-        _warn_of_idle_flags(model.fit(forest, groups=forest.group_ids), given)
+        _warn_of_idle_flags(model.fit(forest), given)
         return model
-    kernel = make_kernel(args).set_params(progress=False)
+    kernel = make_kernel(args, forest, progress=False)
     readout: Any = (
         TreeRidge(kernel, UNSEARCHED_RIDGE)
         if args.regress
@@ -126,9 +131,11 @@ def fit_model(args: argparse.Namespace, forest: Forest) -> Any:
     )
     if not args.search:
         return readout.fit(forest)
-    prefix = "kernel__k1__" if vector_options(args) else "kernel__"
-    grid = {prefix + k: v for k, v in GRIDS.get(args.kernel, {}).items() if k not in given}
+    free = ParameterGrid({k: v for k, v in GRIDS.get(args.kernel, {}).items() if k not in given})
+    grid: dict[str, list[Any]] = {
+        "kernel": [make_kernel(args, forest, **each, progress=False) for each in free]
+    }
     grid |= {"alpha": RIDGES} if args.regress else {"C": COSTS if args.C is None else [args.C]}
     cv = folds(args, forest, min(SEARCH_FOLDS, len(forest)))
     tuned = GramSearchCV(readout, grid, cv=cv, n_jobs=kernel.n_jobs, **search)
-    return tuned.fit(forest, groups=forest.group_ids)
+    return tuned.fit(forest)

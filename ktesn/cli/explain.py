@@ -6,6 +6,7 @@ that add most to the prediction are shown.
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -47,25 +48,39 @@ def _chosen(names: list[str], wanted: str | None) -> list[int]:
     raise ValueError(f"none of the {len(names):,} trees has the name or number {wanted!r}")
 
 
-def _report(name: str, tree: Tree, verdict: Contest, top: int) -> None:
+def _nodes(example: Any) -> list[tuple[Any, Tree, int]]:
+    """The view, the tree and the place of each node, in the order of a Contest's scores."""
+    trees = example if isinstance(example, dict) else {None: example}
+    return [(view, tree, node) for view, tree in trees.items() for node in range(tree.size)]
+
+
+def _report(name: str, example: Any, verdict: Contest, top: int) -> None:
     margin = verdict.scores.sum() + verdict.intercept
     claim = "predicted" if verdict.rival is None else f"{verdict.winner} over {verdict.rival} by"
     print(printable(f"{name}: {claim} {margin:.4f}"))
     order = np.argsort(-np.abs(verdict.scores), kind="stable")
-    for node in order[:top].tolist():
-        print(f"  {verdict.scores[node]:+.4f}  {shortened(tree.subtree(node), 100)}")
+    nodes = _nodes(example)
+    for place in order[:top].tolist():
+        view, tree, node = nodes[place]
+        where = "" if view is None else printable(f"{view}: ")
+        print(f"  {verdict.scores[place]:+.4f}  {where}{shortened(tree.subtree(node), 100)}")
     if len(order) > top:
         print(f"  {verdict.scores[order[top:]].sum():+.4f}  the other {len(order) - top:,} nodes")
     print(f"  {verdict.intercept:+.4f}  the intercept")
 
 
-def _draw(args: argparse.Namespace, tree: Tree, verdict: Contest) -> None:
+def _draw(args: argparse.Namespace, example: Any, verdict: Contest) -> None:
     from ktesn import plot
 
     format = Path(args.plot).suffix[1:].lower() or "png"
     if format not in SIGNED_AS:
         raise ValueError(f"the picture must end in .png, .svg or .pdf: {args.plot}")
-    axes = plot.node_scores(tree, verdict.scores)
+    tree, scores = example, verdict.scores
+    if isinstance(example, dict):  # each view hangs under its name
+        tree = Tree("example", [Tree(view, [each]) for view, each in example.items()])
+        starts = np.cumsum([0, 0, *(each.size for each in example.values())])[:-1]
+        scores = np.insert(scores, starts, 0)
+    axes = plot.node_scores(tree, scores)
     title = f"{verdict.winner} (red) over {verdict.rival}"
     title = "what raises the prediction (red)" if verdict.rival is None else title
     axes.set_title(printable(title), parse_math=False)

@@ -24,7 +24,7 @@ from ktesn.cli.reading import add_reading_flags
 from ktesn.cli.sides import add_sides, read_sides
 from ktesn.engine import Engine
 from ktesn.engine.bands import Bands, Source
-from ktesn.pairsum import new_matrix
+from ktesn.pairsum import check_dtype, new_matrix
 from ktesn.scale.store import write_store
 
 SUFFIXES = (*matrix_files.KINDS, ".zarr")
@@ -47,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _source(args: argparse.Namespace, engine: Engine, bands: Bands, workers: Workers) -> Source:
     if args.scheduler is None:
-        return partial(bands.compute, partial(engine.gram, workers=workers))
+        return partial(bands.compute, partial(engine.gram, workers=workers, dtype=bands.dtype))
     from ktesn.scale.cluster import cluster_pieces
 
     logging.getLogger("distributed.client").disabled = True  # it logs tracebacks of what we report
@@ -58,8 +58,8 @@ def _in_memory(
     args: argparse.Namespace, engine: Engine, bands: Bands, workers: Workers
 ) -> NDArray[np.float64]:
     if args.scheduler is None:
-        return engine.gram(bands.rows, bands.columns, workers)
-    matrix = new_matrix(*bands.shape)
+        return engine.gram(bands.rows, bands.columns, workers, dtype=bands.dtype)
+    matrix = new_matrix(*bands.shape, dtype=bands.dtype)
     bands.fill(matrix, _source(args, engine, bands, workers), workers)
     return matrix
 
@@ -86,7 +86,9 @@ def _deciding(args: argparse.Namespace, parameters: dict[str, Any]) -> dict[str,
         idle += [*OF_GRADED_MATCHES, "random_state"]
     vectors = {name: value for name, value in vars(args).items() if name.startswith("vector_")}
     return (
-        {"kernel": args.kernel} | vectors | {k: v for k, v in parameters.items() if k not in idle}
+        {"kernel": args.kernel, "pair": args.pair, "symmetric": args.symmetric}
+        | vectors
+        | {k: v for k, v in parameters.items() if k not in idle}
     )
 
 
@@ -94,9 +96,9 @@ def run(args: argparse.Namespace) -> None:
     suffix = Path(args.output).suffix.lower()
     if suffix not in SUFFIXES:
         raise ValueError(f"the output must end in one of {', '.join(SUFFIXES)}: {args.output}")
-    bands = Bands(*read_sides(args))
-    engine = make_engine(args, bands.columns)
     parameters = all_parameters(args)
+    bands = Bands(*read_sides(args), dtype=check_dtype(parameters["dtype"]))
+    engine = make_engine(args, bands.columns)
 
     with Workers(parameters["n_jobs"], parameters["progress"]) as workers:
         if suffix == ".zarr":

@@ -6,6 +6,8 @@ import sys
 import zipfile
 from contextlib import suppress
 from dataclasses import Field, fields
+from functools import partial, reduce
+from operator import add
 from pkgutil import resolve_name
 from typing import Any
 
@@ -14,7 +16,8 @@ import numpy as np
 from ktesn._utils.checks import check_integer
 from ktesn._utils.parameters import as_value, flag_of
 from ktesn.engine import Engine, KernelParameters, build_engine
-from ktesn.trees import Forest
+from ktesn.trees import Examples
+from ktesn.trees.examples import views_of
 
 KERNELS = {
     "ktesn": "ktesn.kernels:KTESN",
@@ -54,12 +57,15 @@ def _declaration(name: str) -> type:
     return KernelParameters if name == "ktesn" else resolve_name(KERNELS[name])
 
 
-def _has_flag(field: Field[Any]) -> bool:
-    """No file gives nodes features, and label vectors have a flag that names a file."""
-    return field.name not in ("progress", "features", "label_vectors")
-
-
-def _add_vector_flags(group: Any, kernel: str) -> None:
+def _add_combining_flags(group: Any, kernel: str) -> None:
+    group.add_argument(
+        "--pair",
+        action="store_true",
+        help="compare pairs by what their two trees share, and do not add up the views' kernels",
+    )
+    group.add_argument(
+        "--symmetric", action="store_true", help="the same, where a pair's order means nothing"
+    )
     if kernel == "ktesn":
         group.add_argument(
             "--label-vectors",
@@ -108,9 +114,11 @@ def add_kernel_flags(
         defaults, preface = recommended, f"{preface} {EXACT_UNLESS_ASKED}"
     group = parser.add_argument_group("kernel", preface.strip() or None)
     group.add_argument("--kernel", help="with --help, lists that kernel's flags", **choice)  # type: ignore[arg-type]
-    _add_vector_flags(group, name)
+    _add_combining_flags(group, name)
     parser.set_defaults(recommended=recommended)
-    for field in filter(_has_flag, fields(_declaration(name))):
+    # No file gives nodes features, and only `gram` hands out a matrix.
+    unflagged = ["progress", "features", "label_vectors"] + ["dtype"] * bool(recommended)
+    for field in (each for each in fields(_declaration(name)) if each.name not in unflagged):
         how: dict[str, Any] = (
             {"action": argparse.BooleanOptionalAction}
             if field.metadata["kind"] == "bool"
@@ -194,10 +202,30 @@ def vector_options(args: argparse.Namespace) -> dict[str, Any]:
     return given
 
 
-def make_kernel(args: argparse.Namespace) -> Any:
-    from ktesn.kernels import VectorKernel
+def is_pair(args: argparse.Namespace) -> bool:
+    return args.pair or args.symmetric
 
-    kernel = resolve_name(KERNELS[args.kernel])(**all_parameters(args))
+
+def check_bins(args: argparse.Namespace, training: Any) -> None:
+    measured = any(forest.measurements for forest in views_of(training).values())
+    if getattr(args, PREFIX + "bins", None) and not measured:
+        raise ValueError("--bins has no effect, since these trees have no measurements")
+
+
+def make_kernel(args: argparse.Namespace, training: Any, **setting: Any) -> Any:
+    """The kernel that the flags and `setting` describe. Of several views, it is their sum."""
+    from ktesn.kernels import VectorKernel
+    from ktesn.kernels.pairs import PairKernel
+
+    check_bins(args, training)
+    make = partial(resolve_name(KERNELS[args.kernel]), **all_parameters(args) | setting)
+    kernel = make()
+    if is_pair(args):
+        own = {name: getattr(kernel, name) for name in ("normalize", "n_jobs", "dtype")}
+        kernel = PairKernel(kernel, args.symmetric, **own)
+    elif isinstance(training, Examples):
+        total = reduce(add, (make().on(name) for name in training.views))
+        kernel = total.set_params(normalize=kernel.normalize)
     if not vector_options(args):
         return kernel
     vectors: Any = VectorKernel(args.vector_kernel, args.vector_gamma, normalize=kernel.normalize)
@@ -206,7 +234,10 @@ def make_kernel(args: argparse.Namespace) -> Any:
     return kernel * vectors if args.vector_combine == "product" else kernel + vectors
 
 
-def make_engine(args: argparse.Namespace, training: Forest) -> Engine:
-    if args.kernel == "ktesn" and not vector_options(args):
-        return build_engine(KernelParameters(**all_parameters(args)), training)
-    return make_kernel(args).fit(training).engine_
+def make_engine(args: argparse.Namespace, training: Any) -> Engine:
+    """Without scikit-learn where it can be, which takes longer to load than most matrices."""
+    combines = isinstance(training, Examples) or is_pair(args) or vector_options(args)
+    if combines or args.kernel != "ktesn":
+        return make_kernel(args, training).fit(training).engine_
+    check_bins(args, training)
+    return build_engine(KernelParameters(**all_parameters(args)), training)

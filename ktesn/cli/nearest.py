@@ -28,7 +28,8 @@ def run(args: argparse.Namespace) -> None:
     with output(args.output, MATCHES, args) as file:
         queries, trees = read_sides(args)
         others = None if trees is queries else trees
-        indices, scores = nearest(queries, others, args.k, args.min_score, make_kernel(args))
+        kernel = make_kernel(args, trees)
+        indices, scores = nearest(queries, others, args.k, args.min_score, kernel)
         asked, found = names_of(queries), names_of(trees)
         rows = (
             (asked[query], int(rank) + 1, found[indices[query, rank]], float(scores[query, rank]))

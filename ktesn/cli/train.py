@@ -7,6 +7,7 @@ from typing import Any
 from ktesn.cli.classifier import add_classifier_flags, fit_model, read_training
 from ktesn.cli.outputs import output
 from ktesn.cli.task import constant_guess
+from ktesn.cli.text import printable
 from ktesn.learn import GramSearchCV
 from ktesn.persist.archive import MODEL, write_model
 from ktesn.trees import Forest
@@ -19,9 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _summary(args: argparse.Namespace, model: Any, forest: Forest) -> str:
     if isinstance(model, GramSearchCV):
-        chosen = {name.rpartition("__")[2]: value for name, value in model.best_params_.items()}
-        score = f"{args.metric} {model.best_score_:.4f}; {constant_guess(args, forest, model.cv)}"
-        return f"chose {', '.join(f'{name} {value}' for name, value in chosen.items())}: {score}"
+        chosen = ", ".join(f"{name}={value}" for name, value in model.best_params_.items())
+        score = f"{args.metric}: {model.best_score_:.4f}; {constant_guess(args, forest, model.cv)}"
+        return f"chose {' '.join(chosen.split())}\n{score}"
     return model.summary() if args.search else f"trained on {len(forest):,} trees"
 
 
@@ -36,4 +37,4 @@ def run(args: argparse.Namespace) -> None:
         # These suit this machine, not the one that will predict.
         kept.kernel_.set_params(n_jobs=None, progress=False)
         write_model(kept, file)
-    print(_summary(args, model, forest), file=sys.stderr)
+    print(printable(_summary(args, model, forest), keep="\n"), file=sys.stderr)

@@ -19,14 +19,14 @@ from ktesn.engine import Engine, KernelParameters, PackedOnce, build_engine
 from ktesn.engine.bands import BAND, Bands, Pair
 from ktesn.engine.functions import as_sides
 from ktesn.kernels.wrapping import kernel_or_default
-from ktesn.pairsum import fill_matrix, new_matrix
+from ktesn.pairsum import check_dtype, fill_matrix, new_matrix
 
 RECOUNT_SECONDS = 1
 
 
-def _piece(engine: Engine, n_jobs: int, *bands: PackedOnce) -> NDArray[np.float64]:
+def _piece(engine: Engine, n_jobs: int, dtype: np.dtype, *bands: PackedOnce) -> NDArray[np.float64]:
     """The matrix between two bands, or of one with itself."""
-    out = new_matrix(len(bands[0].trees), len(bands[-1].trees))
+    out = new_matrix(len(bands[0].trees), len(bands[-1].trees), dtype=dtype)
     with Workers(n_jobs) as workers:
         sides = [band.side(engine, workers) for band in bands]
         fill_matrix(out, sides[0], sides[-1], workers)
@@ -40,7 +40,7 @@ class _Job:
         engine.check(bands.rows, bands.columns)
         # Dask already runs a task on each of a worker's threads.
         self.n_jobs = check_jobs(n_jobs) or 1
-        self.bands, self.token = bands, uuid4().hex
+        self.bands, self.dtype, self.token = bands, check_dtype(bands.dtype), uuid4().hex
         self.engine = f"engine-{self.token}"
         self.rows = f"rows-{self.token}"
         self.columns = self.rows if bands.symmetric else f"columns-{self.token}"
@@ -75,9 +75,9 @@ def dask_gram(
     dask.array.Array of shape (len(X), len(Y))
     """
     arrays = require("dask.array", "dask")
-    bands = Bands(
-        *as_sides(X, Y, getattr(kernel, "reading_", None)), check_integer("chunks", chunks)
-    )
+    dtype = getattr(kernel, "dtype", parameters.get("dtype", "float64"))
+    sides = as_sides(X, Y, getattr(kernel, "reading_", None))
+    bands = Bands(*sides, check_integer("chunks", chunks), dtype)
     if kernel is None:
         given = KernelParameters(**parameters)
         job = _Job(build_engine(given, bands.columns), bands, given.n_jobs)
@@ -90,14 +90,14 @@ def dask_gram(
             kernel.n_jobs,
         )
     if 0 in bands.shape:
-        return arrays.empty(bands.shape)
+        return arrays.empty(bands.shape, dtype=job.dtype)
 
     name, graph = f"gram-{job.token}", dict(job.inputs)
     for i, j in bands.pairs():
-        graph[name, i, j] = (_piece, job.engine, job.n_jobs, *job.sides((i, j)))
+        graph[name, i, j] = (_piece, job.engine, job.n_jobs, job.dtype, *job.sides((i, j)))
         if bands.symmetric and i != j:
             graph[name, j, i] = (np.transpose, (name, i, j))
-    return arrays.Array(graph, name, (bands.width,) * 2, np.float64, shape=bands.shape)
+    return arrays.Array(graph, name, (bands.width,) * 2, job.dtype, shape=bands.shape)
 
 
 def cluster_pieces(
@@ -126,7 +126,7 @@ def _results(client: Any, job: _Job, pairs: list[Pair]) -> Iterator[NDArray[np.f
 
     def submit(pair: Pair) -> Any:
         sides = [inputs[key] for key in job.sides(pair)]
-        return client.submit(_piece, inputs[job.engine], job.n_jobs, *sides, pure=False)
+        return client.submit(_piece, inputs[job.engine], job.n_jobs, job.dtype, *sides, pure=False)
 
     def keep_busy() -> None:
         """Workers come and go, so their threads are counted anew."""

@@ -24,7 +24,8 @@ from ktesn.engine.bands import COMPLETE, Bands, Pair, Source, mark_complete
 
 JOURNAL_VERSION = 1
 # What held before each of these parameters existed, and so for a journal that lacks it.
-BEFORE = {"parents": False, "idf": False, "features": True, "dtype": "float64"}
+BEFORE: dict[str, Any] = dict.fromkeys(["parents", "idf", "pair", "symmetric"], False)
+BEFORE |= {"features": True, "dtype": "float64"}
 
 
 def _holds_only(folder: Path, *names: str) -> bool:
@@ -61,9 +62,9 @@ def _difference(begun: dict[str, Any]) -> str:
         return as_flags({"kernel": begun["kernel"]})
     parts = ["other trees or reading flags"] if begun.keys() & {"trees", "layout"} else []
     flags = {name: value for name, value in begun.items() if name not in ("trees", "layout")}
-    for name in [name for name in flags if "vector" in name]:  # no value turns these off
-        if flags[name] is None or name == "label_vectors":
-            parts.append(f"{'no' if flags.pop(name) is None else 'other'} {flag_of(name)}")
+    for name in [name for name in flags if "vector" in name or name in ("pair", "symmetric")]:
+        if not flags[name] or name == "label_vectors":  # no flag turns these off
+            parts.append(f"{'other' if flags.pop(name) else 'no'} {flag_of(name)}")
     return " and ".join(filter(None, [as_flags(flags), *parts]))
 
 
@@ -101,7 +102,7 @@ class _Draft:
             self.array,
             shape=shape,
             chunks=tuple(max(1, min(self._bands.width, length)) for length in shape),
-            dtype="float64",
+            dtype=self._bands.dtype,
             compressors=None,  # the low bits of sums are noise, and compressing them is slow
             fill_value=np.nan,
             attributes={COMPLETE: False, "ktesn_parameters": self.job},
@@ -169,7 +170,7 @@ def write_store(
         STORE.check_replaceable(path)
         DRAFT.check_replaceable(draft.folder)
         done = draft.pieces_done()
-        draft.require_space(8 * bands.shape[0] * bands.shape[1])
+        draft.require_space(np.dtype(bands.dtype).itemsize * bands.shape[0] * bands.shape[1])
         try:
             out = draft.reopen() if done else draft.create(path)
             bands.fill(out, source, workers, done, draft.record)
