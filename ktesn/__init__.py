@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ktesn.approx.hasher import TreeHasher
     from ktesn.approx.neighbours import nearest
     from ktesn.approx.nystroem import TreeNystroem
+    from ktesn.exploring import Exploration, explore
     from ktesn.kernels import KTESN, VectorKernel
     from ktesn.kernels.pairs import PairKernel
     from ktesn.kernels.profile import ProfileKernel
@@ -34,6 +35,7 @@ __all__ = [
     "AutoClassifier",
     "AutoRegressor",
     "Examples",
+    "Exploration",
     "Forest",
     "FormatError",
     "GramSearchCV",
@@ -50,6 +52,7 @@ __all__ = [
     "VectorKernel",
     "as_forest",
     "dask_gram",
+    "explore",
     "from_parents",
     "gram",
     "load",
@@ -77,6 +80,8 @@ _LAZY_NAMES = {
     "TreeNystroem": "approx.nystroem",
     "dask_gram": "scale.cluster",
     "nearest": "approx.neighbours",
+    "explore": "exploring",
+    "Exploration": "exploring",
     "load": "persist",
     "save": "persist",
 }
