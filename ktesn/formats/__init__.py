@@ -12,8 +12,10 @@ from ktesn.formats.objects import as_forest
 from ktesn.formats.options import Reading
 from ktesn.formats.parents import from_parents
 from ktesn.formats.reading import parse, read
+from ktesn.trees import Examples
 
 __all__ = [
+    "Examples",
     "FormatError",
     "Reading",
     "as_forest",

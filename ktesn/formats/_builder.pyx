@@ -40,16 +40,16 @@ cdef class Builder:
 
     cdef int32_t code_of_utf8(self, const char *text, Py_ssize_t length) except -1:
         """Most labels are short and recur, so a small cache spares making a string of each."""
-        if not 0 < length <= CACHED_BYTES:
+        if length > CACHED_BYTES:
             return self.code(text[:length].decode("utf-8", "surrogatepass"))
         cdef uint32_t mixed = 0
         cdef Py_ssize_t i
         for i in range(length):
             mixed = (mixed + <uint8_t>text[i]) * 0x9E3779B1U
         cdef CachedLabel *slot = &self.cache[(mixed >> 16) % CACHE_SLOTS]
-        if slot.length != length or memcmp(slot.text, text, length):
+        if slot.length != length + 1 or memcmp(slot.text, text, length):
             slot.code = self.code(text[:length].decode("utf-8", "surrogatepass"))
-            slot.length = <uint8_t>length
+            slot.length = <uint8_t>(length + 1)  # 0 marks an empty slot
             memcpy(slot.text, text, length)
         return slot.code
 

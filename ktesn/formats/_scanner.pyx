@@ -96,10 +96,11 @@ cdef class Scanner:
     cdef public bint measures, takes_supports
     cdef public list notes  # Newick's comments that may hold numbers, since they were last taken
     cdef set hybrids
+    cdef int32_t colon_columns[3]
     cdef Py_ssize_t one_line_blocks  # how many in a row came last
 
     def __cinit__(self, str text not None, Builder builder not None):
-        self.builder, self.notes = builder, []
+        self.builder, self.notes, self.colon_columns = builder, [], [-1, -1, -1]
         self.owner = text.encode("utf-8", "surrogatepass")
         self.text, self.end = self.owner, len(self.owner)
 
@@ -436,7 +437,9 @@ cdef class Scanner:
                 value = float(match[1] or "nan")
             if self.measures and n_colons < 3 and value == value:
                 self.take_notes()  # a length in a note gives way to this one
-                builder.put(node, builder.column(AFTER_COLONS[n_colons]), value)
+                if self.colon_columns[n_colons] < 0:
+                    self.colon_columns[n_colons] = builder.column(AFTER_COLONS[n_colons])
+                builder.put(node, self.colon_columns[n_colons], value)
             n_colons += 1
         self.take_notes()
         builder.pop()

@@ -1,27 +1,84 @@
 """Reading new trees as a model's training trees were read."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from ktesn.formats.objects import forest_of
-from ktesn.formats.options import Reading, flag
-from ktesn.trees import Forest
+from ktesn.formats.errors import listing
+from ktesn.formats.objects import as_forest, forest_of
+from ktesn.formats.options import COLUMNS, Reading, flag
+from ktesn.trees import Examples, Forest, Tree
+
+Examples._as_forest = staticmethod(as_forest)
 
 
-def reading_of(trees: Forest) -> Reading | None:
+def reading_of(trees: Forest | Examples) -> Reading | None:
     """What a model that is fitted on these trees must remember."""
-    return trees.reading
+    if not isinstance(trees, Examples):
+        return trees.reading
+    views = tuple((name, forest.reading) for name, forest in trees.views.items())
+    shared = reduce(Reading.joined, [reading for _, reading in views if reading] or [Reading()])
+    return replace(shared, views=views)
 
 
-def read_like(X: Any, reading: Reading | None) -> Forest:
-    """As `as_forest`, with the options of `reading`. Trees read otherwise are a ValueError."""
+def read_like(X: Any, reading: Reading | None) -> Any:
+    """A Forest or Examples, read as `reading` says. Trees that were read otherwise are refused."""
+    if reading is None or not reading.views:
+        if reading is None and (views := _views_in(X, expected=False)):
+            return X if isinstance(X, Examples) else Examples(views)
+        return _forest_like(X, reading)
+    wanted, views = dict(reading.views), _views_in(X, expected=True)
+    if not views:
+        raise ValueError(
+            f"this needs examples with the views {listing(list(wanted))}, not a plain forest; "
+            "pass ktesn.Examples or a DataFrame, or read with view=[...] or tree_column=[...]"
+        )
+    forests = {}
+    for name, like in wanted.items():
+        if name not in views:
+            raise ValueError(
+                f"these examples lack the view {name!r}; they have {listing([*views])}"
+            )
+        try:
+            forests[name] = _forest_like(views[name], like)
+        except ValueError as error:
+            raise type(error)(f"view {name!r}: {error}") from None
+    carried = ("targets", "names", "group_ids") if isinstance(X, Examples) else ()
+    return Examples(forests, **{column: getattr(X, column) for column in carried})
+
+
+def _views_in(X: Any, expected: bool) -> Mapping[str, Any]:
+    """The trees of each view. Unless views are expected, a dictionary of strings is JSON."""
+
+    def is_example(item: Any) -> bool:
+        if not (isinstance(item, Mapping) and item):
+            return False
+        return expected or all(isinstance(trees, Tree | Forest) for trees in item.values())
+
+    if isinstance(X, Examples):
+        return X.views
+    if hasattr(X, "columns") and (expected or len(X.columns) > 1):
+        if len(set(map(str, X.columns))) < len(X.columns):
+            raise ValueError(f"each view needs a name of its own, unlike {list(X.columns)}")
+        return {str(name): X[name] for name in X.columns}
+    if is_example(X):
+        return {str(name): trees for name, trees in X.items()}
+    if isinstance(X, list | tuple) and X and all(map(is_example, X)):
+        shared = [name for name in X[0] if all(name in item for item in X)]
+        return {str(name): [item[name] for item in X] for name in shared}
+    return {}
+
+
+def _forest_like(X: Any, reading: Reading | None) -> Forest:
     forest = forest_of(X, {}, reading)
     if reading is None or forest.reading is None or forest.reading is reading:
         return forest
     if missed := reading.missed_by(forest.reading) | _keys_left_in(forest, reading):
-        if missed.get("mask", "none") != "none":
-            missed["targets"] = "root"
+        if "mask" in missed and reading.targets:
+            missed["targets"] = reading.targets
         options = ", ".join(f"{name}={value!r}" for name, value in missed.items())
         flags = " ".join(flag(name, value) for name, value in missed.items())
         raise ValueError(
@@ -43,5 +100,4 @@ def _keys_left_in(forest: Forest, reading: Reading) -> dict[str, Any]:
         firsts = np.unique(np.minimum.accumulate(awaited[start:end]), return_index=True)[1]
         at_roots.update(forest.labels[start + firsts].tolist())
     keys &= {forest.symbols[code] for code in at_roots}
-    columns = {name: value for name, value in reading.options().items() if "_column" in name}
-    return {name: value for name, value in columns.items() if str(value) in keys}
+    return {name: key for name in COLUMNS if (key := getattr(reading, name)) in keys}

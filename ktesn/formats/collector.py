@@ -1,23 +1,28 @@
-"""Gathering the records of many files into one forest."""
+"""Gathering the records of many files, with the options that were resolved on the way."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from dataclasses import dataclass, field
 from types import TracebackType
 from typing import Any, Self
 
-from numpy.typing import NDArray
-
 from ktesn.formats._builder import Builder
 from ktesn.formats.errors import FormatError, excerpt, too_long
-from ktesn.formats.options import Fact, Reading
-from ktesn.formats.source import Source
-from ktesn.formats.targets import MAX_TARGET_LENGTH, stray_among_numbers, typed
+from ktesn.formats.options import Column, Fact, Reading
+from ktesn.formats.targets import MAX_TARGET_LENGTH
 from ktesn.formats.vectors import Row, Rows
-from ktesn.trees import Forest
-from ktesn.trees._shape import tree_offsets
 
-MASKED_ROOT = "ROOT"
-RECORDS_TRIED = 50
+PLAIN = ""  # the view of a forest that stands alone, whose facts hold for any others too
+NO_READING = Reading()
+
+
+@dataclass
+class View:
+    """One tree of each record."""
+
+    like: Reading
+    options: dict[str, Any]
+    nodes: Builder = field(default_factory=Builder)
+    facts: set[Fact] = field(default_factory=set)
+    n_kept: int = 0  # nodes
 
 
 class Collector:
@@ -37,32 +42,50 @@ class Collector:
         wants_vectors: bool = False,
     ) -> None:
         """Unlike a `given` option, one from the reading to be `like` need not fit the files."""
-        self.given, self.like = given or {}, like or Reading()
-        self._options = self.like.options() | self.given
-        self._facts: set[Fact] = set()
-        self.nodes = Builder()
-        self.wants_vectors = wants_vectors
-        self.expects_targets = False  # in this file, a record without one is bad
+        self.given, self.model = given or {}, like
+        self.skip_bad, self.wants_vectors = skip_bad, wants_vectors
+        self.views: dict[str, View] = {}
         self.skipped: list[tuple[str, str]] = []  # each place and cause
-        self.doubts: dict[str, str] = {}  # each with the first place that raised it
-        self._skip_bad = skip_bad
+        # For each kept record. A target is None where the file has no place for one.
+        self.names: list[str] = []
+        self.places: list[str] = []
+        self.targets: list[str | None] = []
+        self.groups: list[str | None] = []
+        self.vectors = Rows()
+        self.file_starts: list[int] = []
+        self.targets_are_texts = True  # by their type in the file, and not by their look
         self._file = ""
         self._file_target: str | None = None
-        self._names: list[str] = []
-        self._targets: list[str] = []
-        self._vectors = Rows()
-        self._kept_nodes = 0
+        self.turn_to(PLAIN)
         self.record()
 
     def __len__(self) -> int:
-        return len(self._names)
+        return len(self.names)
+
+    def turn_to(self, name: str) -> Self:
+        """Let `nodes`, `like` and the options be those of a view."""
+        if name not in self.views:
+            model = self.model or NO_READING
+            like = (model if name == PLAIN else dict(model.views).get(name, model)) or NO_READING
+            self.views[name] = View(like, like.options() | self.given if self.model else self.given)
+        self._view = view = self.views[name]
+        self.nodes, self.like = view.nodes, view.like
+        return self
+
+    def columns(self, option: str) -> dict[str, Column | None]:
+        """By each view's name, the column or field that holds its trees, as far as it is known."""
+        if self.like.views and option not in self.given:
+            own = {name: getattr(like, option, None) for name, like in self.like.views}
+            return own if len(set(own.values()) - {None}) == len(own) else {n: n for n in own}
+        chosen = self.option(option)
+        return {str(c): c for c in chosen} if isinstance(chosen, tuple) else {PLAIN: chosen}
 
     def option(self, name: str, default: Any = None) -> Any:
-        return self._options.get(name, default)
+        return self._view.options.get(name, default)
 
     def settle(self, name: str, value: Any, decisive: bool = False) -> None:
         """Note an option as resolved. It is decisive if another value would give other trees."""
-        self._facts.add((name, value, decisive))
+        self._view.facts.add((name, value, decisive))
 
     def deciding(self, name: str, default: Any) -> Any:
         """An option that shapes every tree."""
@@ -71,8 +94,9 @@ class Collector:
 
     def file(self, name: str, target: str | None) -> Self:
         """Start a file, which is a record too. Its target overrides those of its trees."""
-        self._file, self._file_target, self.expects_targets = name, target, False
-        return self.record()
+        self._file, self._file_target = name, target
+        self.file_starts.append(len(self))
+        return self.turn_to(PLAIN).record()
 
     def record(
         self, line: int | None = None, id: str | None = None, item: int | None = None
@@ -87,97 +111,48 @@ class Collector:
     def __exit__(
         self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
     ) -> bool:
-        if not (self._skip_bad and isinstance(error, FormatError)):
+        if not (self.skip_bad and isinstance(error, FormatError)):
             return False
         self.skipped.append((self.where(), str(error)))
-        self.nodes.truncate(self._kept_nodes)
+        for view in self.views.values():
+            view.nodes.truncate(view.n_kept)
         return True
-
-    def warn(self, doubt: str) -> None:
-        """Note something to tell the user once, however many files share it."""
-        self.doubts.setdefault(doubt, self._file)
 
     def where(self) -> str:
         """What starts a message about the record that was last started."""
-        return f"{self._place()}: " + (f"in {excerpt(self._id)}, " if self._id else "")
+        return where(self._place(), self._id)
 
     def _place(self) -> str:
         place = self._file if self._line is None else f"{self._file}:{self._line}"
         return place if self._item is None else f"{place}[{self._item}]"
 
     def keep(
-        self, *, name: str | None = None, target: str | None = None, vector: Row | None = None
+        self,
+        *,
+        name: str | None = None,
+        target: str | None = None,
+        is_text: bool = False,
+        group: str | None = None,
+        vector: Row | None = None,
     ) -> None:
-        """Accept the tree that was just added."""
-        if target := self._file_target or target:
+        """Accept the trees that were just added. An empty target or group is a missing one."""
+        if self._file_target is not None:
+            target, is_text = self._file_target, True
+        if target:
             if len(target) > MAX_TARGET_LENGTH:
                 raise too_long("target", target, MAX_TARGET_LENGTH)
-            self._targets.append(target)
-        elif self.expects_targets:
-            raise FormatError("the target is missing")
+            self.targets_are_texts &= is_text
+        if group == "" and "group_column" in self.given:
+            raise FormatError("the group is missing")
         if vector is not None:
-            self._vectors.add(len(self._names), vector)
-        self._names.append(name or self._id or self._place())
-        self._kept_nodes = self.nodes.size
-
-    def forest(self, named: bool = True) -> Forest:
-        """The kept trees. As with `+`, there are targets only if every tree has one."""
-        symbols, labels, degrees = self.nodes.arrays()
-        roots = tree_offsets(degrees)[:-1]
-        root_labels = [symbols[code] for code in labels[roots].tolist()]
-        if at_roots := self.option("targets") == "root":
-            self.settle("targets", "root")
-            self._targets = self._root_targets(root_labels) if named else []
-        mask = self.option("mask", "root" if at_roots else "none")
-        self.settle("mask", mask, mask != "none" or set(root_labels) != {MASKED_ROOT})
-        if mask != "none":
-            labels[roots] = len(symbols)  # a target must not stay in the tree that predicts it
-            symbols.append(MASKED_ROOT)
-        return Forest(
-            symbols,
-            labels,
-            degrees,
-            names=self._names if named else None,
-            measurements=self.nodes.measurements(),
-            reading=Reading.of(self._facts, self.given),
-            targets=self._typed_targets()
-            if named and 0 < len(self) == len(self._targets)
-            else None,
-            vectors=self._vectors.matrix(len(self)) if named else None,
-        )
-
-    def _root_targets(self, labels: list[str]) -> list[str]:
-        for name, label in zip(self._names, labels, strict=True):
-            if not 0 < len(label) <= MAX_TARGET_LENGTH:
-                raise ValueError(
-                    f"{name}: the root's label {excerpt(label)} cannot be a target, "
-                    f"which has 1 to {MAX_TARGET_LENGTH:,} characters"
-                )
-        return labels
-
-    def _typed_targets(self) -> NDArray[Any]:
-        targets = typed(self._targets)
-        if targets.dtype.kind in "UO" and (stray := stray_among_numbers(self._targets)) is not None:
-            cell = excerpt(self._targets[stray])
-            doubt = f"the target {cell} is not a plain number, so all the targets are strings"
-            self.doubts[doubt] = self._names[stray]
-        return targets
+            self.vectors.add(len(self.names), vector)
+        self.places.append(place := self._place())
+        self.names.append(name or self._id or place)
+        self.targets.append(target)
+        self.groups.append(group)
+        for view in self.views.values():
+            view.n_kept = view.nodes.size
 
 
-class Trial(Collector):
-    """What a reader makes of a file's first records."""
-
-    class Over(Exception):
-        pass
-
-    def __init__(self, reader: Callable[..., None], source: Source) -> None:
-        super().__init__(skip_bad=True)
-        with suppress(self.Over), self.file(source.name, None):
-            reader(source, self)
-        self.nodes.truncate(self._kept_nodes)
-        self.sound = bool(len(self)) and not self.skipped
-
-    def record(self, *args: Any, **kwargs: Any) -> Self:
-        if len(self) + len(self.skipped) >= RECORDS_TRIED:
-            raise self.Over
-        return super().record(*args, **kwargs)
+def where(place: str, id: str | None) -> str:
+    return f"{place}: " + (f"in {excerpt(id)}, " if id and id != place else "")

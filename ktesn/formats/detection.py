@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import islice
+from typing import Any
 
-from ktesn.formats.collector import Trial
+from ktesn.formats.assembly import forest_in
+from ktesn.formats.collector import Collector
 from ktesn.formats.errors import FormatError, excerpt
 from ktesn.formats.layout import find_layout
 from ktesn.formats.options import Reading
@@ -35,6 +38,23 @@ STARTS = {
     "curly": rf"\{{(?!{JSON_KEY}|$)",
     "iupac": rf'(?!\()[^"]*?{iupac.LINKAGE.pattern}',
 }
+
+
+class Trial(Collector):
+    def __init__(self, reader: Callable[..., None], source: Source) -> None:
+        super().__init__(skip_bad=True)
+        with suppress(StopIteration), self.file(source.name, None):
+            reader(source, self)
+        self.nodes.truncate(self.views[""].n_kept)
+        self.sound = bool(len(self)) and not self.skipped
+
+    def record(self, *args: Any, **kwargs: Any) -> Any:
+        if len(self) + len(self.skipped) >= 50:
+            raise StopIteration
+        return super().record(*args, **kwargs)
+
+    def forest(self) -> Any:
+        return forest_in(self)
 
 
 def format_of(source: Source, like: Reading) -> str:

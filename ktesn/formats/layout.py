@@ -60,7 +60,10 @@ def body(text: str, layout: Layout, tree_place: int) -> list[Row]:
 def _layout(text: str, separator: str, tree_name: str) -> Layout:
     rows = list(islice(rows_of(text, separator), ROWS_PROBED))
     trees = [place for row in rows for place, cell in enumerate(row.cells) if is_tree(cell)]
-    columns = sorted(set(trees))
+    # A column of prose may hold a remark in brackets.
+    columns = sorted(place for place in set(trees) if _holds_trees(rows, place)) or sorted(
+        set(trees)
+    )
 
     # The header is above the data, and is wider than a title.
     above = list(takewhile(lambda row: not _is_data(row, columns), rows))
@@ -71,6 +74,11 @@ def _layout(text: str, separator: str, tree_name: str) -> Layout:
     header, first_line = (headers[0].cells, headers[0].line + 1) if headers else ([], 1)
     doubtful = not named and len(headers) > 1
     return Layout(separator, header, width, first_line, columns, len(trees), doubtful)
+
+
+def _holds_trees(rows: list[Row], place: int) -> bool:
+    cells = [row.cells[place] for row in rows if place < len(row.cells) and row.cells[place]]
+    return 2 * sum(map(meant_as_tree, cells)) >= len(cells) - 1
 
 
 def _is_data(row: Row, tree_columns: list[int]) -> bool:

@@ -10,13 +10,14 @@ import numpy as np
 
 from ktesn.formats._document import Document
 from ktesn.formats.adapters import adapter_of, describe_plain, is_pair, is_scalar
+from ktesn.formats.assembly import forest_in
 from ktesn.formats.collector import Collector
 from ktesn.formats.documents import Value
-from ktesn.formats.errors import FormatError
+from ktesn.formats.errors import FormatError, listing
 from ktesn.formats.options import Reading, check_applies, checked
 from ktesn.formats.readers.json import Records
 from ktesn.formats.strings import Strings
-from ktesn.trees import Forest, Tree, concatenate, join_trees
+from ktesn.trees import Examples, Forest, Tree, concatenate, join_trees
 
 
 def as_forest(
@@ -65,6 +66,13 @@ def forest_of(
     """As `as_forest`. What is not given is settled as it was in the reading to be `like`."""
     if isinstance(X, Forest) and label is None and children is None and not given:
         return X
+    if isinstance(X, Examples):
+        raise ValueError(
+            f"expected one forest, not examples with the views {listing(list(X.views))}; "
+            "take one as examples[name], or use kernel.on(name)"
+        )
+    if isinstance(given.get("tree_column"), tuple):
+        raise ValueError("as_forest takes one tree_column; Examples holds several trees each")
     if children is not None and label is None:
         raise ValueError("children= needs label= too")
     trees = _own_trees(X) if children else _known_trees(X)
@@ -92,12 +100,12 @@ def forest_of(
     elif trees and (idle := given.keys() - {"measurements"}):
         raise ValueError(f"the option {min(idle)} applies only to trees in strings or dictionaries")
     if not any(is_ready):
-        return out.forest(named=False)
+        return forest_in(out)
     ready = join_trees(list(compress(trees, is_ready)))
     if all(is_ready):
         return ready
     places = np.argsort(np.argsort(is_ready, kind="stable"))
-    return concatenate([out.forest(named=False), ready])[places]
+    return concatenate([forest_in(out), ready])[places]
 
 
 def _is_data(tree: Any, like: Reading) -> bool:

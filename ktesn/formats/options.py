@@ -12,6 +12,7 @@ from ktesn.formats.source import SUFFIXES
 NOTATIONS = ("bracket", "curly", "inex", "iupac", "json", "newick")
 LABEL_COLUMNS = ("form", "lemma", "upos", "xpos", "feats", "deprel")
 TABLES = "csv tsv json jsonl"  # their cells take the options of any notation
+COLUMNS = ("target_column", "name_column", "group_column")  # what stands beside a tree
 
 Column = str | int
 Fact = tuple[str, Any, bool]  # an option, its value, and whether another would give other trees
@@ -75,7 +76,7 @@ class Reading:
         ("none", "root", "inner"), "", "the labels to hide (default: those that hold targets)"
     )
     tree_column: Column | tuple[Column, ...] | None = _option(
-        _columns, TABLES, "tables, json: the trees' column, by name or from 0; or several"
+        _columns, TABLES, "tables, json: the trees' column, by name or from 0; or several: a,b"
     )
     target_column: Column | None = _option(
         _column, f"{TABLES} kelp", "tables, json, kelp: the targets' column (default: target)"
@@ -83,11 +84,14 @@ class Reading:
     name_column: Column | None = _option(
         _column, TABLES, "tables, json: the names' column (default: name or id)"
     )
+    group_column: Column | None = _option(
+        _column, f"{TABLES} kelp", "tables, json, kelp: the column that tells related rows"
+    )
     notation: str | None = _option(
         NOTATIONS, TABLES, "tables, json: how a cell writes its tree (default: guessed)"
     )
     view: Column | tuple[Column, ...] | None = _option(
-        _columns, "kelp svmlight-tk", "kelp, svmlight-tk: which tree of a line; or several"
+        _columns, "kelp svmlight-tk", "kelp, svmlight-tk: which tree of a line; or several: a,b"
     )
     words: bool | None = _option(
         switch,
@@ -132,6 +136,7 @@ class Reading:
         _key, TABLES, "json: the key of an explicit node's children (default: children)"
     )
 
+    views: tuple[tuple[str, "Reading | None"], ...] = ()  # that of each view, for Examples
     unordered: bool | None = None
     named: frozenset[str] = frozenset()  # the options that the user gave
     decisive: frozenset[str] = frozenset()  # those with which other trees would have come out
@@ -168,6 +173,11 @@ class Reading:
         if not isinstance(stored, dict):
             raise ValueError("a reading must be a mapping")
         options = dict(stored)
+        views = options.pop("views", {})
+        if not isinstance(views, dict) or any(
+            isinstance(v, dict) and "views" in v for v in views.values()
+        ):
+            raise ValueError("a reading is damaged")
         marks = {name: options.pop(name, None) for name in ("unordered", "unknown")}
         sets: dict[str, Any] = {name: options.pop(name, []) for name in ("named", "decisive")}
         if not all(isinstance(mark, bool | None) for mark in marks.values()) or not all(
@@ -175,20 +185,24 @@ class Reading:
             for names in sets.values()
         ):
             raise ValueError("a reading is damaged")
+        views = tuple((name, None if v is None else cls.from_dict(v)) for name, v in views.items())
         sets = {name: frozenset(names) for name, names in sets.items()}
-        return cls(**checked(options), **marks, **sets)
+        return cls(**checked(options), **marks, **sets, views=views)
 
     def as_dict(self) -> dict[str, Any]:
         """In JSON's types."""
         plain: dict[type, Callable[[Any], Any]] = {frozenset: sorted, tuple: list}
-        return {
+        stored = {
             name: plain[type(value)](value) if type(value) in plain else value
             for name, value in vars(self).items()
-            if value is not None
+            if value is not None and name != "views"
         }
+        views = {name: reading and reading.as_dict() for name, reading in self.views}
+        return stored | {"views": views} if views else stored
 
     def __repr__(self) -> str:
-        return f"Reading({', '.join(f'{k}={v!r}' for k, v in self.options().items())})"
+        shown = {"views": dict(self.views)} if self.views else self.options()
+        return f"Reading({', '.join(f'{name}={value!r}' for name, value in shown.items())})"
 
     @property
     def sibling_order(self) -> bool:
@@ -198,7 +212,7 @@ class Reading:
     @property
     def hidden(self) -> frozenset[str]:
         """The keys that were taken out of JSON documents, which are their own records."""
-        columns = self.target_column, self.name_column
+        columns = [getattr(self, name) for name in COLUMNS]
         return frozenset(
             () if self.tree_column not in (None, "") else (str(c) for c in columns if c is not None)
         )

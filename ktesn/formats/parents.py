@@ -63,7 +63,7 @@ def from_parents(
 
     # The values are checked in the caller's order, so that an error names the caller's row.
     sizes = np.array([len(order) for order in orders])
-    if hasattr(measurements, "items"):
+    if measurements is not None and hasattr(measurements, "items"):
         measurements = {name: joined_rows(repr(name), v, sizes) for name, v in measurements.items()}
     if features is not None:
         features = joined_rows("features", features, sizes)

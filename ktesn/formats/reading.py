@@ -3,6 +3,7 @@
 import warnings
 from typing import Any
 
+from ktesn.formats.assembly import assemble
 from ktesn.formats.collector import Collector
 from ktesn.formats.detection import format_of
 from ktesn.formats.errors import FormatError, SkippedRecords
@@ -10,7 +11,6 @@ from ktesn.formats.files import Text, files_of
 from ktesn.formats.options import Reading, check, check_applies, checked, switch
 from ktesn.formats.registry import READERS
 from ktesn.formats.source import Source
-from ktesn.trees import Forest
 
 
 def read(
@@ -22,7 +22,7 @@ def read(
     targets: str | None = None,
     vectors: bool = True,
     **options: Any,
-) -> Forest:
+) -> Any:
     """Read trees from files, plain or gzipped.
 
     Parameters
@@ -31,8 +31,7 @@ def read(
         A folder stands for the files below it, in the order of their names, and "-" for standard
         input. All make one forest.
     format : str, optional
-        One of "bracket", "conllu", "csv", "curly", "html", "inex", "iupac", "json", "jsonl",
-        "kcf", "kelp", "newick", "nexus", "python", "svmlight-tk", "tsv" and "xml". By default each
+        Such as "bracket", "csv", "json" or "newick"; docs/formats.md lists them. By default each
         file's format is found from its extension or its first lines.
     encoding : str, optional
         By default UTF-8, or what an XML or Python file declares.
@@ -40,18 +39,18 @@ def read(
         "skip" drops bad records. One warning sums them up, and its `records` lists them all.
     targets : {"folder", "root"}, optional
         Take each tree's target from the name of its subfolder, or from the label of its root,
-        which then becomes "ROOT".
+        which then becomes "ROOT". Inner labels that are targets too become "X".
     vectors : bool
         Whether to keep the feature vectors of KeLP and SVM-light-TK files.
     **options
-        A format's own: `view`, `words`, `label_column`, `linkage`, `namespaces`, `unit`,
-        `values`, `explicit`, `tree_column`, `target_column`, `name_column` and `notation`.
-        docs/formats.md describes them.
+        Such as `tree_column`, `target_column`, `group_column`, `view`, `words` and `linkage`.
+        docs/formats.md describes them all.
 
     Returns
     -------
-    Forest
-        With a name for each tree, and targets and vectors where the files have them.
+    Forest or Examples
+        With a name for each tree, and targets and vectors where the files have them. A list as
+        `view` or `tree_column` gives Examples, as KeLP's pairs do.
 
     Raises
     ------
@@ -71,7 +70,7 @@ def parse(
     errors: str = "raise",
     vectors: bool = True,
     **options: Any,
-) -> Forest:
+) -> Any:
     r"""Read trees from a string, as `read` does from a file.
 
     Parameters
@@ -83,7 +82,7 @@ def parse(
 
     Returns
     -------
-    Forest
+    Forest or Examples
 
     Examples
     --------
@@ -106,7 +105,7 @@ def read_with(
     errors: str,
     vectors: bool,
     strict: bool = True,
-) -> Forest:
+) -> Any:
     """As `read`. What `options` leave open is settled as it was in the reading to be `like`.
 
     Unless `strict`, an option need not apply to any of the files.
@@ -126,11 +125,9 @@ def read_with(
     except FormatError as error:
         raise FormatError(f"{out.where()}{error}") from None
 
-    forest = out.forest()
+    forest = assemble(out)
     if strict and len(forest):
         check_applies(given, formats)
-    for doubt, name in out.doubts.items():
-        warnings.warn(f"{name}: {doubt}", stacklevel=3)
     if out.skipped:
         warnings.warn(SkippedRecords.of(out.skipped), stacklevel=3)
     return forest

@@ -1,15 +1,19 @@
-"""CSV and TSV: a tree a row, in any one-line notation."""
+"""Tables: a tree a row, or several, in any one-line notation."""
 
 import re
+from collections.abc import Callable, Collection, Mapping
+from types import MappingProxyType
 
-from ktesn.formats.collector import Collector
+from ktesn.formats.collector import PLAIN, Collector
 from ktesn.formats.errors import FormatError, excerpt, listing
 from ktesn.formats.layout import Layout, body, find_layout, folded
 from ktesn.formats.notations import OneLiners
+from ktesn.formats.options import Column, flag
 from ktesn.formats.rows import Row
 from ktesn.formats.source import Source
-from ktesn.formats.targets import MISSING, NUMBER, plain_numbers
+from ktesn.formats.targets import MISSING, NUMBER, is_missing, plain_numbers
 
+USUAL_NAMES = {"target_column": ["target"], "name_column": ["name", "id"], "group_column": []}
 FORMULA = re.compile(r"'*\s*[-+=@]")
 
 
@@ -19,37 +23,61 @@ def defused(cell: str) -> str:
 
 
 def read(usual_separator: str, source: Source, out: Collector) -> None:
-    tree_column, target_column, name_column = (
-        out.given.get(f"{part}_column") for part in ("tree", "target", "name")
-    )
-    tree_name = "tree" if tree_column is None else str(tree_column)
-    layout = find_layout(source.text, usual_separator, tree_name)
-    if not source.text.strip(' \t\n,;|"'):
-        return
-    tree_place = _tree_place(source, layout, tree_column)
-    target_place = _place(source, layout, "target_column", target_column, ["target"])
-    name_place = _place(source, layout, "name_column", name_column, ["name", "id"])
-    if target_place == tree_place:
-        if target_column is not None:
-            raise _choice(source, layout, f"has its trees in {target_column!r}", "target_column")
-        target_place = None
+    if source.text.strip(' \t\n,;|"'):
+        layout = find_layout(source.text, usual_separator, tree_name(out))
+        read_rows(source.name, layout, lambda place: body(source.text, layout, place), out)
 
-    rows = body(source.text, layout, tree_place)
+
+def tree_name(out: Collector) -> str:
+    """The name by which the header may be known."""
+    column = next(iter(out.columns("tree_column").values()))
+    return "tree" if column is None else str(column)
+
+
+def read_rows(
+    file: str,
+    layout: Layout,
+    rows_by: Callable[[int], list[Row]],
+    out: Collector,
+    types: Mapping[int, str] = MappingProxyType({}),
+) -> None:
+    """`rows_by` takes the trees' place. A typed column is "text", or "json" if it is nested."""
+    columns = out.columns("tree_column")
+    places = {
+        view: _tree_place(file, layout, view, column, out) for view, column in columns.items()
+    }
+    out.turn_to(PLAIN)
+    target_place, name_place, group_place = (
+        _other_place(file, layout, option, places.values(), out) for option in USUAL_NAMES
+    )
+    rows = rows_by(min(places.values()))
+    readers = {}
+    for view, place in places.items():
+        texts = [_cell(row, place).strip() for row in rows]
+        notation = "json" if types.get(place) == "json" else None
+        readers[view] = place, OneLiners(texts, out.turn_to(view), notation)
+
     cells = [_cell(row, target_place) for row in rows]
-    targets = plain_numbers(cells, decimal_comma=layout.separator == ";")
-    out.expects_targets = target_column is not None or any(cells)
-    trees = OneLiners([_cell(row, tree_place).strip() for row in rows], out)
+    is_text = target_place in types or out.option("target_type") == "text"
+    targets = cells if is_text else plain_numbers(cells, decimal_comma=layout.separator == ";")
     for row, cell, target in zip(rows, cells, targets, strict=True):
         with out.record(row.line, _cell(row, name_place)):
-            _check_cells(row, layout, tree_place)
+            _check_cells(row, layout, min(places.values()))
             if target is None:
                 raise FormatError(
                     f"the target {excerpt(cell)} is not a plain number, such as -1234.5"
                 )
-            if (tree := _cell(row, tree_place).strip()).lower() in MISSING:
-                raise FormatError("the tree is missing")
-            trees.add(tree)
-            out.keep(target=target)
+            for view, (place, trees) in readers.items():
+                if (tree := _cell(row, place).strip()).lower() in MISSING:
+                    raise FormatError(f"the tree{f' in {view!r}' * bool(view)} is missing")
+                out.turn_to(view)
+                trees.add(tree)
+            group = None if group_place is None else _cell(row, group_place).strip()
+            out.keep(
+                target=None if target_place is None else target,
+                is_text=is_text,
+                group="" if group and is_missing(group) else group,
+            )
 
 
 def _check_cells(row: Row, layout: Layout, tree_place: int) -> None:
@@ -71,43 +99,63 @@ def _cell(row: Row, place: int | None) -> str:
     return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
 
 
-def _place(
-    source: Source, layout: Layout, option: str, column: str | int | None, defaults: list[str]
-) -> int | None:
-    """The place of the column that was asked for by name or number, or else of a default one."""
+def _place(file: str, layout: Layout, option: str, column: Column | None) -> int | None:
+    """The place of a column by its name or number, if it is there."""
     names = [folded(name) for name in layout.header]
-    if column is None:
-        column = next((name for name in defaults if name in names), None)
-        if column is None:
-            return None
     if isinstance(column, str):
         if layout.header.count(column) == 1:
             return layout.header.index(column)
         if names.count(folded(column)) == 1:
             return names.index(folded(column))
         if folded(column) in names:
-            raise _choice(source, layout._replace(header=[]), f"has {column!r} twice", option)
-    if str(column) in map(str, range(layout.width)):
-        return int(column)
-    raise _choice(source, layout, f"has no column {column!r}", option)
+            raise _choice(file, layout._replace(header=[]), f"has {column!r} twice", option)
+    return int(str(column)) if str(column) in map(str, range(layout.width)) else None
 
 
-def _tree_place(source: Source, layout: Layout, column: str | int | None) -> int:
-    if layout.doubtful_header and layout.tree_columns:
+def _other_place(
+    file: str, layout: Layout, option: str, tree_places: Collection[int], out: Collector
+) -> int | None:
+    column = out.option(option)
+    if option in out.given:
+        if (place := _place(file, layout, option, column)) is None:
+            raise _choice(file, layout, f"has no column {column!r}", option)
+        if place in tree_places and option == "target_column":
+            raise _choice(file, layout, f"has its trees in {column!r}", option)
+    else:
+        names = (name for name in [column, *USUAL_NAMES[option]] if layout.names(str(name)))
+        place = _place(file, layout, option, next(names, None))
+        if place is None or (place in tree_places and option == "target_column"):
+            return None
+    if layout.header:
+        out.settle(option, layout.header[place])
+    return place
+
+
+def _tree_place(file: str, layout: Layout, view: str, column: Column | None, out: Collector) -> int:
+    option, holders = "tree_column", layout.tree_columns
+    if layout.doubtful_header and holders:
         raise ValueError(
-            f"{source.name} has several rows that could be its header; "
+            f"{file} has several rows that could be its header; "
             "give the name of the trees' column with tree_column= (--tree-column)"
         )
-    place = _place(source, layout, "tree_column", column, ["tree"])
-    if place is not None and (column is not None or place in (layout.tree_columns or [place])):
-        return place
-    if len(layout.tree_columns) == 1:
-        return layout.tree_columns[0]
-    problem = "has trees in several columns" if layout.tree_columns else "shows no column of trees"
-    raise _choice(source, layout, problem, "tree_column")
+    if view or option in out.given:
+        place = _place(file, layout, option, column)
+        if place is None:
+            raise _choice(file, layout, f"has no column {column!r}", option, holders)
+    else:
+        usual = (_place(file, layout, option, name) for name in (column, "tree"))
+        found = [place for place in usual if place is not None and place in (holders or [place])]
+        if not found and len(holders) != 1:
+            problem = "has trees in several columns" if holders else "shows no column of trees"
+            raise _choice(file, layout, problem, option, holders)
+        place = (found or holders)[0]
+    out.turn_to(view).settle(option, layout.header[place] if place < len(layout.header) else place)
+    return place
 
 
-def _choice(source: Source, layout: Layout, problem: str, option: str) -> ValueError:
-    choices = listing(layout.header) or f"the numbers 0 to {max(layout.width - 1, 0)}"
-    flag = "--" + option.replace("_", "-")
-    return ValueError(f"{source.name} {problem}; choose with {option}= ({flag}) among {choices}")
+def _choice(
+    file: str, layout: Layout, problem: str, option: str, places: Collection[int] = ()
+) -> ValueError:
+    names = [*layout.header, *map(str, range(len(layout.header), max([layout.width, *places]) + 1))]
+    choices = listing([names[place] or str(place) for place in places or range(layout.width)])
+    return ValueError(f"{file} {problem}; choose with {option}= ({flag(option)}) among {choices}")

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -19,34 +20,58 @@ NUMERAL = re.compile(
     r"[-+−(]?[$€£]?\d[\d.,．\s']*+(?:[eE][-+]?\d+)?[%)$€£-]?"
 )
 THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}(,\d{3})+")
-MISSING = {"", "?", "-", "na", "n/a", "nan", "inf", "-inf", "null", "none"}
-MISSING |= {"#n/a", "#div/0!", "#num!", "#ref!", "#value!"}
+CODE = re.compile(r"[-+]?0[0-9].*")
+VERSION = re.compile(r"[0-9]+\.(0|[1-9][0-9]*)")
+# "None", "-" and "Na" may be classes, and stand for a gap only among numbers or trees.
+GAPS = {"", "?", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "\\N"}
+GAPS |= {"#N/A", "#DIV/0!", "#NUM!", "#REF!", "#VALUE!", "#NAME?", "#NULL!"}
+MISSING = {gap.lower() for gap in GAPS} | {"-", "inf", "-inf", "none"}
 
 
-def typed(texts: Sequence[str]) -> NDArray[Any]:
+def is_missing(text: str) -> bool:
+    return text.strip() in GAPS
+
+
+def texts_of(texts: Sequence[Any]) -> NDArray[Any]:
+    return np.array(texts, object if has_long_text(list(set(texts))) else str)
+
+
+def typed(texts: Sequence[Any], kind: str | None) -> NDArray[Any]:
     """Integers if all are integers, else floats if all are numbers, else the texts."""
     distinct = set(texts)
+    if kind == "text" or no_numbers(distinct) or (kind is None and _are_codes(distinct)):
+        return texts_of(texts)
+    if all(map(INTEGER.fullmatch, distinct)) and all(abs(int(t)) < 2**63 for t in distinct):
+        return np.array([int(text) for text in texts], np.int64)
+    return np.array([float(text) for text in texts])
+
+
+def no_numbers(texts: Iterable[str]) -> list[str]:
+    return [text for text in set(texts) if not (NUMBER.fullmatch(text) and isfinite(float(text)))]
+
+
+def _are_codes(distinct: set[str]) -> bool:
+    """Whether as numbers they would lose something: 007, a long id, or 3.10 beside 3.1."""
+    if any(map(CODE.fullmatch, distinct)):
+        return True
     if all(map(INTEGER.fullmatch, distinct)):
-        integers = {text: int(text) for text in distinct}
-        # +1 and 1 are one class, but 01 and 1 are two codes.
-        merged = len(set(integers.values())) < len({text.lstrip("+") for text in distinct})
-        if not merged and all(abs(value) < 2**63 for value in integers.values()):
-            return np.array([integers[text] for text in texts], np.int64)
-    elif all(map(NUMBER.fullmatch, distinct)):
-        reals = np.array([float(text) for text in texts])
-        if np.isfinite(reals).all():
-            return reals
-    return np.array(texts, object if has_long_text(list(distinct)) else str)
+        return any(abs(int(text)) >= 2**63 for text in distinct)
+    return all(map(VERSION.fullmatch, distinct)) and len(set(map(float, distinct))) < len(distinct)
 
 
-def stray_among_numbers(texts: Sequence[str]) -> int | None:
-    """Where at least half look like numbers, the place of one that keeps them all strings."""
+def strays_among_numbers(texts: Sequence[str]) -> list[str]:
+    """The texts that would turn numbers into classes. A frequent word among few numbers is one."""
     counts = Counter(texts)
     words = [text for text in counts if not NUMERAL.fullmatch(text)]
-    if 2 * sum(counts[word] for word in words) > len(texts):
-        return None
-    strays = words or [text for text in counts if not NUMBER.fullmatch(text)]
-    return texts.index(strays[0]) if strays else None
+    n_words = sum(counts[word] for word in words)
+    n_numbers = len(texts) - n_words
+    is_rare = n_words <= max(1, len(texts) // 20)
+    are_values = 2 * (len(counts) - len(words)) > n_numbers
+    if not (0 < n_words < n_numbers and (is_rare or are_values)) or any(
+        map(CODE.fullmatch, counts)
+    ):
+        return []
+    return no_numbers(counts)
 
 
 def plain_numbers(cells: Sequence[str], decimal_comma: bool) -> Sequence[str | None]:
@@ -55,7 +80,10 @@ def plain_numbers(cells: Sequence[str], decimal_comma: bool) -> Sequence[str | N
     None stands for a number whose marks could mean two things, as in 1,234.
     """
     filled = {cell.strip() for cell in cells if cell.strip().lower() not in MISSING}
-    if not (filled and all(map(NUMERAL.fullmatch, filled))):
+    strays = strays_among_numbers([cell.strip() for cell in cells if cell.strip() in filled])
+    if not (filled := filled - {text for text in strays if not NUMERAL.fullmatch(text)}):
+        return cells
+    if not all(map(NUMERAL.fullmatch, filled)):
         return cells
     commas = [cell for cell in filled if "," in cell]
     has_points = any("." in cell for cell in filled)
@@ -69,4 +97,5 @@ def plain_numbers(cells: Sequence[str], decimal_comma: bool) -> Sequence[str | N
     numbers = {cell: plain(cell) for cell in filled}
     if None in numbers.values() and not (commas or has_points):
         return cells  # 5% and 10% may be classes
+    numbers |= {text: text for text in strays if text not in filled}
     return [numbers.get(cell.strip(), "") for cell in cells]

@@ -1,7 +1,5 @@
 """CoNLL-U, and the other kinds of CoNLL."""
 
-import warnings
-
 import pytest
 
 from ktesn.cli import main
@@ -72,13 +70,12 @@ def test_two_kinds_that_fit_are_an_error():
         parse(sentence(LINES["X, with projective heads"] + " _"), "conllu")
 
 
-def test_an_empty_column_is_reported():
+def test_an_empty_column_is_refused():
     untagged = sentence("{id} {form} _ _ {tag} _ {head} {relation} _ _")
-    with pytest.warns(UserWarning, match="column upos holds only '_'.*label_column="):
+    with pytest.raises(ValueError, match=r"column upos holds only '_'.*label_column=.*'xpos'"):
         parse(untagged)
-    with warnings.catch_warnings(action="error"):
-        parse(untagged, label_column="xpos")
-        parse(untagged + "\n" + sentence())
+    assert len(parse(untagged, label_column="xpos")) == 1
+    assert len(parse(untagged + "\n" + sentence())) == 2
 
 
 def test_a_model_remembers_its_columns(tmp_path, monkeypatch, capsys):

@@ -45,8 +45,7 @@ def test_kelp_labels(heads, targets):
 
 def test_kelp_lines_with_several_targets():
     line = "A x:1 y:2.5 |BT:t| (a) |ET|"
-    with pytest.warns(UserWarning, match="target_column=.* among 'x', 'y'"):
-        assert parse(line).targets.tolist() == ["A"]
+    assert parse(line).targets.tolist() == ["A"]
     assert parse(line, target_column="y").targets.tolist() == [2.5]
     with pytest.raises(ValueError, match="no label such as z"):
         parse(line, target_column="z")

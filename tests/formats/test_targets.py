@@ -1,11 +1,11 @@
 """Where targets come from, and when they are numbers."""
 
-import warnings
+import json
 
 import pytest
 
 from ktesn.cli import main
-from ktesn.formats import FormatError, parse
+from ktesn.formats import FormatError, parse, read, read_like
 
 
 def column(*cells, separator="\t"):
@@ -33,14 +33,51 @@ def test_a_comma_that_could_be_either_is_an_error(cells):
         "".join(f'{{"label": "a", "target": {y}}}\n' for y in (1, '"oops"', 2)),
     ],
 )
-def test_a_stray_word_among_numbers_is_named(text):
-    with pytest.warns(UserWarning, match=r"<string>:\d: the target 'oops' is not a plain number"):
-        assert parse(text).targets[1] == "oops"
+def test_a_stray_word_among_numbers_is_a_bad_record(text):
+    with pytest.raises(FormatError, match=r"<string>:\d: the target 'oops' is no number"):
+        parse(text)
+    with pytest.warns(UserWarning, match="skipped 1 bad record"):
+        assert parse(text, errors="skip").targets.dtype.kind in "if"
+    assert parse(text, target_type="text").targets[1] == "oops"
 
 
-def test_a_number_among_classes_is_no_cause_for_a_warning():
-    with warnings.catch_warnings(action="error"):
-        assert parse(column("cat", "dog", "2")).targets.tolist() == ["cat", "dog", "2"]
+@pytest.mark.parametrize("cells", [["cat", "dog", "2"], [*"121212XX"], ["None", "Na", "-"]])
+def test_words_may_be_classes_beside_numbers(cells):
+    assert parse(column(*cells)).targets.tolist() == cells
+
+
+WAYS = {
+    "table": lambda y: parse(column(*y)),
+    "json": lambda y: parse("\n".join(json.dumps({"a": 1, "target": each}) for each in y)),
+    "kelp": lambda y: parse("\n".join(f"{each} |BT:t| (a) |ET|" for each in y)),
+    "newick": lambda y: parse("\n".join(f"[&target={each}] (a,b);" for each in y), "newick"),
+    "roots": lambda y: parse("\n".join(f"({each} a)" for each in y), targets="root"),
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_codes_stay_strings_and_gaps_are_bad_records(way):
+    for codes in (["007", "12"], ["3.1", "3.10", "3.9"]):
+        assert WAYS[way](codes).targets.tolist() == codes
+    for gap in ("NA", "NaN", "null"):
+        with pytest.raises(FormatError, match=r":[23]: the target is missing"):
+            WAYS[way](["cat", gap, "dog"])
+
+
+def test_json_says_what_type_its_targets_have():
+    assert WAYS["json"](["1", "2"]).targets.tolist() == ["1", "2"]
+    assert WAYS["json"]([1, 2]).targets.tolist() == [1, 2]
+    assert WAYS["json"]([None, None]).targets is None
+    with pytest.raises(FormatError, match=":1: the target is missing"):
+        parse('{"label": "a"}\n{"label": "b", "target": 1}')
+
+
+def test_folders_are_names(tmp_path):
+    for name in ("3.1", "3.9", "NA"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "a.txt").write_text("(a)")
+    assert read(tmp_path, targets="folder").targets.tolist() == ["3.1", "3.9", "NA"]
+    assert read(tmp_path / "3.1", targets="folder").targets.tolist() == ["3.1"]
 
 
 def test_the_trees_column_is_not_their_targets():
@@ -56,14 +93,23 @@ def test_targets_from_roots_leave_the_trees():
     forest = parse("(3 (2 It) (4 shines))\n(0 (0 Bad))", targets="root")
     assert forest.targets.tolist() == [3, 0]
     assert forest == parse("(ROOT (2 It) (4 shines))\n(ROOT (0 Bad))")
-    with pytest.raises(ValueError, match=":2: the root's label '' cannot be a target"):
+    with pytest.raises(ValueError, match=":2: the target is missing"):
         parse("(a,b)c;\n(a,b);", targets="root")
+
+
+def test_inner_labels_that_are_targets_leave_too():
+    text = "(4 (2 (2 a) (4 b)) (2 c))\n(0 (2 (2 a) (0 d)) (2 c))"
+    forest = parse(text, targets="root")
+    assert forest == parse("(ROOT (X (X a) (X b)) (X c))\n(ROOT (X (X a) (X d)) (X c))")
+    assert read_like(text.split("\n"), forest.reading) == forest
+    assert parse(text, targets="root", words=False).groups().tolist() == [0, 0]
+    assert parse(text, targets="root", mask="root")[0].labels[1] == "2"
+    assert not parse("((a)1,b)1;((a)0,b)0;", targets="root").measurements
 
 
 def test_a_model_remembers_that_roots_are_targets(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "a.txt").write_text("(3 (3 good))\n(0 (0 bad))")
     assert main(["train", "a.txt", "--targets", "root", "-o", "model"]) == 0
-    assert "gives the answers away" in capsys.readouterr().err
     assert main(["predict", "model", "a.txt"]) == 0
     assert "accuracy: 1.0000" in capsys.readouterr().err

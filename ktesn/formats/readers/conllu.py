@@ -45,7 +45,8 @@ KINDS = {
 def read(source: Source, out: Collector) -> None:
     label_column = out.deciding("label_column", ("upos",))
     columns: Columns = {}
-    blank, n_trees, width = set(label_column), len(out), 0
+    filled: set[str] = set()
+    width = 0
     for first_line, comments, lines in _blocks(source):
         if declared := _comment(comments, DECLARATION):
             columns, width = _columns(declared), 0
@@ -60,12 +61,14 @@ def read(source: Source, out: Collector) -> None:
             labels = {name: [w[columns[name]].strip(" ") for w in words] for name in label_column}
             _add_sentence(labels, heads, out.nodes)
             out.keep()
-            if blank:
-                blank = {name for name in blank if set(labels[name]) <= {"_", ""}}
-    if blank and len(out) > n_trees:
-        out.warn(
-            f"the column {min(blank)} holds only '_'; "
-            "choose another with label_column= (--label-column)"
+            if filled.isdisjoint(label_column):
+                names = columns.keys() & LABEL_COLUMNS
+                filled |= {n for n in names if any(w[columns[n]].strip(" _") for w in words)}
+    # Many a sentence has no features, but any other empty column was not filled at all.
+    if filled and filled.isdisjoint(label_column) and label_column != ("feats",):
+        raise ValueError(
+            f"in {source.name} the column {label_column[0]} holds only '_'; "
+            f"choose with label_column= (--label-column) among {listing(sorted(filled))}"
         )
 
 

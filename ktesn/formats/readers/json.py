@@ -7,7 +7,7 @@ from itertools import chain, islice
 from ktesn.formats._document import Document
 from ktesn.formats._scanner import Scanner
 from ktesn.formats.annotations import ID_KEYS, TARGET_KEYS
-from ktesn.formats.collector import Collector
+from ktesn.formats.collector import PLAIN, Collector
 from ktesn.formats.documents import (
     JsonTrees,
     Value,
@@ -18,6 +18,7 @@ from ktesn.formats.documents import (
 )
 from ktesn.formats.errors import FormatError, excerpt, listing
 from ktesn.formats.notations import TEXTS_PROBED, OneLiners, documents_in, is_tree
+from ktesn.formats.options import COLUMNS, Column
 from ktesn.formats.source import Source
 
 WHOLE = ""  # as the trees' key, the record itself
@@ -48,7 +49,7 @@ def read_lines(source: Source, out: Collector) -> None:
     for number, line in source.lines():
         with out.record(number):
             document = document_of(line)
-            for item, record in _items(document, out):
+            for item, record in _items(document, out.turn_to(PLAIN)):
                 with out.record(number, item=item):
                     records.keep(document, record)
 
@@ -74,7 +75,7 @@ def _items(
     items, explicit = document.members(0), known_to_be_explicit(out)
     if explicit is None:
         explicit = are_explicit(((document, item) for item in items), out)
-    has_columns = out.option("tree_column") or any("_column" in name for name in out.given)
+    has_columns = any(out.columns("tree_column").values()) or out.given.keys() & COLUMNS
     splits = explicit or has_columns
     if (
         not splits
@@ -96,38 +97,49 @@ class Records:
         def roots(key: str) -> Iterator[Value]:
             later = islice(ahead(), len(first), None) if len(first) == TEXTS_PROBED else ()
             for document, record in chain(first, later):
-                root = document.fields(record).get(key) if key else record
-                if root is not None:
+                if (root := document.fields(record).get(key) if key else record) is not None:
                     yield document, root
 
-        self._key = key = self._tree_key()
-        self._target, self._name = self._named("target_column"), self._named("name_column")
-        if key and key == self._target:
-            raise ValueError(f"{key!r} cannot hold both the trees and their targets")
-        hidden = [] if key else filter(None, [self._target, self._name])
-        self._trees = JsonTrees(roots(key), out, hidden)
-        texts = (doc.scalar(fields.get(key)) for doc, fields in self._first) if key else ()
-        self._strings = OneLiners(list(filter(None, texts)), out)
-        self._find_defaults()
+        columns = out.columns("tree_column")
+        keys = {view: self._tree_key(view, column) for view, column in columns.items()}
+        self._taken = set(keys.values()) - {WHOLE}
+        out.turn_to(PLAIN)
+        self._target, name, self._group = map(self._named, COLUMNS)
+        if self._target in self._taken:
+            raise ValueError(f"{self._target!r} cannot hold both the trees and their targets")
+        hidden = [] if self._taken else list(filter(None, [self._target, name, self._group]))
+        self._views = {}
+        for view, key in keys.items():
+            texts = (doc.scalar(fields.get(key)) for doc, fields in self._first) if key else ()
+            trees = JsonTrees(roots(key), out.turn_to(view), hidden)
+            self._views[view] = key, trees, OneLiners(list(filter(None, texts)), out)
+        self._find_defaults(name, is_explicit=not self._taken and trees.explicit)
 
     def add(self, document: Document, record: int) -> None:
-        key = self._key
-        fields = document.fields(record) if key else {}
-        if not key:
-            self._trees.add(document, record)
-        elif key not in fields or document.kinds[fields[key]] == "null":
-            raise FormatError(f"there is no {excerpt(key)}; the keys are {listing(list(fields))}")
-        elif document.kinds[fields[key]] == "string":
-            self._strings.add(document.texts[fields[key]])
-        else:
-            self._trees.add(document, fields[key])
+        fields = document.fields(record) if self._taken else {}
+        for view, (key, trees, strings) in self._views.items():
+            self._out.turn_to(view)
+            if not key:
+                trees.add(document, record)
+            elif key not in fields or document.kinds[fields[key]] == "null":
+                raise FormatError(f"there is no {excerpt(key)}; the keys are {listing([*fields])}")
+            elif document.kinds[fields[key]] == "string":
+                strings.add(document.texts[fields[key]])
+            else:
+                trees.add(document, fields[key])
 
     def keep(self, document: Document, record: int) -> None:
         self.add(document, record)
         fields = document.fields(record)
-        names = (document.scalar(fields.get(key)) for key in self._names)
-        target = fields.get(self._target) if self._target else None
-        self._out.keep(name=next(filter(None, names), None), target=document.scalar(target))
+
+        def cell(key: str | None) -> str | None:
+            return None if key is None else document.scalar(fields.get(key)) or ""
+
+        is_text = self._target in fields and document.kinds[fields[self._target]] == "string"
+        name = next(filter(None, map(cell, self._names)), None)
+        self._out.keep(
+            name=name, target=cell(self._target), is_text=is_text, group=cell(self._group)
+        )
 
     def _count(self, key: str) -> int:
         """How many of the first records have a scalar under the key."""
@@ -135,11 +147,10 @@ class Records:
             key in fields and doc.texts[fields[key]] is not None for doc, fields in self._first
         )
 
-    def _tree_key(self) -> str:
-        out = self._out
-        key = out.option("tree_column")
-        is_there = any(str(key) in fields for _, fields in self._first)
-        if key is None or not (is_there or key == WHOLE or "tree_column" in out.given):
+    def _tree_key(self, view: str, key: Column | None) -> str:
+        out = self._out.turn_to(view)
+        is_there = key == WHOLE or any(str(key) in fields for _, fields in self._first)
+        if key is None or not (is_there or view or "tree_column" in out.given):
             key = self._guess_tree_key() if out.option("records", True) else None
             if key:
                 out.settle("records", True, decisive=True)
@@ -176,31 +187,27 @@ class Records:
         if (column := out.option(option)) is None:
             return None
         key = str(column)
-        if option in out.given or (self._count(key) and (self._key or key in out.like.hidden)):
+        if option in out.given or (self._count(key) and (self._taken or key in out.like.hidden)):
             out.settle(option, key)
             return key
         return None
 
-    def _find_defaults(self) -> None:
-        out, is_record = self._out, self._key or self._trees.explicit
-        if (
-            self._trees.explicit
-            and not self._key
-            and self._target == out.option("label_key", "label")
-        ):
+    def _find_defaults(self, name: str | None, is_explicit: bool) -> None:
+        out, is_record = self._out, self._taken or is_explicit
+        label_key = out.option("label_key", "label")
+        if is_explicit and self._target == label_key:
             raise ValueError(
-                f"{self._target!r} holds the nodes' labels; to take the roots' as targets, "
+                f"{label_key!r} holds the nodes' labels; to take the roots' as targets, "
                 "pass targets='root' (--targets root)"
             )
+        taken = self._taken | {label_key}
         heeds = is_record or out.option("records", True)
         if self._target is None and heeds:
             least = 1 if is_record else len(self._first) / 2
-            keys = (key for key in TARGET_KEYS if key != self._key)
+            keys = (key for key in TARGET_KEYS if key not in taken)
             self._target = next((key for key in keys if 0 < self._count(key) >= least), None)
-        out.expects_targets = self._target is not None
         usual = ["name", *ID_KEYS] if is_record else ID_KEYS if heeds else []
-        taken = self._key, self._target, out.option("label_key")
-        self._names = [self._name] if self._name else [key for key in usual if key not in taken]
+        self._names = [name] if name else [k for k in usual if k not in {*taken, self._target}]
 
 
 def _is_surely_tree(document: Document, value: int) -> bool:

@@ -1,50 +1,61 @@
-"""KeLP's data sets: a class, then named fields such as `|BT:grct| (a (b)) |ET|`."""
+"""KeLP's data sets: a class, then named fields such as `|BT:grct| (a (b)) |ET|`.
+
+A pair is `|<| example |,| example |>|`, and fields of its own may follow.
+"""
 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import count
 
-from ktesn.formats.collector import Collector
+from ktesn.formats.collector import PLAIN, Collector
 from ktesn.formats.errors import FormatError, excerpt, listing
+from ktesn.formats.options import flag
 from ktesn.formats.readers import bracket
 from ktesn.formats.source import Source
 from ktesn.formats.targets import NUMBER
 from ktesn.formats.vectors import Row, dense, named
 
-FIELD = re.compile(r"\|(B[A-Z]+)(:[^|\s]*)?\|")
+MAX_NESTING = 8  # KeLP's re-ranking has pairs of pairs
+MARK = re.compile(r"\|(?:(B[A-Z]+)(?::([^|\s]*))?|[<,>])\|")
 TREE_FIELD = re.compile(r"\|BT:([^|\s]*)\|")
-VECTOR_FIELD = re.compile(r"\|B(D?V)(?::[^|\s]*)?\|")
+SIDES = re.compile(r"(?:(?:left|right)\.)*")
+VECTOR_FIELD = re.compile(r"\|BD?V(?::[^|\s]*)?\|")
 VECTOR_END = re.compile(r"\|ED?V\|")
 
 
 def read(source: Source, out: Collector) -> None:
-    view, target_column = out.option("view"), out.given.get("target_column")
     if not any(_examples(source)):
         return
-    if (view is None or f"|BT:{view}|" not in source.text) and "|BT|" in source.text:
+    has_pairs = "|<|" in source.text
+    if has_pairs or "|BT|" in source.text:
         source = Source(source.name, "\n".join(map(_name_fields, source.text.split("\n"))))
-    opener = f"|BT:{(view := _choose_view(source, view))}|"
-    out.settle("view", view, decisive=True)
-    heads = (line.partition("|")[0] for _, line in _examples(source) if opener in line)
+    openers = _choose_views(source, has_pairs, out)
+    heads = (line.partition("|")[0] for _, line in _examples(source) if "|BT:" in line)
     labels = _labels(next(filter(None, heads), ""))
-    target = _choose_target(source, labels, target_column, out)
-    out.expects_targets = target in labels
-    vector_field = VECTOR_FIELD.search(source.text) if out.wants_vectors else None
+    group = _named_label(source, labels, "group_column", out.turn_to(PLAIN))
+    others = labels.keys() - {group}
+    target = _named_label(source, labels, "target_column", out) or (
+        min(others) if len(others) == 1 else ""
+    )
+    fields = VECTOR_FIELD.finditer(source.text) if out.wants_vectors else ()
+    own = (f[0] for f in fields if not (has_pairs and (":left." in f[0] or ":right." in f[0])))
+    vector_field = next(own, None)
     for number, line in _examples(source):
         with out.record(number):
-            head, _, fields = line.partition("|")
-            if fields.startswith("<|"):
-                raise FormatError("pairs of examples, in |<| |>|, are not supported")
-            start = line.find(opener)
-            if start < 0:
-                raise FormatError(f"the field {excerpt(opener)} is missing")
-            end = line.find("|ET|", start)
-            if end < 0:
-                raise FormatError(f"the field {excerpt(opener)} lacks its |ET|")
-            bracket.add_foreign_tree(line[start + len(opener) : end], out)
-            vector = _vector(line, vector_field[0]) if vector_field else None
-            out.keep(target=_labels(head).get(target), vector=vector)
+            for view, opener in openers.items():
+                start = line.find(opener)
+                if start < 0:
+                    raise FormatError(f"the field {excerpt(opener)} is missing")
+                end = line.find("|ET|", start)
+                if end < 0:
+                    raise FormatError(f"the field {excerpt(opener)} lacks its |ET|")
+                bracket.add_foreign_tree(line[start + len(opener) : end], out.turn_to(view))
+            vector = _vector(line, vector_field) if vector_field else None
+            labels = _labels(line.partition("|")[0])
+            out.keep(
+                target=labels.get(target, ""), group=group and labels.get(group, ""), vector=vector
+            )
 
 
 def _examples(source: Source) -> Iterator[tuple[int, str]]:
@@ -53,14 +64,22 @@ def _examples(source: Source) -> Iterator[tuple[int, str]]:
 
 
 def _name_fields(line: str) -> str:
-    """KeLP calls an unnamed field by its place on the line."""
-    places = count()
+    """KeLP calls an unnamed field by its place in its example. A side's name goes before that."""
+    sides: list[str] = []
+    places = [count()]
 
-    def with_name(field: re.Match[str]) -> str:
-        place = next(places)
-        return field[0] if field[2] else f"|{field[1]}:{place}|"
+    def with_name(mark: re.Match[str]) -> str:
+        if mark[1]:
+            place = next(places[-1])
+            return f"|{mark[1]}:{''.join(sides)}{place if mark[2] is None else mark[2]}|"
+        if mark[0] != "|<|" and sides:
+            del sides[-1], places[-1]
+        if mark[0] != "|>|" and len(sides) < MAX_NESTING:
+            sides.append("left." if mark[0] == "|<|" else "right.")
+            places.append(count())
+        return mark[0]
 
-    return FIELD.sub(with_name, line)
+    return MARK.sub(with_name, line)
 
 
 @lru_cache(256)
@@ -79,31 +98,42 @@ def _labels(head: str) -> dict[str, str]:
     return labels
 
 
-def _choose_target(
-    source: Source, labels: dict[str, str], given: str | int | None, out: Collector
-) -> str:
-    names = list(filter(None, labels))
-    choice = f"choose with target_column= (--target-column) among {listing(names)}"
-    if given is not None:
-        if str(given) not in names:
-            problem = f"{source.name} has no label such as {given}:0.5"
-            raise ValueError(f"{problem}; {choice}" if names else problem)
-        return str(given)
-    if len(labels) > 1:
-        out.warn(f"a line has several targets, and its numbers were left out; {choice}")
-    return names[0] if len(names) == len(labels) == 1 else ""
+def _named_label(source: Source, labels: dict[str, str], option: str, out: Collector) -> str | None:
+    names, name = list(filter(None, labels)), out.option(option)
+    if name is not None and str(name) in names:
+        out.settle(option, str(name))
+        return str(name)
+    if option in out.given:
+        problem = f"{source.name} has no label such as {name}:0.5"
+        choice = f"; choose with {option}= ({flag(option)}) among {listing(names)}"
+        raise ValueError(problem + choice * bool(names))
+    return None
 
 
-def _choose_view(source: Source, view: str | int | None) -> str:
-    if view is not None and f"|BT:{view}|" in source.text:
-        return str(view)
-    views = list(dict.fromkeys(TREE_FIELD.findall(source.text)))
-    if not views:
+def _choose_views(source: Source, has_pairs: bool, out: Collector) -> dict[str, str]:
+    """What opens each view's field. In pairs, a field's name stands for that of either side."""
+    fields = list(dict.fromkeys(TREE_FIELD.findall(source.text)))
+    if not fields:
         raise FormatError("there is no tree field, such as |BT:name| (a (b)) |ET|")
-    if view is None and len(views) == 1:
-        return views[0]
-    problem = "has several trees a line" if view is None else f"has no tree field {view!r}"
-    raise ValueError(f"{source.name} {problem}; choose with view= (--view) among {listing(views)}")
+    short = {field: SIDES.sub("", field, count=1) if has_pairs else field for field in fields}
+    sides = {field: field.removesuffix(short[field]).rstrip(".") for field in fields}
+    has_one_a_side = len(fields) == len(set(sides.values()) - {""}) or len(fields) == 1
+    chosen = {}
+    for view, name in out.columns("view").items():
+        found = [field for field in fields if str(name) in (field, short[field])]
+        if view == PLAIN and not found and "view" not in out.given:
+            found = fields if has_one_a_side else []
+        if not found:
+            problem = "has several trees a line" if name is None else f"has no tree field {name!r}"
+            raise ValueError(
+                f"{source.name} {problem}; choose one or several with view= (--view) "
+                f"among {listing(list(dict.fromkeys(short.values())))}"
+            )
+        for field in found:
+            chosen[view if len(found) == 1 else field if view else sides[field] or field] = field
+    for view, field in chosen.items():
+        out.turn_to(view).settle("view", field, decisive=len(fields) > 1 and not has_pairs)
+    return {view: f"|BT:{field}|" for view, field in chosen.items()}
 
 
 def _vector(line: str, opener: str) -> Row | None:

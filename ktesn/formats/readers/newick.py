@@ -28,10 +28,11 @@ def read(source: Source, out: Collector) -> None:
             scanner.notes = []
             if scanner.pass_newick_comments():
                 out.record(scanner.line)
-                target = dict(pairs_of(scanner.notes)).get("target", "")
-                out.expects_targets |= bool(target)
+                target = dict(pairs_of(scanner.notes)).get("target")
                 scanner.newick()
-                out.keep(target=unquoted(target))
+                out.keep(
+                    target=target and unquoted(target), is_text=bool(target and target[0] == '"')
+                )
             continue
         scanner.pass_broken_newick()
     settle(scanner, out)

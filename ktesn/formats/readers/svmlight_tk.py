@@ -2,21 +2,24 @@
 
 import re
 
-from ktesn.formats.collector import Collector
+from ktesn.formats.collector import PLAIN, Collector
 from ktesn.formats.errors import FormatError, excerpt
 from ktesn.formats.readers import bracket
 from ktesn.formats.source import Source
 from ktesn.formats.vectors import Row, numbered
 
+QUERY = re.compile(r"\bqid:(\S+)")
 VECTOR_AFTER_TREES = re.compile(r"\|ET\|[ \t]*[^|#\s]")
 
 
 def read(source: Source, out: Collector) -> None:
-    view = out.option("view")
     lines = [(number, line) for number, line in source.lines() if line[0] != "#"]
-    place = _choose_view(source, view, max((line.count("|BT|") for _, line in lines), default=1))
-    out.settle("view", place, decisive=True)
-    out.expects_targets = any(line.find("|BT|") > 0 for _, line in lines)
+    n_trees = max((line.count("|BT|") for _, line in lines), default=1)
+    places = {}
+    for view, chosen in out.columns("view").items():
+        is_free = view == PLAIN and n_trees <= 1 and "view" not in out.given
+        places[view] = 0 if is_free else _choose_view(source, chosen, n_trees)
+        out.turn_to(view).settle("view", places[view])
     # Some files put |BV| before their first vector, and not only between vectors.
     vector_place = 0 if VECTOR_AFTER_TREES.search(source.text) else 1
     for number, line in lines:
@@ -27,21 +30,22 @@ def read(source: Source, out: Collector) -> None:
             if not end:
                 raise FormatError("a |BT| lacks its |ET|")
             head, *trees = before.split("|BT|")
-            if place >= len(trees):
-                raise FormatError(f"there is no tree {place} on this line")
-            tree = trees[place].rstrip().removesuffix("|ET|")
-            bracket.add_foreign_tree(tree, out)
+            for view, place in places.items():
+                if place >= len(trees):
+                    raise FormatError(f"there is no tree {place} on this line")
+                tree = trees[place].rstrip().removesuffix("|ET|")
+                bracket.add_foreign_tree(tree, out.turn_to(view))
             vector = _vector(after, vector_place) if out.wants_vectors else None
-            out.keep(target=_target(head), vector=vector)
+            query = QUERY.search(head)
+            out.keep(target=_target(head), group=query and query[1], vector=vector)
 
 
 def _choose_view(source: Source, view: str | int | None, n_trees: int) -> int:
-    if view is None and n_trees <= 1:
-        return 0
     if str(view) not in map(str, range(n_trees)):
         problem = f"has {n_trees} trees a line" if view is None else f"has no tree {view!r}"
         raise ValueError(
-            f"{source.name} {problem}; choose with view= (--view) from 0 to {max(n_trees - 1, 0)}"
+            f"{source.name} {problem}; choose one or several with "
+            f"view= (--view) from 0 to {max(n_trees - 1, 0)}"
         )
     return int(str(view))
 

@@ -1,0 +1,127 @@
+"""From the gathered records to a Forest, or to Examples where each has several trees."""
+
+from dataclasses import replace
+from itertools import compress, pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ktesn.formats.collector import PLAIN, Collector, View, where
+from ktesn.formats.errors import FormatError, excerpt
+from ktesn.formats.options import Reading
+from ktesn.formats.targets import is_missing, no_numbers, strays_among_numbers, texts_of, typed
+from ktesn.trees import Examples, Forest
+from ktesn.trees._shape import tree_offsets
+
+MASKED_ROOT, MASKED_NODE = "ROOT", "X"
+
+
+def forest_in(out: Collector, view: View | None = None) -> Forest:
+    """One view's trees, without the labels that hold targets."""
+    view = view or out.views[PLAIN]
+    symbols, labels, degrees = view.nodes.arrays()
+    roots = tree_offsets(degrees)[:-1]
+    root_labels = [symbols[code] for code in labels[roots].tolist()]
+    is_masked = set(root_labels) == {MASKED_ROOT}
+    facts = view.facts | out.views[PLAIN].facts
+    if ("explicit", False, True) in facts and ("explicit", True, True) in facts:
+        raise ValueError(
+            "some files hold explicit trees and others plain JSON; read all in one way, with "
+            "explicit=True or False (--explicit, --no-explicit)"
+        )
+
+    mask = view.options.get("mask")
+    inner = (degrees > 0) | (view.options.get("words") is False)
+    if at_roots := view.options.get("targets") == "root":
+        facts.add(("targets", "root", False))
+        if not is_masked and len(out) == len(roots):
+            out.targets, out.targets_are_texts = [*root_labels], False
+        inner[roots] = False
+        mask = mask or ("inner" if _are_classes(labels[inner], labels[roots]) else "root")
+    mask = mask or "none"
+    if mask == "inner":
+        labels[inner] = len(symbols) + 1
+    if mask != "none":
+        labels[roots] = len(symbols)
+        symbols += [MASKED_ROOT, MASKED_NODE][: 1 + (mask == "inner")]
+    facts.add(("mask", mask, at_roots or mask != "none" or not is_masked))
+    reading = Reading.of(facts, out.given)
+    return Forest(symbols, labels, degrees, measurements=view.nodes.measurements(), reading=reading)
+
+
+def _are_classes(inner: NDArray[np.int32], roots: NDArray[np.int32]) -> bool:
+    """Whether inner nodes have the roots' labels, as in a sentiment treebank, and so leak them.
+
+    The roots may lack a few of the classes, such as the neutral one.
+    """
+    classes, labels = set(roots.tolist()), set(np.unique(inner).tolist())
+    if len(classes) > 1 and classes <= labels and len(labels - classes) <= 3:
+        return True
+    return bool(2 * np.isin(inner, roots).sum() > len(inner))
+
+
+def assemble(out: Collector) -> Any:
+    """As with `+`, there are targets only if every file has them."""
+    views = {name: view for name, view in out.views.items() if view.nodes.size}
+    forests = {name: forest_in(out, view) for name, view in reversed(views.items())}
+    forests = {name: forests[name] for name in views} or {PLAIN: forest_in(out)}
+    if any(len(forest) != len(out) for forest in forests.values()):
+        raise ValueError("the files do not hold the same views; choose them with view= (--view)")
+
+    targets, kept = _targets(out)
+    columns = {"names": out.names, "vectors": out.vectors.matrix(len(out))}
+    if len(out) and all(out.groups):
+        columns["group_ids"] = texts_of(out.groups)
+    for name, forest in forests.items():
+        forest = forest._replace(**columns)
+        if not all(kept):
+            forest = forest[np.array(kept)]
+        if targets is not None:
+            kind = "number" if targets.dtype.kind in "if" else "text"
+            reading = replace(forest.reading, target_type=kind)
+            forest = forest._replace(targets=targets, reading=reading)
+        forests[name] = forest
+    return forests[PLAIN] if PLAIN in forests else Examples(forests)
+
+
+def _targets(out: Collector) -> tuple[Any, list[bool]]:
+    """The targets of the sound records, and which those are."""
+    kind = out.turn_to(PLAIN).option("target_type")
+    is_given = "target_type" in out.given
+    if not is_given and kind != "text":
+        kind = "text" if out.targets_are_texts else None
+    is_verbatim = (is_given and kind == "text") or out.given.get("targets") == "folder"
+    distinct = {text for text in set(out.targets) if text is not None}
+    missing = {text for text in distinct if not text or (not is_verbatim and is_missing(text))}
+    present = [text for text in out.targets if text is not None and text not in missing]
+    is_asked = "target_column" in out.given or "targets" in out.given
+    if not (present or is_asked):
+        return None, []
+
+    strays = (
+        no_numbers(present) if kind == "number" else () if kind else strays_among_numbers(present)
+    )
+    causes: dict[str | None, str] = dict.fromkeys([None, *missing], "the target is missing")
+    for text in strays:
+        causes[text] = (
+            f"the target {excerpt(text)} is no number, as the others are; "
+            "if they are classes, pass target_type='text' (--target-type text)"
+        )
+    kept = [text not in causes for text in out.targets]
+    if all(kept):
+        return (typed(present, kind) if present else None), []
+    for start, end in pairwise([*out.file_starts, len(out)]):
+        has_none = start < end and all(
+            text is None or text in missing for text in out.targets[start:end]
+        )
+        if has_none and not is_asked and (end - start > 1 or out.targets[start] is None):
+            return None, []
+    if out.model is not None and not (is_asked or out.skip_bad):
+        return None, []  # a model predicts without them
+    for index in np.flatnonzero(np.logical_not(kept)).tolist():
+        place, cause = where(out.places[index], out.names[index]), causes[out.targets[index]]
+        if not out.skip_bad:
+            raise FormatError(place + cause)
+        out.skipped.append((place, cause))
+    return typed(list(compress(out.targets, kept)), kind), kept
