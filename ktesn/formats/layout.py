@@ -1,15 +1,19 @@
 """Finding the table in a file that a spreadsheet saved: its separator, header and rows."""
 
 import re
+from collections.abc import Iterable, Sequence
 from itertools import islice, takewhile
 from typing import NamedTuple
 
 from ktesn.formats.notations import is_tree, meant_as_tree
 from ktesn.formats.rows import Row, rows_of
+from ktesn.formats.targets import NUMBER, is_missing
 
 WHOLE_LINE = "\n"  # as a separator, it leaves the commas of Neu5,9Ac2 and (a,b); alone
 SEPARATORS = ",\t;|"
 ROWS_PROBED = 50
+# As a composition, an accession or a glycan in another notation is, and a column's name is not.
+NO_NAME = re.compile(r"(?=\S*?(?:\d[A-Za-z]|=)|[A-Z]\d{5}|(?:Hex|Man)\w*\d$)\S++")
 
 
 class Layout(NamedTuple):
@@ -20,9 +24,15 @@ class Layout(NamedTuple):
     tree_columns: list[int]  # those seen to hold trees
     n_trees: int  # in the rows probed
     doubtful_header: bool
+    sample: Sequence[str] = ()  # the cells of the last row probed
 
     def names(self, column: str) -> bool:
         return folded(column) in map(folded, self.header)
+
+    def body(self, rows: Iterable[Row]) -> list[Row]:
+        """The rows below the header, without its repeats."""
+        header = self.header or None
+        return [row for row in rows if row.line >= self.first_line and row.cells != header]
 
 
 def folded(name: str) -> str:
@@ -33,16 +43,12 @@ def folded(name: str) -> str:
 def find_layout(text: str, usual_separator: str, tree_name: str) -> Layout:
     """The layout under which the most cells parse as trees, and then with the widest header."""
     separators = dict.fromkeys(WHOLE_LINE + usual_separator + SEPARATORS)
-    layouts = (_layout(text, separator, tree_name) for separator in separators)
+    layouts = (layout_of(rows_of(text, mark), mark, tree_name) for mark in separators)
     return max(layouts, key=lambda it: (it.n_trees, it.names(tree_name), len(it.header)))
 
 
 def body(text: str, layout: Layout, tree_place: int) -> list[Row]:
     """The rows of data. Quotes are plain text if, taken as quotes, they would hide some rows."""
-
-    def below_header(quoting: bool) -> list[Row]:
-        rows = rows_of(text, layout.separator, quoting)
-        return [row for row in rows if row.line >= layout.first_line and row.cells != header]
 
     def is_row(line: str) -> bool:
         cells = line.split(layout.separator)
@@ -52,13 +58,14 @@ def body(text: str, layout: Layout, tree_place: int) -> list[Row]:
         first, *others = row.text.rstrip("\n").split("\n")
         return (not row.sound or any(map(is_row, others))) and is_row(first)
 
-    header = layout.header or None
-    rows = below_header(quoting=True)
-    return below_header(quoting=False) if '"' in text and any(map(hides_rows, rows)) else rows
+    rows = layout.body(rows_of(text, layout.separator))
+    if '"' in text and any(map(hides_rows, rows)):
+        return layout.body(rows_of(text, layout.separator, quoting=False))
+    return rows
 
 
-def _layout(text: str, separator: str, tree_name: str) -> Layout:
-    rows = list(islice(rows_of(text, separator), ROWS_PROBED))
+def layout_of(all_rows: Iterable[Row], separator: str, tree_name: str) -> Layout:
+    rows = list(islice(all_rows, ROWS_PROBED))
     trees = [place for row in rows for place, cell in enumerate(row.cells) if is_tree(cell)]
     # A column of prose may hold a remark in brackets.
     columns = sorted(place for place in set(trees) if _holds_trees(rows, place)) or sorted(
@@ -68,17 +75,37 @@ def _layout(text: str, separator: str, tree_name: str) -> Layout:
     # The header is above the data, and is wider than a title.
     above = list(takewhile(lambda row: not _is_data(row, columns), rows))
     named = [row for row in above if folded(tree_name) in map(folded, row.cells)]
+    above = list(takewhile(lambda row: not _is_bad_data(row, rows, columns), above))
     candidates = named or [row for row in above if len(row.cells) > min(columns, default=0)]
     width = max((len(row.cells) for row in candidates or rows), default=0)
     headers = [row for row in candidates if len(row.cells) == width]
     header, first_line = (headers[0].cells, headers[0].line + 1) if headers else ([], 1)
+    sample = rows[-1].cells if rows else []
     doubtful = not named and len(headers) > 1
-    return Layout(separator, header, width, first_line, columns, len(trees), doubtful)
+    return Layout(separator, header, width, first_line, columns, len(trees), doubtful, sample)
 
 
 def _holds_trees(rows: list[Row], place: int) -> bool:
     cells = [row.cells[place] for row in rows if place < len(row.cells) and row.cells[place]]
     return 2 * sum(map(meant_as_tree, cells)) >= len(cells) - 1
+
+
+def _is_bad_data(row: Row, rows: list[Row], tree_columns: list[int]) -> bool:
+    """Whether a row without a tree is no header all the same, since it looks like those below."""
+    below = [
+        other.cells for other in rows if other.line > row.line and _is_data(other, tree_columns)
+    ]
+    if not below or len(row.cells) != len(below[0]) or row.cells[-2:] == ["0", "1"]:
+        return False
+    for place, cell in enumerate(row.cells):
+        column = [cells[place] for cells in below if place < len(cells)]
+        if place in tree_columns:
+            if NO_NAME.fullmatch(cell) or (cell and is_missing(cell)):
+                return True
+        elif cell and cell in column and not cell.isdecimal():
+            return True
+    others = [cell for place, cell in enumerate(row.cells) if place not in tree_columns]
+    return len(others) == 1 and bool(NUMBER.fullmatch(others[0]))
 
 
 def _is_data(row: Row, tree_columns: list[int]) -> bool:

@@ -7,7 +7,8 @@ from contextlib import suppress
 from ktesn.formats.collector import Collector
 from ktesn.formats.documents import JsonTrees, Value, document_of
 from ktesn.formats.errors import FormatError, excerpt, listing
-from ktesn.formats.readers import bracket, curly, inex, iupac, newick
+from ktesn.formats.foreign import refuse_foreign
+from ktesn.formats.readers import bracket, curly, inex, iupac, newick, rna
 
 ADDERS: dict[str, Callable[[str, Collector], None]] = {
     "bracket": bracket.add_tree,
@@ -16,6 +17,7 @@ ADDERS: dict[str, Callable[[str, Collector], None]] = {
     "iupac": iupac.add_tree,
     "json": lambda text, out: JsonTrees((), out).add(document_of(text), 0),
     "newick": newick.add_tree,
+    "rna": rna.add_tree,
 }
 TEXTS_PROBED = 50
 
@@ -27,22 +29,31 @@ JSON = re.compile(r'(?:\[\s*+)*+\{\s*+"(?:[^"\\]|\\.)*+"\s*+:(?!\s*+\{[^"}\s])|\
 def notation_of(text: str) -> str | None:
     """The notation that a line seems to be in. Raises FormatError if it could be two."""
     text = text.strip()
-    if NEWICK_END.search(text):
+    if NEWICK_END.search(text, max(len(text) - 1000, 0)):
         return "newick"
-    if JSON.match(text) and not (text[0] == "[" and text[-1] != "]"):
-        return "json"
+    if rna.IN_STRING.match(text):
+        return "rna"
     if text.startswith("("):
-        if "," in text and text.endswith(")") and newick.starts_with_fork(text):
-            raise FormatError(
-                f"{excerpt(text)} could be 'bracket', or 'newick' without its ';'; "
-                "name the format, or a column's notation"
-            )
-        return "bracket"
+        return round_notation(text)
+    if JSON.match(text) and text[-1] in "]}" and not iupac.LINKAGE.search(text.partition('"')[0]):
+        return "json"
     if iupac.LINKAGE.search(text) and not text.endswith("}"):
         return "iupac"
     if text.startswith("{"):
         return "curly"
     return "inex" if INEX.match(text) else None
+
+
+def round_notation(text: str) -> str:
+    """Brackets may hold commas too, so their reader would accept most of Newick."""
+    if newick.is_shown_by(text):
+        if newick.END.search(text):
+            return "newick"
+        raise FormatError(
+            f"{excerpt(text)} could be 'bracket', or 'newick' without its ';'; "
+            "choose with format= (--format), or for a column with notation= (--notation)"
+        )
+    return "bracket"
 
 
 class OneLiners:
@@ -51,9 +62,14 @@ class OneLiners:
     def __init__(self, texts: Sequence[str], out: Collector, notation: str | None = None) -> None:
         self._texts, self._out = texts, out
         self._json: JsonTrees | None = None
-        self.notation = notation or out.given.get("notation") or shown(texts, out.like.notation)
+        named = notation or out.given.get("notation")
+        self.notation = named or shown(texts, out.like.notation)
+        self._is_guess = not named and out.like.named.isdisjoint(["format", "notation"])
 
     def add(self, text: str) -> None:
+        if self._is_guess:
+            refuse_foreign(text.lstrip())
+            self._is_guess = self.notation is None
         self.notation = self.notation or notation_of(text)
         if self.notation is None:
             raise FormatError(f"{excerpt(text)} is no tree in any of {listing(list(ADDERS))}")
@@ -106,4 +122,4 @@ def is_tree(text: str) -> bool:
 def meant_as_tree(text: str) -> bool:
     """Whether it is a tree, if only a broken one or a lone sugar, and so no column's name."""
     broken = text.startswith(("(", "{")) or "$)" in text or iupac.LINKAGE.search(text)
-    return bool(broken) or iupac.is_one_sugar(text) or is_tree(text)
+    return bool(broken or rna.IN_STRING.match(text)) or iupac.is_one_sugar(text) or is_tree(text)

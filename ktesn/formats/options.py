@@ -9,9 +9,9 @@ from typing import Any, Self
 from ktesn.formats.errors import listing
 from ktesn.formats.source import SUFFIXES
 
-NOTATIONS = ("bracket", "curly", "inex", "iupac", "json", "newick")
+NOTATIONS = ("bracket", "curly", "inex", "iupac", "json", "newick", "rna")
 LABEL_COLUMNS = ("form", "lemma", "upos", "xpos", "feats", "deprel")
-TABLES = "csv tsv json jsonl"  # their cells take the options of any notation
+TABLES = "csv tsv json jsonl parquet workbook"  # their cells take the options of any notation
 COLUMNS = ("target_column", "name_column", "group_column")  # what stands beside a tree
 
 Column = str | int
@@ -86,6 +86,9 @@ class Reading:
     )
     group_column: Column | None = _option(
         _column, f"{TABLES} kelp", "tables, json, kelp: the column that tells related rows"
+    )
+    sheet: Column | None = _option(
+        _column, "workbook", "workbook: the sheet, by name or from 0 (default: the one with trees)"
     )
     notation: str | None = _option(
         NOTATIONS, TABLES, "tables, json: how a cell writes its tree (default: guessed)"

@@ -17,8 +17,12 @@ from ktesn.formats.readers import (
     kelp,
     newick,
     nexus,
+    phyloxml,
     python,
+    rna,
+    sheets,
     svmlight_tk,
+    swc,
     xml,
 )
 from ktesn.formats.source import Source
@@ -37,8 +41,13 @@ READERS: dict[str, Callable[[Source, Collector], None]] = {
     "kelp": kelp.read,
     "newick": newick.read,
     "nexus": nexus.read,
+    "parquet": sheets.read_parquet,
+    "phyloxml": phyloxml.read,
     "python": python.read,
+    "rna": rna.read,
     "svmlight-tk": svmlight_tk.read,
+    "swc": swc.read,
     "tsv": partial(table.read, "\t"),
+    "workbook": sheets.read_workbook,
     "xml": xml.read,
 }

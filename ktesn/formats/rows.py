@@ -16,6 +16,12 @@ class Row(NamedTuple):
     sound: bool  # whether its quoted cells end properly
 
 
+def row_of(line: int, cells: list[str], text: str = "", sound: bool = True) -> Row:
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return Row(line, cells, text, sound)
+
+
 def rows_of(text: str, separator: str, quoting: bool = True) -> Iterator[Row]:
     """The rows that are not empty."""
     mark = re.escape(separator)
@@ -27,10 +33,8 @@ def rows_of(text: str, separator: str, quoting: bool = True) -> Iterator[Row]:
             cells, end, sound = _quoted_row(text, start, cell)
         else:
             cells = [part.strip() for part in text[start:end].split(separator)]
-        while cells and not cells[-1].strip():
-            cells.pop()
-        if cells or not sound:
-            yield Row(line, cells, text[start:end], sound)
+        if (row := row_of(line, cells, text[start:end], sound)).cells or not sound:
+            yield row
         start, line = end, line + text.count("\n", start, end)
 
 

@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from functools import cached_property
@@ -13,6 +14,8 @@ from ktesn.formats.errors import FormatError
 
 MAX_BYTES = 2**30
 GZIP_MAGIC = b"\x1f\x8b"
+UTF16_MARKS = b"\xff\xfe", b"\xfe\xff"
+BINARY = re.compile(rb"%PDF|.*?(?:[\1-\7\x0e-\x19]|\0{3})", re.DOTALL)
 
 # Extensions such as .txt and .tree serve several formats, and so say nothing.
 SUFFIXES = {
@@ -29,9 +32,14 @@ SUFFIXES = {
     "kelp": (".klp",),
     "newick": (".nwk", ".newick", ".nw", ".nhx"),
     "nexus": (),
+    "parquet": (".parquet", ".pq"),
+    "phyloxml": (".phyloxml",),
     "python": (".py", ".pyi"),
+    "rna": (".dbn", ".dotbracket"),
     "svmlight-tk": (),
+    "swc": (".swc", ".eswc"),
     "tsv": (".tsv",),
+    "workbook": (".xlsx", ".xlsm", ".xls", ".ods"),
     "xml": (".xml", ".svg"),
 }
 FORMAT_OF_SUFFIX = {suffix: format for format, suffixes in SUFFIXES.items() for suffix in suffixes}
@@ -54,16 +62,17 @@ class Source:
         return self.decoded("strict")
 
     def decoded(self, errors: str) -> str:
-        text = self.content
-        if isinstance(text, bytes):
+        if isinstance(content := self.content, str):
+            text = content
+        else:
             try:
-                text = text.decode(self.encoding or "utf-8", errors)
+                text = content.decode(self.encoding or "utf-8", errors)
             except LookupError:
                 raise ValueError(f"there is no text encoding {self.encoding!r}") from None
             except UnicodeError:
-                raise self._not_text() from None
+                raise self._not_text(content) from None
             if "\0" in text:
-                raise self._not_text()
+                raise self._not_text(content)
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
         return text.removeprefix("\ufeff")
@@ -87,7 +96,9 @@ class Source:
                     yield number, line
             start = end
 
-    def _not_text(self) -> FormatError:
+    def _not_text(self, content: bytes) -> FormatError:
+        if not content.startswith(UTF16_MARKS) and BINARY.match(content, 0, 1000):
+            return FormatError("this is a binary file, and neither gzip, a workbook nor Parquet")
         return FormatError(
             f"not {self.encoding or 'UTF-8'} text; name its encoding with encoding= (--encoding), "
             "such as cp1252 or utf-16"

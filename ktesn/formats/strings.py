@@ -10,7 +10,7 @@ from ktesn.formats.registry import READERS
 from ktesn.formats.source import Source
 
 # A model that was trained on such files takes their texts as strings.
-DOCUMENTS = ("conllu", "html", "kcf", "nexus", "python", "xml")
+DOCUMENTS = ("conllu", "html", "kcf", "nexus", "phyloxml", "python", "swc", "xml")
 
 
 class Strings:

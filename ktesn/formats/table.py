@@ -6,6 +6,7 @@ from types import MappingProxyType
 
 from ktesn.formats.collector import PLAIN, Collector
 from ktesn.formats.errors import FormatError, excerpt, listing
+from ktesn.formats.foreign import refuse_foreign
 from ktesn.formats.layout import Layout, body, find_layout, folded
 from ktesn.formats.notations import OneLiners
 from ktesn.formats.options import Column, flag
@@ -145,6 +146,9 @@ def _tree_place(file: str, layout: Layout, view: str, column: Column | None, out
     else:
         usual = (_place(file, layout, option, name) for name in (column, "tree"))
         found = [place for place in usual if place is not None and place in (holders or [place])]
+        if not found and not holders:
+            for cell in layout.sample:
+                refuse_foreign(cell)
         if not found and len(holders) != 1:
             problem = "has trees in several columns" if holders else "shows no column of trees"
             raise _choice(file, layout, problem, option, holders)

@@ -21,8 +21,15 @@ SAMPLES = {
         "a.nex",
         "#NEXUS\n[a;]\nbegin trees;\ntranslate 1 café,\n 2 'b c';\ntree t = [&R] (1:1,2)r;\nend;\n",
     ),
+    "phyloxml": (
+        "a.xml",
+        "<phyloxml xmlns='http://www.phyloxml.org'>\n<phylogeny><clade>\n<clade branch_length='1'>"
+        "<name>café</name></clade>\n<clade/></clade></phylogeny></phyloxml>\n",
+    ),
     "python": ("a.py", "def f(x):\n    return 'café' + x\n"),
+    "rna": ("a.dbn", ">café\nGGAAACC\n((...)) (-1.20)\n>b\n(...).\n"),
     "svmlight-tk": ("a.txt", "+1 |BT| (café b) |ET| 1:0.5 |EV|\n-1 |BT| (X z) |ET|\n"),
+    "swc": ("a.swc", "# café\n1 1 0 0 0 2 -1\n2 3 0 1.5 0 1 1\n3 3 1 0 0 1 1\n"),
     "tsv": ("a.tsv", "tree\ttarget\n(café b)\t1\n(X z)\t2\n"),
     "xml": ("a.xml", "<?xml version='1.0'?>\n<café xmlns:p='u'>\n<p:b/>&amp;</café>\n"),
 }

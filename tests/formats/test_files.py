@@ -10,6 +10,7 @@ from samples import SAMPLES
 
 from ktesn.formats import FormatError, parse, read, source
 from ktesn.formats.registry import READERS
+from ktesn.formats.source import SUFFIXES
 
 SAVED = {
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
@@ -34,7 +35,7 @@ def write(folder, files):
 
 
 def test_every_format_has_a_sample():
-    assert SAMPLES.keys() == READERS.keys()
+    assert SAMPLES.keys() | {"parquet", "workbook"} == READERS.keys() == SUFFIXES.keys()
 
 
 @pytest.mark.parametrize("format", SAMPLES)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from hashlib import blake2b
@@ -61,6 +62,18 @@ def _carbon(text: str) -> str:
 
 def spelling(name: str) -> str:
     return SPELLINGS.get(name.lower(), name)
+
+
+def absorb(residue: Residue, is_substituent: Callable[[Residue], bool]) -> None:
+    """Some notations give a sulphate or the like a node, where the condensed one writes Gal3S."""
+    sugars, marks = [], []
+    for child in residue.children:
+        if not child.children and is_substituent(child):
+            marks.append(child.position.replace("?", "O") + child.name)
+        else:
+            sugars.append(child)
+    residue.name += "".join(sorted(marks))
+    residue.children = sugars
 
 
 def add_glycan(root: Residue, out: Collector) -> None:

@@ -14,6 +14,7 @@ from ktesn.formats.readers.glycans import (
     STEMS,
     USUALLY_L,
     Residue,
+    absorb,
     add_glycan,
     spelling,
 )
@@ -24,7 +25,7 @@ _ANOMER = rf"{_FORM}?[\d?]|{_FORM}"
 _DASH = "(?:<?->|[-–→↔])"
 LINKAGE = re.compile(
     rf"\((?:(?P<anomer>{_ANOMER}){_DASH}(?P<position>[abαβ]?[\d?/]*|\d[abαβ]|[NOS])"
-    r"|(?P<form>[abαβ?])(?P<carbon>[\d?]))\)"
+    r"|(?P<form>[abαβ?])(?P<carbon>[\d?])|-(?P<site>[\d?][\d/]*))\)"
 )
 # The reducing end may show an anomer that is linked to nothing, as in GlcNAc(b1-
 OPEN_END = re.compile(rf"\((?:{_ANOMER}){_DASH}[\d?]?\)?$")
@@ -34,6 +35,10 @@ TOKEN = re.compile(
     | (?P<stray>.)""",
     re.VERBOSE,
 )
+# What may stand before a linkage without an anomer, as in HSO3(-3)Gal, by its condensed name.
+SUBSTITUENTS = {"S": "S", "P": "P", "Me": "Me", "Ac": "Ac", "CH3": "Me", "CH3CO": "Ac"}
+SUBSTITUENTS |= dict.fromkeys(["HSO3", "SO3", "SO3H", "SO4", "HSO4", "Su"], "S")
+SUBSTITUENTS |= dict.fromkeys(["H2PO3", "HPO3", "PO3", "PO3H2", "PO4"], "P")
 OPENER = {"]": "[", "}": "{"}
 
 # CSDB leaves out the dashes: bDGalp(1-4)bDGlcp
@@ -50,12 +55,13 @@ SEVERAL_RESIDUES = re.compile(
     rf"[abαβ][\d?]{_DASH}[\d?]|{STEMS}\w{{0,12}}?[abαβ?][\d?]{STEMS}|^(?:n|\d+){STEMS}"
 )
 ONE_SUGAR = re.compile(
-    rf"""(?: [abαβDL]- | [DL] | [\d,]*[de] | [\d,]+-[Aa]nhydro-? ){{0,5}}
-    {STEMS} (?: Hex | Hep | Pen | Non | AltNon )? [pf]?
+    rf"""(?: [abαβDL]- | [DLc] | [\d,]*[de] | [\d,]+-[Aa]nhydro-? ){{0,5}}
+    (?: Hep(?={STEMS}) )? (?: {STEMS} | Aco | Cym | Erw | Fus | Gro | Ins | Ole | Pau | Suc )
+    (?: -? (?: Hex | Hep | Pen | Oct | Non | AltNon ) )? [pf]?
     (?: (?: \d (?:,\d)+ [A-Z][a-z]{{0,3}} \d          # 5,9Ac2
           | [\d,/?]* (?!{STEMS}) [A-Z][a-z]{{0,3}}    # NAc, 6S
           | [\d,]+ (?: en | lactone ) ) )*+
-    (?: -?(?: ol | onic | aric ) )?""",
+    (?: (?: -\d )? -? (?: ol | (?: ur | ulos )? (?: onic | aric ) | ulo (?: se )? ) )*+""",
     re.VERBOSE,
 )
 
@@ -73,6 +79,7 @@ def add_tree(text: str, out: Collector) -> None:
     # The root comes last, so read backwards. Each residue hangs from the one before it.
     parent = root = _residue(tokens, extended)
     forks: list[Residue] = []
+    groups: dict[Residue, Residue] = {}  # each substituent's sugar
     while tokens:
         token = tokens.pop()
         if token == "]":
@@ -89,6 +96,8 @@ def add_tree(text: str, out: Collector) -> None:
         elif bond := LINKAGE.fullmatch(token):
             child = _residue(tokens, extended)
             child.link(*_ends(bond, child))
+            if bond["site"] and child.name in SUBSTITUENTS:
+                child.name, groups[child] = SUBSTITUENTS[child.name], parent
             parent.children.append(child)
             parent = child
         else:
@@ -98,6 +107,8 @@ def add_tree(text: str, out: Collector) -> None:
             f"{excerpt(text)} is neither one sugar nor a glycan in IUPAC notation, "
             "such as Gal(b1-4)Glc"
         )
+    for sugar in set(groups.values()):
+        absorb(sugar, groups.__contains__)
     add_glycan(root, out)
 
 
@@ -151,6 +162,8 @@ def _name_and_form(token: str, extended: bool) -> tuple[str, str]:
 
 def _ends(bond: re.Match[str], child: Residue) -> tuple[str, str]:
     """The anomer and the position. A lone number is the anomeric carbon, if it can be."""
+    if bond["site"]:
+        return "?", bond["site"]
     if anomer := bond["anomer"]:
         if anomer.isdecimal():
             parts = FORM_AFTER_NAME.fullmatch(child.name)

@@ -6,13 +6,12 @@ from collections.abc import Iterator
 
 from ktesn.formats.collector import Collector
 from ktesn.formats.errors import FormatError, excerpt
-from ktesn.formats.readers.glycans import Residue, add_glycan, spelling
+from ktesn.formats.readers.glycans import Residue, absorb, add_glycan, spelling
 from ktesn.formats.source import Source
 
 Line = tuple[int, list[str]]
-START = re.compile(r"\s*(?:ENTRY\s+(?:\S+\s+)?Glycan|NODE\s+\d+\s*$)", re.IGNORECASE | re.MULTILINE)
+START = re.compile(r"(?im)\s*(?:ENTRY\s+(?:\S+\s+)?Glycan|NODE\s+\d+\s*$)")
 ANOMER = re.compile(r"[abαβ]", re.IGNORECASE)
-# KCF gives sulphate and phosphate a node, where IUPAC writes Gal3S.
 SUBSTITUENTS = ("S", "P")
 
 
@@ -91,16 +90,5 @@ def _root(entry: list[Line]) -> Residue:
     if len(roots) != 1 or len(reached) < len(residues):
         raise FormatError("the edges leave a part unjoined, or form a cycle")
     for residue in reached:
-        _absorb_substituents(residue)
+        absorb(residue, lambda child: child.name in SUBSTITUENTS)
     return reached[0]
-
-
-def _absorb_substituents(residue: Residue) -> None:
-    sugars, marks = [], []
-    for child in residue.children:
-        if child.name in SUBSTITUENTS and not child.children:
-            marks.append(child.position.replace("?", "O") + child.name)
-        else:
-            sugars.append(child)
-    residue.name += "".join(sorted(marks))
-    residue.children = sugars

@@ -11,7 +11,11 @@ from ktesn.formats.source import Source
 
 COMMENTS = (b"#", b"//")
 END = re.compile(r";[ \t]*(?:\[|//|$)", re.MULTILINE)
-ENDS_APART = re.compile(r"\n\s*;\s*\Z")  # brackets would take that line for a comment
+# A line or a text that ends as only Newick does. Brackets would take a lone ';' for a comment.
+LINE_END = re.compile(r"(?!.*[^]\s(,;][ \t]*+\().*;[ \t]*+(?:\[|//|$)", re.MULTILINE)
+TEXT_END = re.compile(r"\)[^\s()]*+\s*+;\s*+\Z")
+SPACE_IN_NAME = re.compile(r"(?<=[\w.]) +(?=\w)")
+COMMA_BY_NAME = re.compile(r"[^\s(,],\s*+[^\W\d]|[^\W\d],\s*+\(|\),")
 # PAML and PHYLIP put the number of species, of trees or both on a line above the trees.
 COUNTS = re.compile(rb"\d+(?:[ \t]+\d+)?[ \t]*\n\s*(?=[(\[])")
 # TreeBASE puts a comment first, and some programs leave out the #NEXUS.
@@ -61,10 +65,20 @@ def settle(scanner: Scanner, out: Collector) -> None:
     out.settle("measurements", scanner.measures, decisive)
 
 
-def starts_with_fork(text: str) -> bool:
-    """Whether the text starts with a Newick tree that has a comma, with or without its ';'."""
-    scanner = Scanner(text, Builder())
+def is_shown_by(text: str) -> bool:
+    """Whether a text that starts with '(' ends as Newick does, or parts its nodes by commas."""
+    head = text[: 2**16]
+    if LINE_END.match(head) or TEXT_END.search(text[-200:]):
+        return True
+    if "," not in head:
+        return False
+    if " " in head and COMMA_BY_NAME.search(head) and _has_fork(SPACE_IN_NAME.sub("_", head)):
+        return True
+    return _has_fork(text)
+
+
+def _has_fork(text: str) -> bool:
     try:
-        return scanner.pass_comments(COMMENTS) and scanner.newick_nodes() > 0
+        return Scanner(text, Builder()).newick_nodes() > 0
     except FormatError:
         return False

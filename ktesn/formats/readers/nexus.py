@@ -1,6 +1,7 @@
 """NEXUS: blocks of commands, of which only those that name taxa or hold Newick trees are read."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 
 from ktesn.formats._scanner import Scanner
 from ktesn.formats.collector import Collector
@@ -8,38 +9,67 @@ from ktesn.formats.errors import FormatError, excerpt
 from ktesn.formats.readers import newick
 from ktesn.formats.source import Source
 
+QUOTED, COMMENT = r"(?<!\S)'(?:[^']|'')*+'", r"\[[^]]*+\]"
+MATRIX = re.compile(rf"(?i)matrix\b(?:[^;'[]++|{QUOTED}|{COMMENT}|[^;])*+;?".encode())
+FORMAT = re.compile(rb"(?i)(?:format|dimensions)\b[^;]*+;?")
+WORD = re.compile(rf"{QUOTED}|(?:\{{[^}}]*+\}}|\([^)]*+\)|[^\s;])++|\n")
+SET_OF_STATES = re.compile(r"\{[^}]*+\}|\([^)]*+\)")
 
-class _Leaves(dict[str, str]):
+
+class Taxa(dict[str, str]):
+    """What each leaf stands for: a taxon by its name, in any case, or else by its number."""
+
+    def __init__(self, names: Iterable[str] = (), keys: Iterable[tuple[str, str]] = ()) -> None:
+        self.names = list(names)
+        exact = {name: name for name in self.names}
+        spellings = {_folded(name): name for name in self.names}
+        translated = {key: exact.get(n) or spellings.get(_folded(n), n) for key, n in keys}
+        super().__init__(exact | translated)
+        self._declared = {str(number): name for number, name in enumerate(self.names, 1)}
+        self._declared |= {_folded(name): name for name in translated.values()} | spellings
+
     def __missing__(self, label: str) -> str:
-        return label
+        self[label] = name = self._declared.get(_folded(label), label)
+        return name
+
+
+def _folded(name: str) -> str:
+    return name.casefold().replace("_", " ")
 
 
 def read(source: Source, out: Collector) -> None:
     scanner = newick.scanner_of(source.text, out)
-    block = title = ""
-    taxa: dict[str, dict[str, str]] = {}  # by their block's title; the latest have none too
-    leaves: dict[str, str] = {}
+    block = title = settings = ""
+    taxa: dict[str, Taxa] = {}  # by their block's title; the latest have none too
+    leaves = Taxa()
     has_trees = False
     while _next_command(scanner, out):
+        if block in ("data", "characters"):
+            if (command := scanner.take(FORMAT)) is not None:
+                settings += command.lower()
+                continue
+            if (matrix := scanner.take(MATRIX)) is not None:
+                taxa[""] = taxa.get("") or Taxa(_rows_of(matrix, settings))
+                continue
         words, mark = scanner.nexus_words()
         if words and words[0].lower() == "#nexus":
             del words[0]
         command, *words = words or [""]
         match block, command.lower():
             case _, "begin":
-                block, title = "".join(words).lower(), ""
-                leaves = taxa.get("", {})
+                block, title, settings = "".join(words).lower(), "", ""
+                leaves = taxa.get("", Taxa())
             case _, "end" | "endblock":
                 block = ""
             case "taxa", "title":
                 title = " ".join(words).lower()
-            case "taxa", "taxlabels":
-                taxa[title] = taxa[""] = _numbered(words)
+            case "taxa" | "data" | "characters", "taxlabels":
+                taxa[title] = taxa[""] = Taxa(words)
             case "trees", "link" if mark == "=" and "".join(words).lower() == "taxa":
                 words, mark = scanner.nexus_words()
                 leaves = taxa.get(" ".join(words).lower(), leaves)
             case "trees", "translate":
-                leaves = dict(_translations(scanner, words, mark))
+                leaves = Taxa(leaves.names, _translations(scanner, words, mark))
                 continue
             case "trees", "tree" | "utree" | "tree*":
                 has_trees = True
@@ -63,9 +93,21 @@ def _next_command(scanner: Scanner, out: Collector) -> bool:
     return found
 
 
-def _numbered(taxa: list[str]) -> dict[str, str]:
-    """A leaf may give its taxon's number, unless that is some taxon's name."""
-    return {str(number): name for number, name in enumerate(taxa, 1)} | {n: n for n in taxa}
+def _rows_of(matrix: str, settings: str) -> list[str]:
+    """The names in a matrix. An interleaved row ends with its line, and any other when full."""
+    count = re.search(r"nchar\s*=\s*(\d{1,9})", settings)
+    by_line = not count or bool(re.search(r"interleave(?!\s*=\s*no)", settings))
+    names: dict[str, None] = {}
+    awaited = 0.0
+    for word in WORD.findall(re.sub(rf"({QUOTED})|{COMMENT}", r"\1", matrix[len("matrix") :])):
+        if word == "\n":
+            awaited = 0 if by_line else awaited
+        elif awaited > 0:
+            awaited -= 1 if "continuous" in settings else len(SET_OF_STATES.sub("?", word))
+        else:
+            names[word[1:-1].replace("''", "'") if word[0] == "'" else word] = None
+            awaited = int(count[1]) if count and not by_line else float("inf")
+    return list(names)
 
 
 def _translations(scanner: Scanner, words: list[str], mark: str) -> Iterator[tuple[str, str]]:
@@ -81,13 +123,11 @@ def _translations(scanner: Scanner, words: list[str], mark: str) -> Iterator[tup
         words, mark = scanner.nexus_words()
 
 
-def _add_tree(
-    scanner: Scanner, name: str, mark: str, leaves: dict[str, str], out: Collector
-) -> None:
+def _add_tree(scanner: Scanner, name: str, mark: str, leaves: Taxa, out: Collector) -> None:
     with out.record(scanner.line, name):
         if mark != "=":
             raise FormatError("expected '=' between the tree's name and its nodes")
-        scanner.newick(_Leaves(leaves))
+        scanner.newick(leaves)
         out.keep()
         return
     if mark != ";":

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 from xml.parsers import expat
 
@@ -29,14 +30,30 @@ def read_xhtml(source: Source, out: Collector) -> None:
 
 
 def _read(source: Source, out: Collector, namespaces: bool, has_html_entities: bool) -> None:
-    document, encoding = _document(source)
-    space = match[0] if (match := LEADING_SPACE.match(document)) else b""
+    used: set[str] = set()
 
     def open_element(name: str, attributes: Any) -> None:
         uri, _, local = name.rpartition("}")
         out.nodes.open(f"{{{name}" if uri and namespaces else local)
         if uri:
             used.add(uri)
+
+    stream(source, out, open_element, lambda name: out.nodes.close(), None, has_html_entities)
+    out.settle("namespaces", namespaces, decisive=bool(used) and not has_html_entities)
+    out.keep()
+
+
+def stream(
+    source: Source,
+    out: Collector,
+    on_start: Callable[[str, dict[str, str]], None],
+    on_end: Callable[[str], None],
+    on_text: Callable[[str], None] | None,
+    has_html_entities: bool = False,
+) -> None:
+    """Pass each tag to a handler, with its name as `namespace}local`."""
+    document, encoding = _document(source)
+    space = match[0] if (match := LEADING_SPACE.match(document)) else b""
 
     def declare_namespace(prefix: str | None, uri: str | None) -> None:
         if uri and len(uri) > MAX_NAMESPACE_LENGTH:
@@ -62,15 +79,14 @@ def _read(source: Source, out: Collector, namespaces: bool, has_html_entities: b
         if text in hiding:
             raise FormatError(f"the entity {excerpt(text)} may hold elements, and is not expanded")
 
-    used: set[str] = set()
     hiding: set[str] = set()
     declared: Counter[str] = Counter()
     parser = expat.ParserCreate(encoding, "}", intern=None)
     parser.UseForeignDTD(has_html_entities)  # which is not read, so &nbsp; is passed over
     parser.specified_attributes = True
     parser.StartNamespaceDeclHandler = declare_namespace
-    parser.StartElementHandler = open_element
-    parser.EndElementHandler = lambda name: out.nodes.close()
+    parser.StartElementHandler, parser.EndElementHandler = on_start, on_end
+    parser.CharacterDataHandler = on_text
     parser.AttlistDeclHandler = declare_attribute
     parser.EntityDeclHandler = declare_entity
     try:
@@ -78,8 +94,6 @@ def _read(source: Source, out: Collector, namespaces: bool, has_html_entities: b
     except (expat.ExpatError, ValueError, LookupError) as error:
         out.record(parser.CurrentLineNumber + space.count(b"\n"))
         raise FormatError(_cause(error)) from None
-    out.settle("namespaces", namespaces, decisive=bool(used) and not has_html_entities)
-    out.keep()
 
 
 def _document(source: Source) -> tuple[bytes, str | None]:
