@@ -12,7 +12,8 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
 import ktesn
-from bench.data import programs
+from bench.data import OUTPUT, programs
+from bench.measuring import in_new_process
 from bench.results.tables import print_table
 
 N_SEEDS, N_DRAWS = 3, 10
@@ -46,7 +47,31 @@ def _outlier_auc(forest: ktesn.Forest, score: Callable[[ktesn.Forest], Any]) -> 
     return float(np.mean(areas))
 
 
-def main() -> None:
+def varied_programs(count: int) -> ktesn.Forest:
+    """POJ-104's programs, each with a fifth of its leaves swapped so that they do not repeat."""
+    random = np.random.RandomState(0)
+    forest = programs()[random.randint(len(programs()), size=count)]
+    labels, leaves = forest.labels.copy(), np.flatnonzero(forest.degrees == 0)
+    swapped = leaves[random.rand(len(leaves)) < 0.2]
+    labels[swapped] = labels[random.choice(leaves, len(swapped))]
+    columns = {"targets": forest.targets, "names": forest.names}
+    return ktesn.Forest(forest.symbols, labels, forest.degrees, **columns)
+
+
+def _cost(count: int) -> list[str]:
+    report = OUTPUT / f"report-{count}.html"
+    OUTPUT.mkdir(exist_ok=True)
+    found = in_new_process(f"""
+        from bench.results.exploring import varied_programs
+        trees = varied_programs({count})
+        found["seconds"] = timed(lambda: ktesn.explore(trees).save({str(report)!r}))[0]
+        found["nodes"] = len(trees.labels)
+    """)
+    sizes = f"{found['peak'] / 1e9:.1f}", f"{report.stat().st_size / 1e6:.0f}"
+    return [f"{count:,}", f"{found['nodes']:,}", f"{found['seconds']:.0f}", *sizes]
+
+
+def quality() -> None:
     forest = programs("train") + programs("test")
     bag = ktesn.KTESN(depth=0, epsilon=0, counts="binary", idf=True)
 
@@ -71,3 +96,9 @@ def main() -> None:
     ]
     header = ["method", "clusters", "adjusted Rand index", "AUC of outliers"]
     print_table("Exploring 3,120 programs of 104 problems", header, rows)
+
+
+def main() -> None:
+    quality()
+    header = ["trees", "nodes", "seconds", "GB of memory", "MB of page"]
+    print_table("Exploring and writing the report", header, [_cost(5000), _cost(100_000)])

@@ -97,7 +97,11 @@ def read_training(args: argparse.Namespace) -> Forest:
 
 
 def folds(args: argparse.Namespace, forest: Forest, count: int) -> list[Any]:
-    how = {"classifies": not args.regress, "groups": forest.group_ids, "seed": seed_of(args)}
+    how: dict[str, Any] = {
+        "classifies": not args.regress,
+        "groups": forest.group_ids,
+        "seed": seed_of(args),
+    }
     return cross_validation(forest, forest.targets, count, **how)
 
 
@@ -117,7 +121,9 @@ def fit_model(args: argparse.Namespace, forest: Forest) -> Any:
     machine = {name: value for name, value in machine.items() if value is not None}
     search: dict[str, Any] = {"progress": sys.stderr.isatty(), "scoring": SCORING[args.metric]}
     if _is_automatic(args):
-        own = {k: given[k] for k in ("label_vectors", "n_jobs", "random_state") if k in given}
+        own: dict[str, Any] = {
+            k: given[k] for k in ("label_vectors", "n_jobs", "random_state") if k in given
+        }
         search |= own if args.regress else own | {"class_weight": args.class_weight}
         fixed = {k: v for k, v in given.items() if k not in own} | machine | vector_options(args)
         model = (AutoRegressor if args.regress else AutoClassifier)(fixed=fixed, **search)

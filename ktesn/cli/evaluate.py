@@ -15,9 +15,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     forest = read_training(args)
+    y = np.asarray(forest.targets)
     splits = folds(args, forest, args.folds)
     if args.metric not in ("accuracy", "r2") and any(
-        len(np.unique(forest.targets[test])) < 2 for _, test in splits
+        len(np.unique(y[test])) < 2 for _, test in splits
     ):
         raise ValueError(f"{args.metric} needs both classes in each fold; try fewer --folds")
     scores = [score(args, fit_model(args, forest[train]), forest, test) for train, test in splits]

@@ -54,7 +54,9 @@ def choose_task(args: argparse.Namespace, targets: NDArray[Any]) -> NDArray[Any]
     args.regress = _regresses(args, targets)
     if args.regress:
         if targets.dtype.kind not in "biuf":
-            raise ValueError("regression needs targets that are all numbers")
+            raise ValueError(
+                "the targets were read as names; if they are numbers, pass --target-type number"
+            )
         if idle := _flags_of_classes(args):
             raise ValueError(f"{idle[0]} is for classes, and the targets are continuous")
         args.metric = "r2"
@@ -77,7 +79,7 @@ def score(args: argparse.Namespace, model: Any, forest: Forest, rows: NDArray[An
 
 def constant_guess(args: argparse.Namespace, forest: Forest, splits: list[Any]) -> str:
     """The cross-validated score that takes no learning, without which a score says little."""
-    y = forest.targets
+    y = np.asarray(forest.targets)
     if args.metric in RANKINGS:
         orders = np.random.RandomState(0).rand(RANDOM_ORDERS, len(y))
         relevant = y == relevant_target(y)

@@ -20,7 +20,7 @@ N_COMPONENTS = 100
 BATCH = 4000  # trees whose features are held at once; the first batch finds the components
 EXACT_NEIGHBOURS = 20_000  # among more trees, a tree is compared with those of its cell
 CELL, CELLS_A_TREE = 2000, 3
-MAPPED, MAPPED_OF_MANY, MANY = 4000, 12_000, 20_000
+MAPPED, MAPPED_OF_MANY, MANY = 4000, 8000, 20_000
 PERPLEXITY = 20
 
 Points = NDArray[np.float32]

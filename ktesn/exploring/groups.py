@@ -16,7 +16,7 @@ from ktesn.exploring.geometry import Points
 LINKED = 4000  # points that Ward's method sees, as its memory grows with their square
 CANDIDATES = np.unique(np.geomspace(2, 500, 200).round().astype(int))
 REAL_COHESION = 0.75  # random trees reach 0.3 to 0.7
-NEAR_COPY = 0.85
+NEAR_COPY = 0.8, 0.97  # the least similarity, in a sparse pile and in a crowded one
 OUTLIER_NEIGHBOURS = 5
 
 Labels = NDArray[np.int64]
@@ -86,8 +86,12 @@ def clusters(points: Points, smooth: Points, near: Neighbours, count: int | None
 
 
 def families(near: Neighbours) -> Labels:
-    """The same number for trees that a chain of near-copies joins."""
-    rows, ranks = np.nonzero(near.scores >= NEAR_COPY)
+    """The same number for trees that a chain of near-copies joins.
+
+    A near-copy is four times as close as a tree's last neighbour usually is.
+    """
+    usual = np.median(near.scores.min(axis=1, initial=1))
+    rows, ranks = np.nonzero(near.scores >= np.clip(1 - (1 - usual) / 4, *NEAR_COPY))
     links = csr_array((np.ones(len(rows)), (rows, near.indices[rows, ranks])), (len(near[0]),) * 2)
     return connected_components(links, directed=False)[1]
 
