@@ -15,9 +15,10 @@ These are all the public names. `make docs` builds this page from their docstrin
 have scikit-learn's `get_params`, `set_params` and, where it applies, `score`. Each command lists
 its flags with `--help`."""
 TOPICS = {
-    "Trees": "read parse as_forest from_parents Forest Tree FormatError",
-    "The kernel": "gram KTESN VectorKernel set_gram Reservoir",
+    "Trees": "read parse as_forest from_parents Forest Tree Examples FormatError",
+    "The kernel": "gram KTESN ProfileKernel PairKernel VectorKernel set_gram Reservoir",
     "Learning": "AutoClassifier AutoRegressor TreeSVC GramSearchCV save load",
+    "Without classes": "explore Exploration",
     "Readouts without a kernel": "TreeESN TreeESNClassifier TreeESNRegressor",
     "Scale": "TreeHasher TreeNystroem nearest dask_gram",
 }

@@ -45,9 +45,11 @@ PARAMETERS = """label_vectors : mapping or function, optional
         and also `groups`. A model file does not keep a splitter, nor a scorer that is a function.
     fixed : dict, optional
         Parameters of KTESN or of the machine that the search must keep, such as ``{{"depth": 2}}``.
+        ``{{"bins": None}}`` leaves the measurements out.
     route : "auto", "gram" or "linear", default="auto"
         How the chosen model is trained: on the Gram matrix, or as a linear model on hashed
-        subtrees. "auto" takes the matrix for up to {most:,} distinct trees, if it fits in memory.
+        subtrees and Nyström features. "auto" takes the matrix for up to {most:,} distinct trees, if
+        it fits in memory.
     n_jobs : int, optional
         Threads; by default every CPU.
     progress : bool, default=False
@@ -56,7 +58,7 @@ PARAMETERS = """label_vectors : mapping or function, optional
         The seed of the folds, the sample and any reservoir."""
 ATTRIBUTES = """best_params_ : dict
         The parameters of the machine and of the leading KTESN. If the kernel is a sum, "added"
-        lists its other terms.
+        lists its other terms. A term that is no KTESN names its class as "kernel".
     best_score_, bag_score_ : float
         The cross-validated scores of that setting, and of a bag of labels on the same folds. The
         bag gets all that the model gets but the trees' structure.
@@ -220,7 +222,8 @@ class AutoModel(TakesTrees, BaseEstimator, ABC):
         -------
         dict
             From each class, or each target's number, to named tuples of a `subtree` and its
-            `score`, best first. `plot.top_subtrees` draws it.
+            `score`, best first. For `Examples` they also have a `view`. `plot.top_subtrees`
+            draws it.
         """
         check_is_fitted(self)
         k, model = check_integer("k", k, least=0), self.best_estimator_

@@ -21,7 +21,7 @@ from ktesn.learn.search.climbing import Machine
 from ktesn.learn.search.copies import Copies
 from ktesn.learn.search.evaluator import Evaluator
 from ktesn.learn.search.settings import Parameters
-from ktesn.learn.search.trials import Task
+from ktesn.learn.search.trials import Task, Trials
 from ktesn.learn.svm.probabilities import Calibration, Duels, favouring, in_batches
 from ktesn.learn.svm.solver import Solver
 from ktesn.learn.targets import class_weighted, classes_of
@@ -42,8 +42,9 @@ class AutoClassifier(ClassifierMixin, AutoModel):
     __doc__ = f"""A support vector classifier of trees that chooses its own kernel.
 
     It compares depths, order, parents, counts, IDF, gamma, C, the paper's kernel and sums of these
-    by cross-validation, on at most 3,000 distinct training trees. It also uses `label_vectors`,
-    node features and `forest.vectors` if there are any.
+    by cross-validation, on at most 3,000 distinct training trees. It also uses measurements,
+    `label_vectors`, node features and `forest.vectors` if there are any. Of `Examples` it searches
+    every view, and what the trees of a pair share.
 
     Parameters
     ----------
@@ -126,7 +127,10 @@ class AutoClassifier(ClassifierMixin, AutoModel):
 
         rows = kernel._build(forest).groups(forest)
         evaluator = Evaluator(forest, rows, task.folds, task.scorer, 0, task.dtype, task.workers)
-        folds = evaluator.answers(task.readout(kernel, machine), [machine["C"]])
+        # A kernel that learns from the classes needs a matrix for each fold, so it gets a sample.
+        sample = Trials(task, task.sample_size(self._sample_distinct))
+        calibrating = sample.evaluator if kernel._supervised else evaluator
+        folds = calibrating.answers(task.readout(kernel, machine), [machine["C"]])
         self._calibration = Calibration.fit(
             (each["duels"](classes) for [each] in folds), len(classes)
         )
