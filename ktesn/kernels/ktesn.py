@@ -27,7 +27,8 @@ class KTESN(KernelParameters, TreeKernel):
 
     Put it before ``SVC(kernel="precomputed")`` in a pipeline, or pass it as ``SVC(kernel=...)``.
     Kernels combine as ``k1 + k2``, ``k1 * k2`` and ``0.5 * k``. The result's nested parameters are
-    ``k1__...`` and ``k2__...``, or for a multiple ``weight`` and ``kernel__...``.
+    ``k1__...`` and ``k2__...``, or for a multiple ``weight`` and ``kernel__...``. ``k.on(name)``
+    reads one view of `Examples`.
 
     Parameters
     ----------
@@ -36,7 +37,7 @@ class KTESN(KernelParameters, TreeKernel):
     Attributes
     ----------
     trees_ : Forest
-        The training trees.
+        The training trees, with only what the kernel reads of them: never names or targets.
     """
 
     engine_: SubtreeEngine | BinnedEngine

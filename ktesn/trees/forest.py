@@ -92,7 +92,7 @@ class Forest(Table):
             raise IndexError("a Forest takes an integer, a slice, a mask or a list of indices")
         side_by_side = isinstance(key, slice) and key.step is None and len(starts)
         nodes = slice(starts[0], ends[-1]) if side_by_side else spans(starts, ends - starts)
-        return self._cut(nodes, np.arange(len(self))[key])
+        return self._cut(nodes, self.offsets.searchsorted(starts))
 
     def __add__(self, other: Forest) -> Forest:
         return concatenate([self, other]) if isinstance(other, Forest) else NotImplemented

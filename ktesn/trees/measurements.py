@@ -135,7 +135,7 @@ class Measurements(Mapping[str, NDArray[np.float64]]):
         return values
 
     def __contains__(self, name: object) -> bool:
-        return name in self._by_name
+        return name in self.names
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)
