@@ -2,12 +2,18 @@
 
 import argparse
 import gzip
-import warnings
+from pathlib import Path
+from typing import Any
 
+from ktesn._utils.files import Kind
+from ktesn.cli.outputs import output
 from ktesn.cli.reading import add_reading_flags, read_trees
-from ktesn.cli.text import output, printable
-from ktesn.formats.source import FORMAT_OF_SUFFIX, suffix_of
-from ktesn.formats.writing import KEEP_TARGETS, WRITERS
+from ktesn.cli.text import printable
+from ktesn.formats import Examples, read
+from ktesn.formats.source import FORMAT_OF_SUFFIX, load, suffix_of
+from ktesn.formats.writing import WRITERS, written
+
+DROPPABLE = ("measurements", "targets")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +27,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=WRITERS,
         help="by default what OUT's extension names, or else bracket",
     )
+    for what in DROPPABLE:
+        parser.add_argument(f"--drop-{what}", action="store_true", help=f"leave the {what} out")
+    parser.add_argument(
+        "--classes", metavar="A,B", help="svmlight-tk: all the classes, in the order to number them"
+    )
     add_reading_flags(parser)
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode("utf-8", "backslashreplace")
+
+
+def _kind(format: str, trees: Any) -> Kind:
+    """A file that this command would write back as it is, which a user's own hardly ever is."""
+    options: dict[str, Any] = {}
+    if format == "svmlight-tk":
+        options["view"] = range(len(trees.views)) if isinstance(trees, Examples) else None
+    elif "views" in WRITERS[format].keeps:
+        options["tree_column"] = list(trees.views) if isinstance(trees, Examples) else None
+        options["group_column"] = None if trees.group_ids is None else "group"
+
+    def recognises(path: Path) -> bool:
+        try:
+            there = read(path, format, **options)
+            return _encoded(written(there, format)) == load(str(path))
+        except ValueError:
+            return False
+
+    return Kind(f"trees that convert wrote as {format}", recognises)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -29,14 +63,13 @@ def run(args: argparse.Namespace) -> None:
     format = args.to or FORMAT_OF_SUFFIX.get(suffix_of(path), "bracket")
     if format not in WRITERS:
         raise ValueError(f"cannot write {format}, only {', '.join(WRITERS)}")
-    with output(path, args.files) as file:
-        forest = read_trees(args.files, args, vectors=format == "svmlight-tk")
-        text = "".join(WRITERS[format](forest))
+    if args.classes and format != "svmlight-tk":
+        raise ValueError("--classes applies only to svmlight-tk")
+    trees = read_trees(args.files, args, vectors=format == "svmlight-tk")
+    trees = trees._replace(**{what: None for what in DROPPABLE if getattr(args, f"drop_{what}")})
+    text = written(trees, format, **({"classes": args.classes.split(",")} if args.classes else {}))
+    with output(path, _kind(format, trees), args) as file:
         if file.isatty():
             text = printable(text.replace("\r\n", "\n"), keep="\t\n")
-        content = text.encode("utf-8", "backslashreplace")
+        content = _encoded(text)
         file.write(gzip.compress(content, 6, mtime=0) if path.lower().endswith(".gz") else content)
-    if forest.targets is not None and format not in KEEP_TARGETS:
-        warnings.warn(
-            f"{format} drops the targets; {', '.join(KEEP_TARGETS)} keep them", stacklevel=1
-        )

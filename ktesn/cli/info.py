@@ -2,17 +2,20 @@
 
 import argparse
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ktesn.cli.reading import add_reading_flags, read_trees
-from ktesn.cli.text import names_of, printable, shortened
+from ktesn.cli.text import printable, shortened
 from ktesn.reservoir.degree import typical_degree
-from ktesn.trees import share
+from ktesn.trees import Forest, share, views_of
 
 MOST_LISTED = 8
+MOST_MEASUREMENTS = 20
+WIDTH = 14
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,22 +37,56 @@ def _targets(targets: NDArray[Any] | None) -> str:
     return f"{len(counts):,} {'class' if len(counts) == 1 else 'classes'}: {_commonest(counts)}"
 
 
-def run(args: argparse.Namespace) -> None:
-    forest = read_trees(args.files, args)
+def _measurements(forest: Forest) -> Iterator[str]:
+    """The commonest, one a line."""
+    measurements = forest.measurements
+    counts = np.bincount(measurements.columns, minlength=len(measurements))
+    for column in np.argsort(-counts, kind="stable")[:MOST_MEASUREMENTS]:
+        name = measurements.names[column]
+        if len(values := measurements.entries(name)[1]):
+            span = f"from {values.min():g} to {values.max():g}"
+            yield f"{shortened(name, 40)}: {len(values):,} values {span}"
+    if len(measurements) > MOST_MEASUREMENTS:
+        yield f"and {len(measurements) - MOST_MEASUREMENTS:,} more"
+
+
+def _shape(forest: Forest) -> dict[str, str]:
     shared, sizes = share(forest, ordered=False), forest.sizes
     n_distinct = forest.groups(ordered=False).max() + 1
     uses = zip(forest.symbols, np.bincount(forest.labels).tolist(), strict=False)
     labels = Counter({symbol or '""': n for symbol, n in uses if n})
     widest = forest.degrees.max()
-    facts = {
+    return {
         "trees": f"{len(forest):,} ({n_distinct:,} distinct, ignoring sibling order)",
         "nodes": f"{sizes.sum():,} ({len(shared.example):,} distinct subtrees)",
         "nodes a tree": f"{sizes.min():,} to {sizes.max():,}, median {int(np.median(sizes)):,}",
         "out-degree": f"at most {widest:,}, typical {min(typical_degree(forest), widest):,}",
         "labels": f"{len(labels):,}: {_commonest(labels)}",
-        "targets": _targets(forest.targets),
-        "first name": printable(names_of(forest[:1])[0]),
-        "first tree": shortened(forest[0], 200),
+        "measurements": ("\n" + " " * WIDTH).join(_measurements(forest)),
     }
+
+
+def _show(facts: dict[str, str]) -> None:
     for name, fact in facts.items():
-        print(f"{name + ':':<14}{fact}")
+        if fact:
+            print(f"{name + ':':<{WIDTH}}{fact}")
+
+
+def run(args: argparse.Namespace) -> None:
+    trees = read_trees(args.files, args)
+    groups = trees.group_ids
+    shared = {
+        "targets": _targets(trees.targets),
+        "groups": "" if groups is None else f"{len(set(groups.tolist())):,}",
+        "first name": printable(trees.names[0]),
+    }
+    views = views_of(trees)
+    if None not in views:
+        _show({"examples": f"{len(trees):,}"} | shared)
+    for name, forest in views.items():
+        first = {"first tree": shortened(forest[0], 200)}
+        if name is None:
+            _show(_shape(forest) | shared | first)
+        else:
+            print()
+            _show({"view": printable(name)} | _shape(forest) | first)

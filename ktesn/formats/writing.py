@@ -3,37 +3,55 @@
 import json
 import re
 import warnings
-from collections.abc import Callable, Iterator
-from itertools import chain
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, count
+from math import inf
+from typing import Any, NamedTuple
+from urllib.parse import quote
 
-from ktesn.formats.errors import excerpt
+from ktesn.formats.annotations import RESERVED_KEYS, supports_of
+from ktesn.formats.errors import excerpt, listing
 from ktesn.formats.table import defused
-from ktesn.trees import Forest, Tree
+from ktesn.trees import Examples, Forest, Tree, views_of
 from ktesn.trees.brackets import escape, write_tree
+
+Trees = Forest | Examples
+Numbers = dict[str, float]
 
 LINE_BREAK_OR_NOT_TEXT = re.compile("[\n\r\0\ud800-\udfff]")
 PLAIN_NEWICK = re.compile(r"[A-Za-z0-9.+-]*")  # other programs read a bare _ as a space
+PLAIN_ANNOTATION = re.compile(r"[A-Za-z][\w.%-]*")
+OWN_KEYS = RESERVED_KEYS | {"label", "children", "name", "group", "measurements"}
 # svm_learn knows no escapes, so it would take the bracket of \( for one of the tree's own.
 SVM_SYNTAX = re.compile(r"\\[()\\]|\|")
 
 
 def _nested(
-    tree: Tree, opening: Callable[[str, int], str], closing: Callable[[str, int], str], between: str
-) -> str:
-    """Write what each node's label and degree put before its children, and after them."""
-    parts = []
-    open_nodes: list[list[Any]] = []  # each one's closing, and the children that it still awaits
-    for label, degree in zip(tree.labels, tree.degrees.tolist(), strict=True):
-        parts.append(opening(label, degree))
-        open_nodes.append([closing(label, degree), degree])
-        while open_nodes and open_nodes[-1][1] == 0:
-            parts.append(open_nodes.pop()[0])
-            if open_nodes:
-                open_nodes[-1][1] -= 1
-        if open_nodes and degree == 0:
-            parts.append(between)
-    return "".join(parts)
+    forest: Forest, around: Callable[[str, int, Numbers], tuple[str, str]], between: str
+) -> Iterator[str]:
+    """Each tree, from what a node's label, degree and numbers put around its children."""
+    for index, tree in enumerate(forest):
+        numbers: list[Numbers] = [{} for _ in range(tree.size)]
+        if forest.measurements:
+            own = forest.measurements.take(slice(*forest.offsets[index : index + 2].tolist()))
+            entries = own.nodes.tolist(), own.columns.tolist(), own.numbers.tolist()
+            for node, column, value in zip(*entries, strict=True):
+                numbers[node][own.names[column]] = value
+        parts = []
+        open_nodes: list[list[Any]] = []  # each one's closing, and the children that it awaits
+        for label, degree, own_numbers in zip(
+            tree.labels, tree.degrees.tolist(), numbers, strict=True
+        ):
+            opening, closing = around(label, degree, own_numbers)
+            parts.append(opening)
+            open_nodes.append([closing, degree])
+            while open_nodes and open_nodes[-1][1] == 0:
+                parts.append(open_nodes.pop()[0])
+                if open_nodes:
+                    open_nodes[-1][1] -= 1
+            if open_nodes and degree == 0:
+                parts.append(between)
+        yield "".join(parts)
 
 
 def _on_one_line(label: str) -> str:
@@ -42,12 +60,17 @@ def _on_one_line(label: str) -> str:
     return label
 
 
-def _targets(forest: Forest) -> list[Any]:
-    return [None] * len(forest) if forest.targets is None else forest.targets.tolist()
+def _columns(trees: Trees) -> dict[str, list[Any]]:
+    """What stands beside the trees."""
+    columns = {"name": trees.names, "target": trees.targets, "group": trees.group_ids}
+    return {key: values.tolist() for key, values in columns.items() if values is not None}
 
 
-def _names(forest: Forest) -> list[Any]:
-    return [None] * len(forest) if forest.names is None else forest.names.tolist()
+def _view_keys(trees: Trees) -> list[str]:
+    keys = ["tree" if name is None else name for name in views_of(trees)]
+    if taken := [key for key in keys if key in _columns(trees)]:
+        raise ValueError(f"a view cannot be written under the name {taken[0]!r}")
+    return keys
 
 
 def _bracket(forest: Forest) -> Iterator[str]:
@@ -55,45 +78,80 @@ def _bracket(forest: Forest) -> Iterator[str]:
 
 
 def _curly(forest: Forest) -> Iterator[str]:
-    def opening(label: str, degree: int) -> str:
-        return "{" + re.sub(r"[{}\\]", r"\\\g<0>", _on_one_line(label))
+    def around(label: str, *_: Any) -> tuple[str, str]:
+        return "{" + re.sub(r"[{}\\]", r"\\\g<0>", _on_one_line(label)), "}"
 
-    return (_nested(tree, opening, lambda *_: "}", "") + "\n" for tree in forest)
+    return (tree + "\n" for tree in _nested(forest, around, ""))
+
+
+def _quoted(text: str) -> str:
+    return '"' + quote(text, safe=" ()/:=", errors="surrogatepass") + '"'
+
+
+def _newick_node(label: str, degree: int, numbers: Numbers) -> tuple[str, str]:
+    if not PLAIN_NEWICK.fullmatch(label) or (degree and supports_of(label)):
+        label = "'" + _on_one_line(label).replace("'", "''") + "'"
+    elif degree and not label and 0 <= numbers.get("support", -1) < inf:
+        label = _number(numbers.pop("support"))
+    length = ":" + _number(numbers.pop("length")) if "length" in numbers else ""
+    notes = (
+        f"{key if PLAIN_ANNOTATION.fullmatch(key) and key not in RESERVED_KEYS else _quoted(key)}"
+        f"={_number(value)}"
+        for key, value in numbers.items()
+    )
+    text = label + (f"[&{','.join(notes)}]" if numbers else "") + length
+    return ("(", ")" + text) if degree else ("", text)
+
+
+def _number(value: float) -> str:
+    return repr(value).removesuffix(".0")
 
 
 def _newick(forest: Forest) -> Iterator[str]:
-    def closing(label: str, degree: int) -> str:
-        if not PLAIN_NEWICK.fullmatch(label):
-            label = "'" + _on_one_line(label).replace("'", "''") + "'"
-        return ")" + label if degree else label
-
-    for tree in forest:
-        yield (_nested(tree, lambda _, degree: "(" * (degree > 0), closing, ",") or "''") + ";\n"
+    targets = _columns(forest).get("target", [None] * len(forest))
+    for tree, target in zip(_nested(forest, _newick_node, ","), targets, strict=True):
+        if target is not None:
+            yield f"[&target={_quoted(target) if isinstance(target, str) else target}] "
+        yield ("''" + tree if tree[:1] in ("", "[", ":") else tree) + ";\n"
 
 
-def _jsonl(forest: Forest) -> Iterator[str]:
-    def opening(label: str, degree: int) -> str:
-        if re.search("[\ud800-\udbff][\udc00-\udfff]", label):  # JSON would fuse the two
-            _on_one_line(label)
-        return '{"label": ' + json.dumps(label) + (', "children": [' if degree else "")
-
-    for tree, name, target in zip(forest, _names(forest), _targets(forest), strict=True):
-        text = _nested(tree, opening, lambda _, degree: "]}" if degree else "}", ", ")
-        extras = {"name": name, "target": target}
-        fields = (f'"{key}": {json.dumps(v)}, ' for key, v in extras.items() if v is not None)
-        yield "{" + "".join(fields) + text[1:] + "\n"
+def _json_node(label: str, degree: int, numbers: Numbers) -> tuple[str, str]:
+    if re.search("[\ud800-\udbff][\udc00-\udfff]", label):  # JSON would fuse the two
+        _on_one_line(label)
+    if clashing := {key: numbers.pop(key) for key in sorted(OWN_KEYS.intersection(numbers))}:
+        numbers["measurements"] = clashing  # type: ignore[assignment]
+    text = json.dumps({"label": label, **numbers})[:-1]
+    return (text + ', "children": [', "]}") if degree else (text, "}")
 
 
-def _json(forest: Forest) -> Iterator[str]:
-    yield "[\n" + ",\n".join(line.rstrip() for line in _jsonl(forest)) + "\n]\n"
+def _jsonl(trees: Trees) -> Iterator[str]:
+    columns, keys = _columns(trees), _view_keys(trees)
+    views = (_nested(forest, _json_node, ", ") for forest in views_of(trees).values())
+    for index, texts in enumerate(zip(*views, strict=True)):
+        fields = [f'"{key}": {json.dumps(values[index])}' for key, values in columns.items()]
+        if isinstance(trees, Examples) or "group" in columns:
+            fields += [f"{json.dumps(key)}: {text}" for key, text in zip(keys, texts, strict=True)]
+        else:
+            fields.append(texts[0][1:-1])
+        yield "{" + ", ".join(fields) + "}\n"
 
 
-def _svmlight_tk(forest: Forest) -> Iterator[str]:
-    vectors = forest.vectors
-    shift = int(vectors is not None and 0 in vectors.indices)  # svm_learn counts features from 1
-    for index, (tree, target) in enumerate(zip(forest, _svm_targets(forest), strict=True)):
-        tokens = (SVM_SYNTAX.sub(_code_point, escape(label)) for label in tree.labels)
-        fields = [str(target), "|BT|", write_tree(tokens, tree.degrees.tolist()), "|ET|"]
+def _json(trees: Trees) -> Iterator[str]:
+    yield "[\n" + ",\n".join(line.rstrip() for line in _jsonl(trees)) + "\n]\n"
+
+
+def _svmlight_tk(trees: Trees, classes: Sequence[str] = ()) -> Iterator[str]:
+    forests = list(views_of(trees).values())
+    vectors, reading = forests[0].vectors, forests[0].reading
+    # svm_learn counts features from 1, and KeLP from 0. What a file holds must not decide this.
+    shift = int(reading is not None and reading.format == "kelp")
+    queries = _columns(trees).get("group", [])
+    if not all(str(query).isdecimal() for query in queries):
+        numbers = {query: number for number, query in enumerate(dict.fromkeys(queries), 1)}
+        queries = [numbers[query] for query in queries]
+    for index, target in enumerate(_svm_targets(trees, classes)):
+        fields = [str(target), *(f"qid:{query}" for query in queries[index : index + 1])]
+        fields += [f"|BT| {_svm_tree(forest[index])}" for forest in forests] + ["|ET|"]
         if vectors is not None:
             row = slice(*vectors.indptr[index : index + 2])
             features = zip(vectors.indices[row].tolist(), vectors.data[row].tolist(), strict=True)
@@ -101,26 +159,35 @@ def _svmlight_tk(forest: Forest) -> Iterator[str]:
         yield " ".join(fields) + "\n"
 
 
+def _svm_tree(tree: Tree) -> str:
+    tokens = (SVM_SYNTAX.sub(_code_point, escape(label)) for label in tree.labels)
+    return write_tree(tokens, tree.degrees.tolist())
+
+
 def _code_point(match: re.Match[str]) -> str:
     return f"\\u{{{ord(match[0][-1]):x}}}"
 
 
-def _svm_targets(forest: Forest) -> list[Any]:
+def _svm_targets(trees: Trees, named: Sequence[str]) -> list[Any]:
     """svm_learn takes numbers, tells two classes by their sign, and reads 0 as no target."""
-    if forest.targets is None:
-        return [0] * len(forest)
-    targets = forest.targets.tolist()
+    if trees.targets is None:
+        return [0] * len(trees)
+    targets = trees.targets.tolist()
     classes = sorted(set(targets))
-    numeric = forest.targets.dtype.kind in "iuf"
-    if len(classes) == 2 and not (numeric and _suit_svm_learn(*classes)):
-        numbers = dict(zip(classes, (-1, 1), strict=True))
-    elif numeric:
+    if named:
+        if unknown := [name for name in map(str, classes) if name not in named]:
+            raise ValueError(f"--classes lacks {listing(unknown)}")
+    elif trees.targets.dtype.kind in "iuf" and (len(classes) != 2 or _suit_svm_learn(*classes)):
         return targets
-    else:
-        numbers = {name: number for number, name in enumerate(classes, 1)}
-    key = ", ".join(f"{name!r} is {number}" for name, number in numbers.items())
-    warnings.warn(f"svmlight-tk numbers the classes: {key}", stacklevel=1)
-    return [numbers[target] for target in targets]
+    order = list(named or map(str, classes))
+    numbers = dict(zip(order, (-1, 1) if len(order) == 2 else count(1), strict=False))
+    if not named:
+        key = ", ".join(f"{name!r} is {numbers[str(name)]}" for name in classes)
+        warnings.warn(
+            f"svmlight-tk numbers the classes: {key}; give other files the same with --classes",
+            stacklevel=1,
+        )
+    return [numbers[str(target)] for target in targets]
 
 
 def _suit_svm_learn(low: float, high: float) -> bool:
@@ -128,28 +195,47 @@ def _suit_svm_learn(low: float, high: float) -> bool:
     return low < 0 < high or bool(low % 1 or high % 1)
 
 
-def _table(forest: Forest, separator: str) -> Iterator[str]:
+def _table(trees: Trees, separator: str) -> Iterator[str]:
     def as_text(value: Any) -> str:
         cell = defused(str(value))
         # Spaces at the ends are kept only inside quotes, which the csv module would not add.
         needs_quotes = cell != cell.strip() or any(mark in cell for mark in separator + '"\n\r')
         return '"' + cell.replace('"', '""') + '"' if needs_quotes else cell
 
-    columns = {"name": forest.names, "target": forest.targets, "tree": forest}
-    given = {name: column for name, column in columns.items() if column is not None}
-    for row in chain([given], zip(*given.values(), strict=True)):
+    columns = _columns(trees) | dict(zip(_view_keys(trees), views_of(trees).values(), strict=True))
+    for row in chain([columns], zip(*columns.values(), strict=True)):
         yield separator.join(map(as_text, row)) + "\r\n"
 
 
-# Each gives the pieces of a file's text.
-WRITERS: dict[str, Callable[[Forest], Iterator[str]]] = {
-    "bracket": _bracket,
-    "csv": lambda forest: _table(forest, ","),
-    "curly": _curly,
-    "json": _json,
-    "jsonl": _jsonl,
-    "newick": _newick,
-    "svmlight-tk": _svmlight_tk,
-    "tsv": lambda forest: _table(forest, "\t"),
+class Writer(NamedTuple):
+    pieces: Callable[..., Iterator[str]]  # of a file's text
+    keeps: tuple[str, ...] = ()  # beside labels and shapes
+
+
+WRITERS = {
+    "bracket": Writer(_bracket),
+    "csv": Writer(lambda trees: _table(trees, ","), ("targets", "views")),
+    "curly": Writer(_curly),
+    "json": Writer(_json, ("measurements", "targets", "views")),
+    "jsonl": Writer(_jsonl, ("measurements", "targets", "views")),
+    "newick": Writer(_newick, ("measurements", "targets")),
+    "svmlight-tk": Writer(_svmlight_tk, ("targets", "views")),
+    "tsv": Writer(lambda trees: _table(trees, "\t"), ("targets", "views")),
 }
-KEEP_TARGETS = ("csv", "json", "jsonl", "svmlight-tk", "tsv")
+
+
+def written(trees: Trees, format: str, **options: Any) -> str:
+    """The text of a file that holds all that the trees have."""
+    held = {
+        "views": isinstance(trees, Examples),
+        "measurements": any(forest.measurements for forest in views_of(trees).values()),
+        "targets": trees.targets is not None,
+    }
+    if lost := [what for what in held if held[what] and what not in WRITERS[format].keeps]:
+        able = [name for name, writer in WRITERS.items() if {*lost} <= {*writer.keeps}]
+        flags = " ".join(f"--drop-{what}" for what in lost)
+        way = "convert one view at a time" if "views" in lost else f"pass {flags}"
+        raise ValueError(
+            f"{format} cannot hold the {' and '.join(lost)}; write {' or '.join(able)}, or {way}"
+        )
+    return "".join(WRITERS[format].pieces(trees, **options))

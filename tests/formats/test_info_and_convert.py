@@ -47,11 +47,42 @@ def test_convert_keeps_names_and_targets(out):
     assert (list(forest.names), list(forest.targets)) == (["1", "2", "3"], ["yes", "no", "yes"])
 
 
-def test_convert_says_when_targets_are_dropped(capsys):
-    assert main(["convert", "in.csv", "--target-column", "y", "--to", "newick"]) == 0
-    captured = capsys.readouterr()
-    assert captured.out.startswith("((we)NP)S;\n")
-    assert "newick drops the targets" in captured.err
+@pytest.mark.parametrize(("what", "format"), [("targets", "curly"), ("measurements", "csv")])
+def test_convert_drops_nothing_unasked(capsys, what, format):
+    Path("in.jsonl").write_text('{"label": "a", "n": 1, "target": "x", "children": []}')
+    command = ["convert", "in.jsonl", "--to", format] + ["--drop-measurements"] * (
+        what == "targets"
+    )
+    assert main(command) == 1
+    assert f"cannot hold the {what}; write " in capsys.readouterr().err
+    assert main([*command, f"--drop-{what}"]) == 0
+
+
+PAIRS = "q,s,t,target\n7,(a b),(c d),1\n7,(a b),(e f),-1\n"
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl", "svmlight-tk"])
+def test_convert_keeps_views_and_groups_and_may_be_repeated(format):
+    Path("in.csv").write_text(PAIRS)
+    flags = ["--tree-column", "s,t", "--group-column", "q", "--to", format, "-o", "out"]
+    assert main(["convert", "in.csv", *flags]) == main(["convert", "in.csv", *flags]) == 0
+    columns = {"tree_column": ["s", "t"], "group_column": "group"}
+    again = read("out", **({"view": [0, 1]} if format == "svmlight-tk" else columns))
+    assert list(again.views.values()) == [parse("(a b)(a b)"), parse("(c d)(e f)")]
+    assert (again.targets.tolist(), again.group_ids.tolist()) == ([1, -1], ["7", "7"])
+
+
+def test_convert_leaves_a_users_own_file(capsys):
+    Path("own.nwk").write_text("(a:0.10, b);")
+    assert main(["convert", "in.csv", "-o", "own.nwk"]) == 1
+    assert Path("own.nwk").read_text() == "(a:0.10, b);"
+
+
+def test_info_shows_views_and_measurements(capsys):
+    Path("in.csv").write_text('s,t\n"(a:1,b:2.5);",(c d)')
+    assert main(["info", "in.csv", "--tree-column", "s", "--tree-column", "t"]) == 0
+    shown = capsys.readouterr().out.splitlines()
+    assert {"view:         t", "measurements: length: 2 values from 1 to 2.5"} <= set(shown)
 
 
 def test_standard_input_and_skipping(capsys, monkeypatch):

@@ -4,13 +4,12 @@ import warnings
 
 import pytest
 
-from ktesn.formats import parse
-from ktesn.formats.writing import WRITERS
+from ktesn.formats import parse, writing
 from ktesn.trees import Forest
 
 
-def written(forest):
-    return "".join(WRITERS["svmlight-tk"](forest)).splitlines()
+def written(forest, **options):
+    return writing.written(forest, "svmlight-tk", **options).splitlines()
 
 
 @pytest.mark.parametrize("field", ["|BT|", "|BT:t|"])
@@ -81,3 +80,14 @@ def test_only_the_trees_own_brackets_are_written():
 def test_features_count_from_one():
     dense = parse("1 |BT:t| (a) |ET| |BDV:v| 0 2.5 |EDV|")
     assert written(dense) == ["1 |BT| (a) |ET| 1:0.0 2:2.5 |EV|"]
+
+
+@pytest.mark.parametrize("other", ["", "0:1 "])
+def test_a_feature_keeps_its_number_whatever_else_a_file_holds(other):
+    assert written(parse(f"1 |BT| (a) |ET| {other}2:5"))[0].endswith(" 2:5.0 |EV|")
+
+
+def test_named_classes_are_numbered_alike_in_every_file():
+    assert written(parse("c:a($)"), classes="abc") == ["3 |BT| (a) |ET|"]
+    with pytest.raises(ValueError, match="lacks 'c'"):
+        written(parse("c:a($)"), classes="ab")

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from samples import SAMPLES
 
 from ktesn.formats import as_forest, from_parents, parse, read
-from ktesn.formats.writing import KEEP_TARGETS, WRITERS
+from ktesn.formats.writing import WRITERS, written
 from ktesn.trees import Forest
 
 PUNCTUATION = [
@@ -30,10 +30,6 @@ labels = st.lists(st.sampled_from(PUNCTUATION) | st.characters(), max_size=3).ma
 def forests(draw):
     texts = draw(st.lists(labels, min_size=1, max_size=8))
     return from_parents([draw(st.integers(-1, node - 1)) for node in range(len(texts))], texts)
-
-
-def written(forest, format):
-    return "".join(WRITERS[format](forest))
 
 
 @given(forests())
@@ -57,13 +53,24 @@ def test_every_writer_reads_back(format, forest):
         assert read(io.BytesIO(written(forest, format).encode()), format) == forest
 
 
-@pytest.mark.parametrize("format", sorted(set(KEEP_TARGETS) - {"svmlight-tk"}))
+@pytest.mark.parametrize("format", ["csv", "json", "jsonl", "newick", "tsv"])
 @pytest.mark.parametrize(
     "targets", [[-1, 1], [0.5, 1e-9], ["=A1", "'@b"], ["01", "1"], ["c", "c "]]
 )
 def test_targets_are_kept(format, targets):
     forest = Forest(["a"], [0, 0], [0, 0], targets=targets)
     assert parse(written(forest, format), format).targets.tolist() == targets
+
+
+@pytest.mark.parametrize("format", ["json", "jsonl", "newick"])
+@given(forest=forests(), data=st.data())
+def test_measurements_are_kept(format, forest, data):
+    forest = forest.relabel(lambda label: "9" * (len(label) % 2))
+    names = st.sampled_from(["length", "support", "id", "label", "name", "measurements"]) | labels
+    values = st.lists(st.floats(), min_size=len(forest.labels), max_size=len(forest.labels))
+    forest = forest.with_measurements(data.draw(st.dictionaries(names, values, max_size=3)))
+    forest = forest.with_targets([0.5] * len(forest))
+    assert parse(written(forest, format), format) == forest
 
 
 def test_vectors_are_kept():
