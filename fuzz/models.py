@@ -26,16 +26,19 @@ with atheris.instrument_imports(include=["ktesn"]):
 
 TREES = ktesn.parse("(a (b) (c))\n(a (b (d)))\n(e (b) (b))\n(e)\n(f (c))\n(f (d) (a))")
 TREES = TREES.with_vectors(np.arange(12.0).reshape(6, 2))
+MEASURED = TREES.with_measurements({"size": np.arange(14.0) % 5, "rare": [1] * 7 + [np.nan] * 7})
+PAIRS = ktesn.Examples({"first": MEASURED, "second": TREES[::-1]})
 WORDS = {"a": np.ones(2), "b": np.arange(2.0), "c": np.zeros(2)}
 CLASSES = list("xxyyzz")
 ODD = [None, True, -1, 0, 1, 3, 10**5, 2**40, 2**70, 0.5, 1e300, float("nan"), "", "<i8", [], [1]]
 USES = "predict", "predict_proba", "transform"
+STORED = Path(__file__).parents[1] / "tests" / "stored"
 PATH = Path(tempfile.mkdtemp()) / "model"
 
 
-def saved(model: Any, y: Any = CLASSES) -> bytes:
-    save(model.fit(TREES, y), PATH)
-    return PATH.read_bytes()
+def saved(model: Any, y: Any = CLASSES, trees: Any = TREES) -> tuple[bytes, Any]:
+    save(model.fit(trees, y), PATH)
+    return PATH.read_bytes(), trees
 
 
 FILES = [
@@ -47,6 +50,12 @@ FILES = [
     saved(ktesn.TreeHasher(ktesn.KTESN(depth=1, epsilon=0, idf=True), 64)),
     *(saved(ktesn.AutoClassifier(route=route)) for route in ("gram", "linear")),
     *(saved(ktesn.AutoRegressor(route=route), range(6)) for route in ("gram", "linear")),
+    *(saved(ktesn.AutoClassifier(route=route), trees=MEASURED) for route in ("gram", "linear")),
+    saved(ktesn.ProfileKernel(), trees=MEASURED),
+    saved(ktesn.TreeHasher(n_features=64), trees=MEASURED),
+    saved(ktesn.AutoClassifier(label_vectors=WORDS), trees=PAIRS),
+    saved(ktesn.TreeSVC(ktesn.PairKernel() + ktesn.KTESN(bins=2).on("first")), trees=PAIRS),
+    *((path.read_bytes(), TREES) for path in sorted(STORED.glob("format-[12]/*.ktesn"))),
     saved(ktesn.TreeESNClassifier(n_units=3)),
     saved(ktesn.TreeESNRegressor(n_units=3), range(6)),
     saved(ktesn.TreeNystroem(n_components=3)),
@@ -95,13 +104,14 @@ def with_parts_edited(original: bytes, choose: Any) -> bytes:
 def check(data: bytes) -> None:
     choose = atheris.FuzzedDataProvider(data)
     edit = with_parts_edited if choose.ConsumeIntInRange(0, 7) else with_bytes_replaced
-    PATH.write_bytes(edit(choose.PickValueInList(FILES), choose))
+    original, trees = choose.PickValueInList(FILES)
+    PATH.write_bytes(edit(original, choose))
     try:
         model = load(PATH)
-        results = [getattr(model, name)(TREES) for name in USES if hasattr(model, name)]
+        results = [getattr(model, name)(trees) for name in USES if hasattr(model, name)]
         if hasattr(model, "summary"):
             model.summary()
-            model.top_subtrees(TREES)
+            model.top_subtrees(trees)
     except ValueError:
         return
     assert {result.shape[0] for result in results} == {len(TREES)}

@@ -20,7 +20,7 @@ from ktesn.baselines import LinkageKernel, SubsetTreeKernel, SubtreeKernel
 
 N_OUTER = 10
 FRAGMENTS = {"decay": [0.1, 0.4, 1.0], "leaves": [False, True]}
-ESN_GRID = {"n_units": [500], "pooling": ["mean", "root"], "sigma": [1, 3]}
+ESN_GRID = {"n_units": [500], "pooling": ["mean", "root"], "sigma": [1, 3], "max_degree": [None]}
 # For each method, its class, its grid and its published AUC on Leukemia and on Cystic.
 METHODS: dict[str, tuple[type, dict[str, Any], str]] = {
     "bag of labels": (ktesn.KTESN, BAG, ""),

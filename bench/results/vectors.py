@@ -24,7 +24,7 @@ FILES = "train_5500.coarse.klp.gz", "TREC_10.coarse.klp.gz"
 
 def words() -> None:
     train, vectors = trees_alone("trec")[0], word_vectors()
-    near = EXACT | {"epsilon": "auto", "n_units": 64, "label_vectors": vectors}
+    near = EXACT | {"epsilon": "auto", "n_units": 64, "exponent": 1, "label_vectors": vectors}
     models = {
         "bag of labels": ktesn.AutoClassifier(fixed=BAG),
         "depth=2, epsilon=0": ktesn.TreeSVC(ktesn.KTESN(**EXACT)),

@@ -19,7 +19,7 @@ from ktesn.learn.search.settings import Parameters, Setting
 from ktesn.learn.targets import Folds
 from ktesn.trees import Forest, views_of
 
-KEPT_MATRICES = 4
+KEPT_MATRICES = 8
 SAMPLE_TREES, SAMPLE_NODES = 20_000, 2**20
 GRADED_NODES = 2**17  # where nodes have vectors, all pairs of them are compared
 LEAST_TREES = 120  # a sample is not cut below this to save time
