@@ -26,7 +26,7 @@ with atheris.instrument_imports(include=["ktesn"]):
 
 TREES = ktesn.parse("(a (b) (c))\n(a (b (d)))\n(e (b) (b))\n(e)\n(f (c))\n(f (d) (a))")
 TREES = TREES.with_vectors(np.arange(12.0).reshape(6, 2))
-MEASURED = TREES.with_measurements({"size": np.arange(14.0) % 5, "rare": [1] * 7 + [np.nan] * 7})
+MEASURED = TREES.with_measurements({"size": np.arange(15.0) % 5, "rare": [1] * 8 + [np.nan] * 7})
 PAIRS = ktesn.Examples({"first": MEASURED, "second": TREES[::-1]})
 WORDS = {"a": np.ones(2), "b": np.arange(2.0), "c": np.zeros(2)}
 CLASSES = list("xxyyzz")
