@@ -30,7 +30,7 @@ class Compared(NamedTuple):
 
     overlaps: Array  # of the shape (2, pairs, numbers)
     marked: list[Forest]  # with SHARED for each leaf or rare label that the other tree holds too
-    rests: Array  # the direction of the unshared labels' vectors, of the shape (2, pairs, length)
+    rests: Array  # the direction of the vectors that the other tree misses; (2, pairs, length)
 
 
 def _distinct(first: Forest, second: Forest) -> tuple[Forest, NDArray[np.int32]]:
@@ -54,21 +54,23 @@ def _marked(trees: Forest, shared: NDArray[np.bool_]) -> Forest:
     return Forest._from_fields(fields)
 
 
-def _soft_overlaps(words: Any, vectors: Array, which: Any) -> tuple[Array, Array]:
-    """How near each tree's labels come to the other's, one by one and as a sum, and the rests.
+def _soft_overlaps(words: list[Any], rarity: Array, vectors: Array) -> tuple[Array, Array]:
+    """How much of each tree the other's labels miss, how the two agree, and the rests.
 
-    `words` has each distinct tree's weight of each label that has a vector.
+    `words` counts each side's labels that have vectors, a row a pair.
     """
-    nearest = np.zeros(which.shape)
-    labels, weights = (np.split(each, words.indptr[1:-1]) for each in (words.indices, words.data))
-    for pair, (a, b) in enumerate(which.T.tolist()):
-        if len(labels[a]) and len(labels[b]):
-            cosines = vectors[labels[a]] @ vectors[labels[b]].T
-            nearest[:, pair] = cosines.max(axis=1) @ weights[a], cosines.max(axis=0) @ weights[b]
-    agreement = np.einsum("ij,ij->i", *_unit_rows(words @ vectors)[which])
-    soft = np.stack([_share(nearest, words.sum(axis=1)[which]), [agreement] * 2], axis=-1)
-    rests = [(words[a] - words[a] * (words[b] > 0)) @ vectors for a, b in (which, which[::-1])]
-    return soft, _unit_rows(np.array(rests))
+    missed = [side.copy() for side in words]
+    parts = (np.split(a, s.indptr[1:-1]) for s in missed for a in (s.indices, s.data))
+    for first, of_first, second, of_second in zip(*parts, strict=True):
+        cosines = vectors[first] @ vectors[second].T
+        cosines[first[:, np.newaxis] == second] = 1  # exactly, or rounding would be a direction
+        of_first *= 1 - cosines.max(axis=1, initial=0)
+        of_second *= 1 - cosines.max(axis=0, initial=0)
+    lost, whole = (np.array([side @ rarity for side in sides]) for sides in (missed, words))
+    rests = _unit_rows(np.array([side @ vectors for side in missed]))
+    sums = _unit_rows(np.array([side @ (rarity[:, np.newaxis] * vectors) for side in words]))
+    agreements = ([np.einsum("ij,ij->i", *sides)] * 2 for sides in (sums, rests))
+    return np.stack([_share(lost, whole), np.sqrt(abs(lost)), *agreements], axis=-1), rests
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +111,7 @@ class Overlaps:
         centre = stored_array(learned, "centre", (None,), -LARGEST, LARGEST)
         if len(centre) and label_vectors is None:
             raise ValueError("the model lacks its label vectors")
-        shape = 2, 1, 7 + 2 * (view.depth or 0) + 2 * bool(len(centre))
+        shape = 2, 1, 7 + 2 * (view.depth or 0) + 4 * bool(len(centre))
         means = stored_array(learned, "means", shape, -LARGEST, LARGEST)
         spreads = stored_array(learned, "spreads", shape, LEAST_SPREAD)
         return cls(view, label_vectors, Rarity.restore(learned["rarity"]), centre, means, spreads)
@@ -141,8 +143,7 @@ class Overlaps:
         if len(self.centre):
             covered, vectors = self._vectors(rounds)
             words = (counts[:, covered] + counts[:, n_subtrees + covered]).tocsr()
-            words.data *= rarity[covered][words.indices] - 1
-            soft, rests = _soft_overlaps(words, vectors, which)
+            soft, rests = _soft_overlaps([words[w] for w in which], rarity[covered] - 1, vectors)
             overlaps.append(soft)
 
         marked, telling = [], leaves | (rarity[own] > RARE)

@@ -24,7 +24,7 @@ def _gaussian(sides: NDArray[np.float64], order: tuple[int, int], sharpness: flo
 class PairEngine(Engine):
     """g · (1 + k₁)/2 · (1 + k₂)/2, where g is the Gaussian and kᵢ compares the marked i-th trees.
 
-    With label vectors, a Gaussian on the rests takes a third of the place of the two last factors.
+    With label vectors, the two last factors' product is averaged with a Gaussian on the rests.
     """
 
     def __init__(
@@ -42,7 +42,7 @@ class PairEngine(Engine):
         self.reads, self.has_subtrees = inner.reads, inner.has_subtrees
         self.sharpness = sharpness / np.size(overlaps.means)
         self.orders = [(0, 1), (1, 0)][: 1 + symmetric]
-        self.of_trees = 2 / 3 if len(overlaps.centre) else 1
+        self.of_trees = 0.5 if len(overlaps.centre) else 1
 
     def groups(self, examples: Any) -> NDArray[np.int32]:
         ordered = self.overlaps.view.ordered or self.inner.ordered
