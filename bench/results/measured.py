@@ -15,8 +15,10 @@ import ktesn
 from bench.boosting import booster, nodes_of, summaries
 from bench.data import DATA
 from bench.measuring import THREADS
+from bench.results.store import remembered
 from bench.results.tables import percent, print_table
 from ktesn.engine.profile.groups import Nodes
+from ktesn.learn.search.strategy import FLAT
 
 PHYLOGENIES = "phylogenies.csv.gz"
 TASKS = {
@@ -59,16 +61,9 @@ def rival_table(file: str) -> Any:
     return summaries(pd.DataFrame(nodes)).to_numpy()
 
 
-def flattened(forest: ktesn.Forest) -> ktesn.Forest:
-    """The same nodes, labels and measurements, with each node a child of its tree's root."""
-    degrees = np.zeros(len(forest.labels), int)
-    degrees[forest.offsets[:-1]] = forest.sizes - 1
-    columns = {"measurements": forest.measurements, "reading": forest.reading}
-    return ktesn.Forest(forest.symbols, forest.labels, degrees, **columns)
-
-
-def automatic(y: Any) -> Any:
-    return (ktesn.AutoRegressor if y.dtype.kind == "f" else ktesn.AutoClassifier)(n_jobs=THREADS)
+def automatic(y: Any, **parameters: Any) -> Any:
+    model = ktesn.AutoRegressor if y.dtype.kind == "f" else ktesn.AutoClassifier
+    return model(n_jobs=THREADS, **parameters)
 
 
 def score(task: str, model: Callable[[Any], Any], inputs: Callable[[str], Any]) -> float:
@@ -78,18 +73,22 @@ def score(task: str, model: Callable[[Any], Any], inputs: Callable[[str], Any]) 
     return (r2_score if y.dtype.kind == "f" else accuracy_score)(y, predicted)
 
 
-COLUMNS = {
-    "automatic": partial(score, model=automatic, inputs=trees),
-    "without structure": partial(score, model=automatic, inputs=lambda f: flattened(trees(f))),
-    "summaries and boosting": partial(score, model=booster, inputs=rival_table),
+METHODS = {
+    "automatic": (automatic, trees),
+    "without structure": (partial(automatic, fixed=FLAT), trees),
+    "summaries and boosting": (booster, rival_table),
 }
 
 
+def result(task: str, method: str) -> float:
+    return remembered(["measured", task, method], partial(score, task, *METHODS[method]))
+
+
 def main() -> None:
-    scores = np.array([[column(task) for column in COLUMNS.values()] for task in TASKS])
+    scores = np.array([[result(task, method) for method in METHODS] for task in TASKS])
     rows = zip([*TASKS, "mean"], [*scores, scores.mean(axis=0)], strict=True)
     print_table(
         "Trees with measurements: accuracy, or for plans R², in %",
-        ["task", *COLUMNS],
+        ["task", *METHODS],
         [[name, *map(percent, row)] for name, row in rows],
     )
