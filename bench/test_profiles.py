@@ -5,8 +5,10 @@ from functools import partial
 
 import numpy as np
 import pytest
+from scipy.linalg import hadamard
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
+from threadpoolctl import threadpool_limits
 
 import ktesn
 from bench.measuring import THREADS, best_times, timed
@@ -64,6 +66,7 @@ def numpy_profiles(profiler, codes, batch):
     above = np.searchsorted(inner, nodes.parents[children])
     weights = (batch.degrees[inner][above] ** -0.5).astype(np.float32)
     down = csr_array((weights, (above, children)), (len(inner), len(owners)))
+    recurrent = np.tile(reservoir.recurrent, 4) * hadamard(4, "f4").repeat(8, 0).repeat(8, 1)
     up, net, pools = down.sign().T.tocsr(), inputs, []
     for round_ in range(profiler.depth + 1):
         states = np.square(net)
@@ -73,14 +76,14 @@ def numpy_profiles(profiler, codes, batch):
         pools += [*statistics(of_inner, owners[inner], n_trees)[1:]]
         pools += [*statistics(states.take(leaves, axis=0), owners[leaves], n_trees)[1:]]
         if round_ < profiler.depth:
-            net = up @ (of_inner @ reservoir.recurrent[1])
+            net = up @ (of_inner @ recurrent[1])
             net += inputs
-            net[inner] += down @ states @ reservoir.recurrent[0]
+            net[inner] += down @ states @ recurrent[0]
     return np.hstack([counts, counts / counts[:, :1], np.transpose(cells), *pools])
 
 
 def on_threads(function, tasks):
-    with ThreadPoolExecutor(THREADS) as pool:
+    with threadpool_limits(1), ThreadPoolExecutor(THREADS) as pool:
         return np.vstack(list(pool.map(function, tasks)))
 
 

@@ -1,6 +1,7 @@
 """Random trees with measurements, and a profile's formulas in plain NumPy, one tree at a time."""
 
 import numpy as np
+from scipy.linalg import hadamard
 
 from ktesn import Forest
 from ktesn.engine.profile.groups import BESIDE, TWO_UNDER, UNDER
@@ -78,7 +79,8 @@ def profile(profiler, tree):
     for r, (presence, slope, centre) in zip(ranked, reservoir.of_channels, strict=True):
         if (held := ~np.isnan(r)).any():
             inputs[held] += presence + np.outer(r[held], slope) + r[held].mean() * centre
-    states, (from_children, from_parent) = np.zeros_like(inputs), reservoir.recurrent
+    signs = np.kron(hadamard(4), np.ones((8, 8)))
+    states, (from_children, from_parent) = 0 * inputs, np.tile(reservoir.recurrent, 4) * signs
     for _ in range(profiler.depth + 1):
         children = down @ states / np.sqrt(np.maximum(tree.degrees, 1))[:, np.newaxis]
         net = inputs + children @ from_children + down.T @ states @ from_parent

@@ -9,23 +9,24 @@ static int is_right(const char *instruction_set) {
     static int32_t depths[NODES], degrees[NODES], sizes[NODES], zeros[NODES], stop;
     static int64_t starts[NODES + 1];
     static double ranks[NODES], centre = 0.5;
-    static ktesn_state weights[4 + 2 * KTESN_UNITS], room[3][NODES];
+    static ktesn_state weights[20], room[3][NODES];
     for (int v = 0; v < NODES; v++) {
         depths[v] = (v + 1) / 2, degrees[v] = v % 2 || v == NODES - 1 ? 0 : 2;
         sizes[v] = v % 2 ? 1 : NODES - v, starts[v + 1] = v + 1, ranks[v] = v * 37 % 101 / 101.0;
     }
-    for (int row = 0; row < 4 + 2 * KTESN_UNITS; row++)
+    for (int row = 0; row < 20; row++)
         for (int u = 0; u < KTESN_UNITS; u++)
             weights[row][u] = (float)((row + 3) * (u + 5) * 29 % 67 - 33) / 64;
     ktesn_pool pools[2 * ROUNDS];
     const ktesn_state *w = (const ktesn_state *)weights;
     const ktesn_pooling pooling = {
         NODES, ROUNDS, depths, degrees, sizes, zeros, starts, zeros, ranks, &centre,
-        w, w + 1, w + 4, w + 4 + KTESN_UNITS, room[0], room[1], room[2], pools, &stop,
+        w, w + 1, (const ktesn_row *)(w + 4), (const ktesn_row *)(w + 12),
+        room[0], room[1], room[2], pools, &stop,
     };
     ktesn_pool_states_for(instruction_set)(&pooling);
     uint64_t digest = 0, bits[sizeof pools / 8];
     memcpy(bits, pools, sizeof pools);
     for (size_t i = 0; i < sizeof pools / 8; i++) digest = digest * 31 + bits[i];
-    return digest == 0x96f04e775dca6228u;
+    return digest == 0x812fbc3533d06ae9u;
 }

@@ -15,6 +15,10 @@
 
 typedef float ktesn_state[KTESN_UNITS];
 
+/* The first quarter of a matrix's row. Quarter q of row i is that times entry (4 i / KTESN_UNITS, q)
+ * of the Hadamard matrix of order 4. */
+typedef float ktesn_row[KTESN_UNITS / 4];
+
 /* Each unit's statistics over some nodes; all are NaN if there are none. */
 typedef struct {
     double mean[KTESN_UNITS], variance[KTESN_UNITS], least[KTESN_UNITS], greatest[KTESN_UNITS];
@@ -28,7 +32,8 @@ typedef struct {
     const int64_t *starts;
     const int32_t *channels;
     const double *ranks, *centres;
-    const ktesn_state *of_labels, *of_channels, *from_children, *from_parent;
+    const ktesn_state *of_labels, *of_channels;
+    const ktesn_row *from_children, *from_parent;
     ktesn_state *inputs, *states, *messages; /* room for n_nodes of each */
     ktesn_pool *pools;                       /* for each round, of the inner nodes and the leaves */
     const volatile int32_t *stop;            /* once this is set, the pools may be anything */

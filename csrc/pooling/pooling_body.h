@@ -18,6 +18,22 @@ TARGET static inline void add_number(float *restrict input, const ktesn_state *w
     EVERY_UNIT(u) input[u] += weights[0][u] + rank * weights[1][u] + centre * weights[2][u];
 }
 
+/* The state times a matrix, at a quarter of the usual cost. */
+TARGET static inline void mix(const float *state, const ktesn_row *rows, float *restrict out) {
+    enum { N = KTESN_UNITS / 4 };
+    ACROSS(u, N) {
+        float y[4];
+        EACH(block, 4) {
+            y[block] = state[block * N] * rows[block * N][u];
+            EACH(i, N - 1) y[block] += state[block * N + i + 1] * rows[block * N + i + 1][u];
+        }
+        out[u] = (y[0] + y[1]) + (y[2] + y[3]);
+        out[u + N] = (y[0] - y[1]) + (y[2] - y[3]);
+        out[u + 2 * N] = (y[0] + y[1]) - (y[2] + y[3]);
+        out[u + 3 * N] = (y[0] - y[1]) - (y[2] - y[3]);
+    }
+}
+
 TARGET static inline void first_round(const ktesn_pooling *p) {
     for (int64_t node = 0; node < p->n_nodes && !*p->stop; node++) {
         EVERY_UNIT(u) p->inputs[node][u] = p->of_labels[p->labels[node]][u];
@@ -42,13 +58,11 @@ TARGET static inline void next_round(const ktesn_pooling *p) {
             for (int64_t child = node + 1; (child += p->sizes[child]) < end;)
                 EVERY_UNIT(u) sum[u] += p->states[child][u];
             const float scale = 1 / sqrtf((float)degree);
-            ktesn_state below, message;
-            EVERY_UNIT(u) below[u] = (float)sum[u] * scale, message[u] = 0;
-            for (int from = 0; from < KTESN_UNITS; from++) EVERY_UNIT(u) {
-                net[u] += below[from] * p->from_children[from][u];
-                message[u] += p->states[node][from] * p->from_parent[from][u];
-            }
-            EVERY_UNIT(u) p->messages[depth + 1][u] = message[u];
+            ktesn_state below, mixed;
+            EVERY_UNIT(u) below[u] = (float)sum[u] * scale;
+            mix(below, p->from_children, mixed);
+            mix(p->states[node], p->from_parent, p->messages[depth + 1]);
+            EVERY_UNIT(u) net[u] += mixed[u];
         }
         activate(net, p->states[node]);
     }

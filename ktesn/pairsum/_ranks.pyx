@@ -1,5 +1,6 @@
 """Ranks among quantiles, and their L1 distances. It trusts the arrays that `ranks.py` passes."""
 
+from libc.float cimport DBL_MIN
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 import numpy as np
@@ -18,7 +19,8 @@ cdef extern from "ranks/ranks.h" nogil:
 
 
 cdef enum:
-    GAPS = 32  # between the quantiles of a scale; a power of two
+    HALVINGS = 5
+    GAPS = 1 << HALVINGS  # between the quantiles of a scale
 
 STEP, N_QUANTILES = KTESN_RANK_STEP, GAPS + 1
 
@@ -35,18 +37,15 @@ def interpolate(
     cdef Py_ssize_t i, k, step
     cdef const double *at
     cdef const double *level
-    cdef double value
+    cdef double value, part
     with nogil:
         for i in range(values.shape[0]):
             at, level = &quantiles[scales[i], 0], &levels[scales[i], 0]
-            value, k, step = max(values[i], at[0]), 0, GAPS // 2
-            if value >= at[GAPS]:
-                ranks[i] = level[GAPS]
-                continue
-            while step:
-                k += step * (at[k + step] <= value)
-                step >>= 1
-            ranks[i] = level[k] + (value - at[k]) / (at[k + 1] - at[k]) * (level[k + 1] - level[k])
+            value, k = min(max(values[i], at[0]), at[GAPS]), 0
+            for step in range(HALVINGS):  # without branches, which would be guessed wrong
+                k += (GAPS // 2 >> step) * (at[k + (GAPS // 2 >> step)] <= value)
+            part = (value - at[k]) / max(at[k + 1] - at[k], DBL_MIN)
+            ranks[i] = level[k] + part * (level[k + 1] - level[k])
     return result
 
 

@@ -67,7 +67,9 @@ def weighted(ranks: Ranks, weights: NDArray[np.float64]) -> Ranks:
     copies = np.where(TOP * weights < 0.5, 0, np.ceil(weights)).astype(np.intp)
     sources = np.repeat(np.arange(len(weights)), copies)
     factors = np.rint(256 * weights[sources] / copies[sources]).astype(np.uint16)
-    rows = np.zeros((len(ranks), len(sources) + -len(sources) % STEP), np.uint8)
+    width = len(sources) + -len(sources) % STEP
+    room = np.zeros(len(ranks) * width + STEP, np.uint8)
+    rows = room[-room.ctypes.data % STEP :][: len(ranks) * width].reshape(-1, width)  # aligned
     rows[:, : len(sources)] = (ranks.take(sources, axis=1) * factors + np.uint16(128)) >> 8
     return rows
 

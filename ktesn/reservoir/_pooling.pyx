@@ -9,6 +9,8 @@ cdef extern from "pooling/pooling.h" nogil:
     enum: KTESN_UNITS
     ctypedef struct ktesn_state:
         pass
+    ctypedef struct ktesn_row:
+        pass
     ctypedef struct ktesn_pool:
         pass
     ctypedef struct ktesn_pooling:
@@ -23,8 +25,8 @@ cdef extern from "pooling/pooling.h" nogil:
         const double *centres
         const ktesn_state *of_labels
         const ktesn_state *of_channels
-        const ktesn_state *from_children
-        const ktesn_state *from_parent
+        const ktesn_row *from_children
+        const ktesn_row *from_parent
         ktesn_state *inputs
         ktesn_state *states
         ktesn_state *messages
@@ -65,7 +67,8 @@ def pool_states(
     cdef ktesn_pooling p
     p.n_rounds, p.channels, p.ranks, p.stop = n_rounds, &channels[0], &ranks[0], &stop[0]
     p.of_labels, p.of_channels = state(&of_labels[0, 0]), state(&of_channels[0, 0, 0])
-    p.from_children, p.from_parent = state(&recurrent[0, 0, 0]), state(&recurrent[1, 0, 0])
+    p.from_children = <ktesn_row *>&recurrent[0, 0, 0]
+    p.from_parent = <ktesn_row *>&recurrent[1, 0, 0]
     p.inputs, p.states = state(&room[0, 0, 0]), state(&room[1, 0, 0])
     p.messages = state(&room[2, 0, 0])
     with nogil:

@@ -28,12 +28,16 @@ class Numbers(NamedTuple):
 
 
 def _orthogonal(seed: int, purpose: str) -> NDArray[np.float64]:
-    """A Hadamard matrix with shuffled rows and random signs. Unlike QR, it has the same bits on
-    every machine."""
-    matrix, (order, *signs) = np.ones((1, 1)), uniform(seed, purpose, "012", UNITS)
-    while len(matrix) < UNITS:
-        matrix = np.kron(matrix, [[1, 1], [1, -1]])
-    return matrix[np.argsort(order)] * np.outer(*np.sign(signs)) / np.sqrt(UNITS)
+    """The first quarter of an orthogonal matrix's columns; csrc/pooling says how the rest follow.
+
+    Hadamard matrices with shuffled rows and random signs have the same bits on every machine.
+    """
+    two, draws = np.array([[1, 1], [1, -1]]), uniform(seed, purpose, "0123", 3 * UNITS // 4)
+    blocks = [
+        np.kron(two, np.kron(two, two))[np.argsort(order)] * np.outer(*np.sign(signs))
+        for order, *signs in draws.reshape(4, 3, -1)
+    ]
+    return np.vstack(blocks) / np.sqrt(UNITS)
 
 
 def _channel_weights(seed: int, names: Sequence[str], density: float) -> NDArray[np.float64]:

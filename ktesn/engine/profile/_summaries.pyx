@@ -107,8 +107,8 @@ def summarise(
         for tree in range(out.shape[0]):
             cells = <Cell *>&out[tree, 0, 0]
             for again in range(2):
-                for slot in range(groups.shape[0]):
-                    for node in range(offsets[tree], offsets[tree + 1]):
+                for node in range(offsets[tree], offsets[tree + 1]):
+                    for slot in range(groups.shape[0]):
                         if groups[slot, node] < 0:
                             continue
                         row = &cell_of[groups[slot, node], 0]
