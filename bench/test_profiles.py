@@ -46,7 +46,9 @@ def numpy_profiles(profiler, codes, batch):
     values = np.array([*nodes.shape, *(batch.measurements[name] for name in profiler.names)])
     scales = zip(values, profiler.scales.quantiles, profiler.scales._levels, strict=True)
     ranks = np.array([np.interp(*each) for each in scales])
-    present, counts, cells = ~np.isnan(values), profiler._counts(batch, groups), []
+    present, cells, width = ~np.isnan(values), [], len(profiler.groups) + 1
+    counts = np.bincount((groups + 1 + owners * width).ravel(), minlength=n_trees * width)
+    counts = counts.reshape(-1, width)[:, 1 : 1 + profiler.groups.n_counted]
     for group, channel in zip(*np.divmod(profiler.cells, len(values)), strict=True):
         held = np.flatnonzero((groups == group).any(axis=0) & present[channel])
         both = np.array([values[channel, held], ranks[channel, held]]).T

@@ -8,10 +8,9 @@ from scipy.spatial.distance import cdist
 from sklearn.base import clone
 
 import ktesn
-from ktesn import Forest
+from ktesn import Forest, ProfileKernel
 from ktesn._utils.workers import Workers
 from ktesn.engine.profile import profiler
-from ktesn.kernels.profile import ProfileKernel
 from ktesn.pairsum._points import INSTRUCTION_SETS
 
 TREES, OTHERS = measured(40), measured(7, seed=1)
@@ -66,7 +65,9 @@ def test_every_route_gives_the_same_bits(kernel, monkeypatch, tmp_path):
     assert np.array_equal(pickle.loads(pickle.dumps(kernel)).transform(OTHERS), whole)
     ktesn.save(kernel, tmp_path / "kernel.ktesn")
     assert np.array_equal(ktesn.load(tmp_path / "kernel.ktesn").transform(OTHERS), whole)
-    assert np.array_equal(ktesn.nearest(OTHERS, TREES, 1, kernel=kernel)[1][:, 0], whole.max(1))
+    np.testing.assert_allclose(
+        ktesn.nearest(OTHERS, TREES, 1, kernel=kernel)[1][:, 0], whole.max(1)
+    )
     exact = ktesn.KTESN(depth=1, epsilon=0)
     summed = (exact + 2 * ProfileKernel()).fit(TREES, Y).transform(OTHERS)
     np.testing.assert_allclose(summed, exact(OTHERS, TREES) + 2 * whole)

@@ -93,13 +93,15 @@ def summarise(
     Py_ssize_t n_cells,
     const int32_t[::1] stop,
 ):
-    """The STATISTICS of each tree and cell, which the order of the nodes does not change.
+    """Each tree's nodes in each group, and its STATISTICS in each cell, whatever the nodes' order.
 
     A number of node v falls in cell_of[g, channel] for each g in groups[:, v]; -1 stands for none.
     """
     result = np.zeros((offsets.shape[0] - 1, n_cells, sizeof(Cell) // sizeof(double)))
     result[:, :, 1:3] = np.inf, -np.inf
+    counts = np.zeros((len(result), cell_of.shape[0]))
     cdef double[:, :, ::1] out = result
+    cdef double[:, ::1] members = counts
     cdef Py_ssize_t tree, again, slot, node, i, c
     cdef const int32_t *row
     cdef Cell *cells
@@ -111,6 +113,7 @@ def summarise(
                     for slot in range(groups.shape[0]):
                         if groups[slot, node] < 0:
                             continue
+                        members[tree, groups[slot, node]] += again
                         row = &cell_of[groups[slot, node], 0]
                         for i in range(starts[node], starts[node + 1]):
                             if row[channels[i]] < 0:
@@ -128,4 +131,4 @@ def summarise(
                         finish(cells + c)
                     else:
                         prepare(cells + c)
-    return result[:, :, : len(STATISTICS)]
+    return counts, result[:, :, : len(STATISTICS)]

@@ -33,7 +33,7 @@ from ktesn.trees import Forest
 MOST_NAMES, MOST_CELLS = 2048, 1024
 HUGE = 1e290  # stands in for anything larger, so that every sum is finite
 LIMIT = 1e301  # of a statistic
-BATCH_NODES, BATCH_ENTRIES = 2**14, 2**18
+BATCH_NODES, BATCH_ENTRIES = 2**15, 2**18
 NODE_COST = 3000
 PLAIN = 12  # the weight of a plain summary, against the far more numerous states and finer groups
 
@@ -175,24 +175,19 @@ class Profiler:
             columns += [Column(f"{what} of {text}{place}", weight, name) for what in STATISTICS]
         return columns + [Column(name, 1) for name in self.reservoir.column_names()]
 
-    def _counts(self, batch: Forest, groups: NDArray[np.int32]) -> NDArray[np.int64]:
-        width = len(self.groups) + 1
-        firsts = np.repeat(np.arange(len(batch)) * width + 1, batch.sizes)
-        counts = np.bincount((groups[:5] + firsts).ravel(), minlength=len(batch) * width)
-        return counts.reshape(-1, width)[:, 1 : 1 + self.groups.n_counted]
-
     def _table(self, batch: Forest, codes: Any, channel_of: Any, stop: NDArray[np.int32]) -> Table:
         nodes, measured = Nodes.of(batch, codes, self.depth > 0), batch.measurements
         entries = channel_of.take(measured.columns), np.clip(measured.numbers, -HUGE, HUGE)
         starts, channels, values = merge_numbers(nodes.shape, measured.nodes, *entries)
         ranks, groups = self.scales.ranks(values, channels), self.groups.of(nodes)
         cells = groups, self._cell_of, len(self.cells)
-        summaries = summarise(batch.offsets, starts, channels, values, ranks, *cells, stop)
+        counts, summaries = summarise(batch.offsets, starts, channels, values, ranks, *cells, stop)
         centres = summaries[:, : len(self.scales.quantiles), -1].copy()
         inputs = nodes.shape, nodes.labels, Numbers(starts, channels, ranks), centres
         pools = self.reservoir.pools(batch.offsets, *inputs, stop, instruction_set())
-        counts = self._counts(batch, groups)
-        return np.hstack([counts, counts / counts[:, :1], summaries.reshape(len(batch), -1), pools])
+        counts = counts[:, : self.groups.n_counted]
+        shares = counts / batch.sizes[:, np.newaxis]
+        return np.hstack([counts, shares, summaries.reshape(len(batch), -1), pools])
 
     def fill(
         self, out: NDArray[Any], forest: Forest, finish: Callable[[Table], Any], workers: Workers
