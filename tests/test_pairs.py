@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from profiles import measured
+from sklearn.base import clone
 
 import ktesn
 from ktesn import KTESN, Examples, PairKernel
@@ -44,9 +45,9 @@ def turned(examples):
 
 def things(tree):
     """The labels of the inner nodes, those nodes with their children, and the leaves."""
-    nodes = [tree.subtree(node) for node in range(len(tree))]
+    nodes = [tree.subtree(node) for node in range(tree.size)]
     inner = [node for node in nodes if node.children]
-    productions = [(node.label, *(child.label for child in node.children)) for node in inner]
+    productions = [(node.label, *sorted(c.label for c in node.children)) for node in inner]
     return [n.label for n in inner], productions, [n.label for n in nodes if not n.children]
 
 
@@ -57,7 +58,7 @@ def test_the_kernel_follows_its_formula():
         return np.log((1 + len(distinct)) / (1 + sum(thing in each[kind] for each in distinct)))
 
     def side(tree, other):
-        numbers = [np.log(len(tree))]
+        numbers = [np.log(tree.size)]
         for kind, (own, theirs) in enumerate(zip(things(tree), things(other), strict=True)):
             held, rare = np.array([[x in theirs, rarity(kind, x)] for x in own]).T
             numbers += [held.mean(), held @ rare / (rare.sum() or 1)]
@@ -76,7 +77,7 @@ def test_the_kernel_follows_its_formula():
 
 @pytest.mark.parametrize("name", KERNELS)
 def test_every_route_gives_the_same_valid_kernel(name, monkeypatch, tmp_path):
-    kernel = ktesn.TreeNystroem(KERNELS[name])._new_kernel()
+    kernel = clone(KERNELS[name])
     gram, across = kernel.fit_transform(PAIRS), kernel.transform(OTHERS)
     assert np.array_equal(gram, gram.T)
     assert np.linalg.eigvalsh(gram)[0] > -1e-9
@@ -87,7 +88,7 @@ def test_every_route_gives_the_same_valid_kernel(name, monkeypatch, tmp_path):
         ktesn.nearest(OTHERS, PAIRS, 1, kernel=kernel)[1].T[0], across.max(1)
     )
 
-    monkeypatch.setattr(Workers, "TASK_COST", 0)
+    monkeypatch.setattr(Workers, "TASK_COST", 1)
     monkeypatch.setattr("ktesn.pairsum.vectors.BLOCK_VECTORS", 7)
     ktesn.save(kernel, tmp_path / "pairs.ktesn")
     for copy in ktesn.load(tmp_path / "pairs.ktesn"), pickle.loads(pickle.dumps(kernel)):

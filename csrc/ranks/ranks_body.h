@@ -19,9 +19,6 @@ TARGET void VARIANT(ktesn_distances)(const ktesn_rank_tile *tile) {
         for (int64_t i = 0; i < t.n_rows && !(symmetric && i >= j + WIDE); i += HIGH) {
             int32_t sums[HIGH][WIDE] = {{0}};
             EACH(r, HIGH) rows[r] = t.rows + within(i + r, t.n_rows) * width;
-#ifdef __clang__
-#pragma clang loop vectorize_width(32)
-#endif
             for (int64_t k = 0; k < width; k++)
                 EACH(r, HIGH) EACH(c, WIDE) sums[r][c] += abs(rows[r][k] - columns[c][k]);
             EACH(r, HIGH) {
