@@ -168,6 +168,11 @@ def test_very_deep_and_very_wide_trees():
     assert abs(table.filter(like="unit").to_numpy()).max() <= 1
 
 
+def test_of_very_many_measurements_the_rare_ones_are_left_out():
+    trees = ktesn.as_forest([{"usual": i % 7, f"own{i}": i} for i in range(600)])
+    assert list(ProfileKernel().fit(trees).importances_) == ["usual"]
+
+
 def test_a_measurement_that_the_input_lacks_is_named(kernel):
     for use in kernel.transform, kernel.profiles:
         with pytest.raises(ValueError, match="length"):

@@ -18,7 +18,7 @@ from ktesn.trees.arrays import spans
 from ktesn.trees.rounds import Rounds, View, counted_keys, groups_by_key
 
 SHARED = "<shared>"
-RARE = 5.0  # the weight of a label that one tree in fifty holds
+RARE = np.log(50)  # the rarity of a label that one tree in fifty holds
 LEAST_SPREAD = 0.05  # of an overlap, so that one that never varied does not rule
 SAMPLE = 4096  # pairs from which the spreads come
 
@@ -48,10 +48,45 @@ def _share(part: Array, whole: Array) -> Array:
     return np.divide(part, whole, out=np.zeros_like(part), where=whole > 0)
 
 
-def _marked(trees: Forest, shared: NDArray[np.bool_]) -> Forest:
-    labels = np.where(shared, len(trees.symbols), trees.labels)
-    fields = trees._fields() | {"symbols": [*trees.symbols, SHARED], "labels": labels}
-    return Forest._from_fields(fields)
+class _Held:
+    """What each distinct tree holds: a column for each subtree at an inner node, and then one for
+    each label at a leaf."""
+
+    def __init__(self, first: Forest, second: Forest, view: View, rarity: Rarity) -> None:
+        self.sides = first, second
+        self.trees, self.which = _distinct(first, second)
+        self.rounds, self.leaves = Rounds(self.trees, view), self.trees.degrees == 0
+        self.n_subtrees, n_labels = self.rounds.bounds[-1], self.rounds.bounds[1]
+        of_node, owners = self.rounds.of_node(), self.rounds.owners()
+        self.own = of_node[:, 0] + self.n_subtrees * self.leaves  # the column of a node's label
+        rows = np.append(owners, np.repeat(owners[~self.leaves], len(self.rounds) - 1))
+        entries = np.ones(len(rows)), (rows, np.append(self.own, of_node[~self.leaves, 1:]))
+        self.counts = csr_array(entries, (len(self.trees), self.n_subtrees + n_labels))
+        self.rarity = np.resize(rarity.weights(self.rounds.keys) - 1, self.counts.shape[1])
+        self.kinds = np.searchsorted(self.rounds.bounds[1:], np.arange(len(self.rarity)), "right")
+
+    def overlaps(self) -> list[Array]:
+        """The sizes; the shares, plain and by rarity; and the leaves that are shared, and not."""
+        count, columns = len(self.rarity), np.append(self.kinds, self.kinds + self.kinds[-1] + 1)
+        rows = np.tile(np.arange(count), 2)
+        weights = csr_array((np.append(np.ones(count), self.rarity), (rows, columns)))
+        first, second = (self.counts[trees] for trees in self.which)
+        parts = first * (second > 0), second * (first > 0)
+        shared = np.array([(part @ weights).toarray() for part in parts])
+        whole = (self.counts @ weights).toarray()[self.which]
+        leaves = shared[..., -1:], abs(whole - shared)[..., -1:]
+        sizes = np.log(self.trees.sizes[self.which, np.newaxis])
+        return [sizes, _share(shared, whole), *map(np.sqrt, leaves)]
+
+    def marked(self) -> list[Forest]:
+        forests, telling = [], self.leaves | (self.rarity[self.own] > RARE)
+        for side, mine, theirs in zip(self.sides, self.which, self.which[::-1], strict=True):
+            nodes = spans(self.trees.offsets[mine], side.sizes)
+            shared = self.counts[np.repeat(theirs, side.sizes), self.own[nodes]] > 0
+            labels = np.where(shared & telling[nodes], len(side.symbols), side.labels)
+            changes = {"symbols": [*side.symbols, SHARED], "labels": labels}
+            forests.append(Forest._from_fields(side._fields() | changes))
+        return forests
 
 
 def _soft_overlaps(words: list[Any], rarity: Array, vectors: Array) -> tuple[Array, Array]:
@@ -116,42 +151,20 @@ class Overlaps:
         spreads = stored_array(learned, "spreads", shape, LEAST_SPREAD)
         return cls(view, label_vectors, Rarity.restore(learned["rarity"]), centre, means, spreads)
 
+    def marked(self, first: Forest, second: Forest) -> list[Forest]:
+        return _Held(first, second, self.view, self.rarity).marked()
+
     def compare(self, first: Forest, second: Forest) -> Compared:
-        trees, which = _distinct(first, second)
-        rounds, leaves = Rounds(trees, self.view), trees.degrees == 0
-        n_subtrees, n_labels, n_kinds = rounds.bounds[-1], rounds.bounds[1], len(rounds) + 1
-
-        # A column for each subtree at an inner node, and then for each label at a leaf.
-        of_node, owners = rounds.of_node(), rounds.owners()
-        own = of_node[:, 0] + n_subtrees * leaves
-        rows = np.append(owners, np.repeat(owners[~leaves], len(rounds) - 1))
-        entries = np.ones(len(rows)), (rows, np.append(own, of_node[~leaves, 1:]))
-        counts = csr_array(entries, (len(trees), n_subtrees + n_labels))
-        rarity = self.rarity.weights(rounds.keys)
-        rarity = np.append(rarity, rarity[:n_labels])
-        kinds = np.repeat(np.arange(n_kinds), [*np.diff(rounds.bounds), n_labels])
-        plain = np.eye(n_kinds)[kinds]
-        weights = np.hstack([plain, plain * (rarity[:, np.newaxis] - 1)])
-
-        whole = (counts @ weights)[which]
-        shared = np.array([counts[a] * (counts[b] > 0) @ weights for a, b in (which, which[::-1])])
-        masses = shared[..., -1:], abs(whole - shared)[..., -1:]  # of the leaves, by rarity
-        sizes = np.log(trees.sizes[which, np.newaxis])
-        overlaps = [sizes, _share(shared, whole), *map(np.sqrt, masses)]
-
-        rests = np.empty((*which.shape, 0))
+        held = _Held(first, second, self.view, self.rarity)
+        overlaps, rests = held.overlaps(), np.empty((2, len(first), 0))
         if len(self.centre):
-            covered, vectors = self._vectors(rounds)
-            words = (counts[:, covered] + counts[:, n_subtrees + covered]).tocsr()
-            soft, rests = _soft_overlaps([words[w] for w in which], rarity[covered] - 1, vectors)
+            covered, vectors = self._vectors(held.rounds)
+            words = held.counts[:, covered] + held.counts[:, held.n_subtrees + covered]
+            sides = [words[trees] for trees in held.which]
+            soft, rests = _soft_overlaps(sides, held.rarity[covered], vectors)
             overlaps.append(soft)
-
-        marked, telling = [], leaves | (rarity[own] > RARE)
-        for side, mine, theirs in zip((first, second), which, which[::-1], strict=True):
-            nodes = spans(trees.offsets[mine], side.sizes)
-            held = counts[np.repeat(theirs, side.sizes), own[nodes]] > 0
-            marked.append(_marked(side, held & telling[nodes]))
-        return Compared((np.concatenate(overlaps, -1) - self.means) / self.spreads, marked, rests)
+        standard = (np.concatenate(overlaps, axis=-1) - self.means) / self.spreads
+        return Compared(standard, held.marked(), rests)
 
     def _vectors(self, rounds: Rounds) -> tuple[NDArray[np.intp], Array]:
         """Which of the first round's labels have a vector, and its direction from the centre."""

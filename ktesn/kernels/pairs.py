@@ -83,7 +83,7 @@ class PairKernel(_Parameters):
             raise ValueError("a pair kernel needs training pairs")
         self._inner()._check_kind(first)
         overlaps = Overlaps.fit(first, second, *self._of_overlaps(), bool(self.symmetric))
-        first, second = overlaps.compare(first, second).marked
+        first, second = overlaps.marked(first, second)
         inner = self._inner()._build(first + second._replace(reading=first.reading))
         return self._engine(names, inner, overlaps)
 

@@ -38,7 +38,7 @@ def _telling(table: Table) -> tuple[NDArray[np.intp], Scales, Ranks]:
         return np.arange(len(row)), scales, scales.in_bytes(table)
     table = table.take(columns, axis=1)
     scales = Scales.of(table.T)
-    ranks = scales.in_bytes(table)
+    ranks = np.vstack([scales.in_bytes(rows) for rows in np.array_split(table, 16)])
     padded = np.pad(ranks, ((0, -len(ranks) % 4), (0, 0)))
     kept = share_rows(np.ascontiguousarray(padded.T).view(np.uint32)).example
     return columns[kept], Scales(scales.quantiles[kept]), ranks.take(kept, axis=1)

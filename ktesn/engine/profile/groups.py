@@ -45,7 +45,7 @@ def largest(counts: NDArray[Any], most: int) -> NDArray[np.intp]:
 
 def few(forest: Forest) -> int:
     """What occurs less often than this in a sample gets no column."""
-    return max(2, len(forest) // 200)
+    return min(max(2, len(forest) // 200), 20)
 
 
 def _common_labels(forest: Forest) -> list[str]:

@@ -30,7 +30,7 @@ from ktesn.pairsum.ranks import N_QUANTILES, Scales
 from ktesn.reservoir.pooled import SHAPE, Numbers, PooledReservoir
 from ktesn.trees import Forest
 
-MOST_NAMES, MOST_CELLS = 2048, 1024
+MOST_NAMES, MOST_CELLS = 8192, 1024
 HUGE = 1e290  # stands in for anything larger, so that every sum is finite
 LIMIT = 1e301  # of a statistic
 BATCH_NODES, BATCH_ENTRIES = 2**15, 2**18
@@ -101,10 +101,12 @@ class Profiler:
         numerals = numeral_keys(sample)
         sample = with_numerals(sample, numerals)
         measured, groups = sample.measurements, Groups.choose(sample, depth > 0)
-        names = [measured.names[i] for i in largest(np.bincount(measured.columns), MOST_NAMES)]
+        counts = np.bincount(measured.columns)
+        counts[counts < few(sample) - 1] = 0
+        names = [measured.names[i] for i in largest(counts, MOST_NAMES)]
         nodes = Nodes.of(sample, groups.codes(sample), depth > 0)
         values = [np.clip(measured.entries(name)[1], -HUGE, HUGE) for name in names]
-        n_measured = np.count_nonzero(np.diff(measured.nodes, prepend=-1))
+        n_measured = int(np.count_nonzero(np.diff(measured.nodes, prepend=-1)))
         return cls(
             depth,
             seed,

@@ -5,6 +5,7 @@ is the sum of the dual coefficients below it. A column's weight is multiplied by
 that slope. Where few columns decide, doing so again keeps paying.
 """
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,8 @@ def spacing(ranks: Ranks, weights: Weights) -> float:
 def lessons(y: Any, count: int) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     """The rows to learn from, and their targets as centred columns."""
     y = np.asarray(y)
+    if y.dtype == object and all(isinstance(each, Real) for each in y.flat):
+        y = np.array(y.tolist())
     if y.ndim not in (1, 2) or len(y) != count:
         raise ValueError(f"y needs a target for each of {count} trees, not the shape {y.shape}")
     rows = shuffled(count)
