@@ -11,6 +11,7 @@ from reference import (
     random_forest,
     star,
 )
+from threadpoolctl import threadpool_limits
 
 import ktesn
 from ktesn import gram
@@ -97,6 +98,7 @@ def test_counts(counts, leaves):
     assert gram(star(4), star(9), epsilon=1e-3, counts=counts) == pytest.approx(leaves * 1e-3)
 
 
+@threadpool_limits.wrap(1)
 def test_the_papers_weight_is_not_positive_definite_and_psd_is(inex):
     forest = inex[np.unique(inex.groups(ordered=False), return_index=True)[1]][:1000]
     options = {"sigma": 3, "epsilon": 0.2, "max_degree": None}
@@ -104,6 +106,7 @@ def test_the_papers_weight_is_not_positive_definite_and_psd_is(inex):
     assert np.linalg.eigvalsh(gram(forest, **options))[0] > -1e-9
 
 
+@threadpool_limits.wrap(1)
 def test_the_same_holds_on_a_lattice_in_the_plane():
     lattice = np.stack(np.meshgrid(range(20), range(20)), -1).reshape(-1, 1, 2) / np.sqrt(2)
     assert np.linalg.eigvalsh(ktesn.set_gram(lattice, epsilon=1, exponent=1))[0] < -0.1

@@ -147,7 +147,7 @@ class Index:
         )
         count = len(asked.own_scores)
         cuts = even_cuts(count, max(count // N_TASKS, 64))
-        tasks = [(first, last, workers.stop) for first, last in pairwise(cuts)]
+        tasks: list[Any] = [(first, last, workers.stop) for first, last in pairwise(cuts)]
         work = workers.map(lambda task: probe(*arrays, *task), tasks, inf, "batch")
         return float(np.sum(work, axis=0) @ (CANDIDATE_TIME, STEP_TIME))
 

@@ -184,7 +184,7 @@ def test_in_the_commands(name, tmp_path, monkeypatch, capsys):
 
     assert not main(["gram", "trees.csv", "-o", "gram.npy", *flags])
     assert_array_equal(np.load("gram.npy"), kernel(TRAIN))
-    assert not main(["train", "trees.csv", "-o", "model", *flags])
+    assert not main(["train", "trees.csv", "-o", "model", "--no-search", *flags])
     capsys.readouterr()
     assert not main(["predict", "model", "trees.csv"])
     predicted = [line.split(",")[1] for line in capsys.readouterr().out.splitlines()[1:]]
