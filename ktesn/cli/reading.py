@@ -43,8 +43,9 @@ def read_trees(
         given[name] = columns if len(columns) > 1 else next(iter(columns), None)
     shared = bool(getattr(args, "against", None))  # a flag may be meant for the other side's files
     try:
+        n_jobs = getattr(args, "n_jobs", None)
         errors = "skip" if skips else "raise"
-        forest = read_with(paths, given, like, args.encoding, errors, vectors, strict=not shared)
+        forest = read_with(paths, given, like, args.encoding, errors, vectors, n_jobs, not shared)
     except FormatError as error:
         if skips or "(--" in str(error):  # the message already names a better flag
             raise

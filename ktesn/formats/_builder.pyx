@@ -194,6 +194,22 @@ cdef class Builder:
             self.add_node(label, len(children))
             pending += children[::-1]
 
+    def extend(self, list symbols, const int32_t[::1] labels, const int32_t[::1] degrees, measured):
+        """Add the trees of another Builder, from its `arrays` and `measurements`."""
+        cdef Py_ssize_t i, start = self.size
+        cdef const int32_t[::1] nodes, columns
+        cdef const double[::1] values
+        cdef int32_t[::1] codes = np.array([self.code(symbol) for symbol in symbols], np.int32)
+        for i in range(labels.shape[0]):
+            self.push(codes[labels[i]])
+            self.nodes[self.current].degree = degrees[i]
+            self.pop()
+        if measured is not None:
+            names, nodes, columns, values = measured
+            codes = np.array([self.column(name) for name in names], np.int32)
+            for i in range(nodes.shape[0]):
+                self.put(start + nodes[i], codes[columns[i]], values[i])
+
     def truncate(self, Py_ssize_t size):
         """Forget the nodes from `size` on, which must be where a tree starts."""
         self.size = max(0, min(size, self.size))

@@ -8,7 +8,7 @@ from typing import Any
 from ktesn.formats.annotations import RESERVED_KEYS, measured, support_name
 from ktesn.formats.collector import Collector
 from ktesn.formats.errors import FormatError
-from ktesn.formats.readers import python
+from ktesn.formats.readers import _syntax
 from ktesn.trees import Tree
 
 Describe = Callable[[Any], tuple[Any, Iterable[Any]]]  # a node's label and children
@@ -78,8 +78,8 @@ def _element(element: Any, out: Collector) -> Rooted:
     return element, describe
 
 
-def _syntax(node: Any, out: Collector) -> Rooted:
-    return node, partial(python.describe, values=out.deciding("values", False))
+def _code(node: Any, out: Collector) -> Rooted:
+    return node, partial(_syntax.describe, values=out.deciding("values", False))
 
 
 def _clade(clade: Any, out: Collector) -> Rooted:
@@ -142,7 +142,7 @@ ADAPTERS: dict[tuple[str, str], Callable[[Any, Collector], Rooted]] = {
     ("xml", "ElementTree"): lambda tree, out: _element(tree.getroot(), out),
     ("lxml", "_Element"): _element,
     ("lxml", "_ElementTree"): lambda tree, out: _element(tree.getroot(), out),
-    ("ast", "AST"): _syntax,
+    ("ast", "AST"): _code,
     ("networkx", "Graph"): _graph,
     ("Bio", "Clade"): _clade,
     ("Bio", "Tree"): lambda tree, out: _clade(tree.root, out),

@@ -12,6 +12,7 @@ from ktesn.formats.vectors import Row, Rows
 
 PLAIN = ""  # the view of a forest that stands alone, whose facts hold for any others too
 NO_READING = Reading()
+LISTS = ("names", "places", "targets", "groups", "skipped")
 
 
 @dataclass
@@ -61,6 +62,27 @@ class Collector:
 
     def __len__(self) -> int:
         return len(self.names)
+
+    def packed(self) -> dict[str, Any]:
+        """All that was gathered, in a form that can go to another process."""
+        views = {
+            name: (view.facts, *view.nodes.arrays(), view.nodes.measurements())
+            for name, view in self.views.items()
+        }
+        others = "vectors", "file_starts", "targets_are_texts", *LISTS
+        return {"views": views} | {name: getattr(self, name) for name in others}
+
+    def extend(self, packed: dict[str, Any]) -> None:
+        """Go on as if the other collector's files had been read here."""
+        for name, (facts, *nodes) in packed["views"].items():
+            self.turn_to(name).nodes.extend(*nodes)
+            self._view.facts |= facts
+            self._view.n_kept = self.nodes.size
+        self.vectors.extend(len(self), packed["vectors"])
+        self.file_starts += [len(self) + start for start in packed["file_starts"]]
+        self.targets_are_texts &= packed["targets_are_texts"]
+        for name in LISTS:
+            getattr(self, name).extend(packed[name])
 
     def turn_to(self, name: str) -> Self:
         """Let `nodes`, `like` and the options be those of a view."""

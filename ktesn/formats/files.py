@@ -23,6 +23,7 @@ class File(NamedTuple):
     name: str
     load: Callable[[], bytes | str]
     folder: str | None = None  # its class, where folders are the targets
+    size: int | None = None  # in bytes, if any process can read it
 
 
 class Text:
@@ -42,7 +43,7 @@ def files_of(paths: Any, format: str | None, by_folder: bool) -> Iterator[File]:
     for path in paths if isinstance(paths, Iterable) and not single else [paths]:
         if isinstance(path, str | bytes | os.PathLike) and path != "-":
             for name, folder in _files_at(os.fsdecode(path), format, by_folder):
-                yield File(name, partial(load, name), folder)
+                yield File(name, partial(load, name), folder, _size(name))
         elif not (isinstance(path, str) or hasattr(path, "read")):
             raise ValueError(f"expected a path or an open file, not a {type(path).__name__}")
         elif by_folder:
@@ -53,6 +54,12 @@ def files_of(paths: Any, format: str | None, by_folder: bool) -> Iterator[File]:
             yield File("<stdin>", partial(load, sys.stdin.buffer))
         else:
             yield File(str(getattr(path, "name", "<file>")), partial(load, path))
+
+
+def _size(path: str) -> int | None:
+    """A pipe can be read only once, and a name such as /dev/stdin differs between processes."""
+    is_shared = os.path.isfile(path) and not os.path.abspath(path).startswith(("/dev/", "/proc/"))
+    return os.path.getsize(path) if is_shared else None
 
 
 def _files_at(path: str, format: str | None, by_folder: bool) -> list[tuple[str, str | None]]:

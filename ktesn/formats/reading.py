@@ -1,16 +1,19 @@
 """`read` and `parse`: choosing each file's reader."""
 
 import warnings
+from functools import partial
 from typing import Any
 
+from ktesn._utils.workers import check_jobs
 from ktesn.formats.assembly import assemble
-from ktesn.formats.collector import Collector
+from ktesn.formats.collector import PLAIN, Collector
 from ktesn.formats.detection import format_of
 from ktesn.formats.errors import FormatError, SkippedRecords
-from ktesn.formats.files import Text, files_of
+from ktesn.formats.files import File, Text, files_of
 from ktesn.formats.options import Reading, check, check_applies, checked, switch
 from ktesn.formats.registry import READERS
 from ktesn.formats.source import Source
+from ktesn.formats.spreading import read_all
 
 
 def read(
@@ -21,6 +24,7 @@ def read(
     errors: str = "raise",
     targets: str | None = None,
     vectors: bool = True,
+    n_jobs: int | None = None,
     **options: Any,
 ) -> Any:
     """Read trees from files, plain or gzipped.
@@ -42,6 +46,8 @@ def read(
         which then becomes "ROOT". Inner labels that are targets too become "X".
     vectors : bool
         Whether to keep the feature vectors of KeLP and SVM-light-TK files.
+    n_jobs : int, optional
+        The processes that share many files; by default one for each CPU. The result is the same.
     **options
         Such as `tree_column`, `target_column`, `group_column`, `view`, `words` and `linkage`.
         docs/formats.md describes them all.
@@ -60,7 +66,7 @@ def read(
         If an option is wrong, or is needed to settle a choice.
     """
     options |= {"format": format, "targets": targets}
-    return read_with(paths, options, None, encoding, errors, vectors)
+    return read_with(paths, options, None, encoding, errors, vectors, n_jobs)
 
 
 def parse(
@@ -104,6 +110,7 @@ def read_with(
     encoding: str | None,
     errors: str,
     vectors: bool,
+    n_jobs: int | None = None,
     strict: bool = True,
 ) -> Any:
     """As `read`. What `options` leave open is settled as it was in the reading to be `like`.
@@ -114,20 +121,23 @@ def read_with(
     skips = check("errors", errors, ("raise", "skip")) == "skip"
     out = Collector(given, like, skip_bad=skips, wants_vectors=check("vectors", vectors, switch))
     sought = out.option("format") if "format" in out.like.named.union(given) else None
-    formats = set()
+    files = list(files_of(paths, sought, by_folder=given.get("targets") == "folder"))
+    read_all(partial(_read_files, encoding), files, out, check_jobs(n_jobs))
+    forest = assemble(out)
+    if strict and len(forest):
+        check_applies(given, {fact[1] for fact in out.views[PLAIN].facts if fact[0] == "format"})
+    if out.skipped:
+        warnings.warn(SkippedRecords.of(out.skipped), stacklevel=3)
+    return forest
+
+
+def _read_files(encoding: str | None, files: list[File], out: Collector) -> None:
     try:
-        for file in files_of(paths, sought, by_folder=given.get("targets") == "folder"):
+        for file in files:
             with out.file(file.name, file.folder):
                 source = Source(file.name, file.load(), encoding)
-                formats.add(format := given.get("format") or format_of(source, out.like))
+                format = out.given.get("format") or format_of(source, out.like)
                 out.settle("format", format)
                 READERS[format](source, out)
     except FormatError as error:
         raise FormatError(f"{out.where()}{error}") from None
-
-    forest = assemble(out)
-    if strict and len(forest):
-        check_applies(given, formats)
-    if out.skipped:
-        warnings.warn(SkippedRecords.of(out.skipped), stacklevel=3)
-    return forest

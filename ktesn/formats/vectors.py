@@ -34,6 +34,13 @@ class Rows:
         self._values += values
         self._width = max(self._width, width)
 
+    def extend(self, start: int, other: "Rows") -> None:
+        self._rows.extend(start + row for row in other._rows)
+        self._lengths += other._lengths
+        self._columns += other._columns
+        self._values += other._values
+        self._width = max(self._width, other._width)
+
     def matrix(self, n_rows: int) -> Any:
         """A CSR array, or None if no tree had a vector."""
         if not self._width:
