@@ -9,19 +9,8 @@ import ktesn
 
 PACKAGE = Path(ktesn.__file__).parent
 CORE = ["_utils", "trees", "formats", "reservoir", "pairsum", "engine"]
-ORDER = [
-    *CORE,
-    "kernels",
-    "baselines",
-    "approx",
-    "learn",
-    "exploring",
-    "scale",
-    "persist",
-    "plot",
-    "datasets",
-]
-ORDER += ["cli"]
+ESTIMATORS = ["kernels", "baselines", "approx", "learn", "exploring"]
+ORDER = [*CORE, *ESTIMATORS, "scale", "persist", "plot", "datasets", "cli"]
 
 
 def imports(part):

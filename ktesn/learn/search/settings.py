@@ -125,7 +125,7 @@ class Pairs(Term):
     def _plain_kernel(self, label_vectors: Any) -> TreeKernel:
         own = self.parameters
         vectors = label_vectors if own["graded"] else None
-        inner = KTESN(**FOR_PAIRS).set_params(depth=own["depth"], label_vectors=vectors)
+        inner = KTESN().set_params(**FOR_PAIRS | {"depth": own["depth"]}, label_vectors=vectors)
         return PairKernel(inner, symmetric=own["symmetric"])
 
 
