@@ -1,5 +1,6 @@
 import errno
 import fcntl
+import json
 import os
 import re
 import shutil
@@ -116,6 +117,14 @@ def test_it_refuses_to_resume_on_other_parameters_or_trees(command, killed):
     Path("trees.txt").write_text(FOREST[::-1].to_brackets())
     assert "other trees" in command(*GRAM)[2]
     assert not Path("K.zarr").exists()
+
+
+def test_an_old_automatic_radius_resumes_only_with_the_exponent_that_it_had(command, journal_1):
+    journal = Path("K.zarr.partial/journal.json")
+    old = json.loads(journal.read_text())
+    old["job"] |= {"epsilon": "auto", "exponent": "psd", "max_degree": 4}
+    journal.write_text(json.dumps(old))
+    assert "begun with --exponent 6;" in command(*GRAM, "--epsilon", "auto")[2]
 
 
 def test_a_store_of_exact_matches_resumes_whatever_its_reservoir_was(command, journal_1):

@@ -17,6 +17,7 @@ from ktesn.cli.predict import add_model_flags, model_and_trees
 from ktesn.cli.text import names_of, printable, shortened
 from ktesn.learn.readouts.base import Contest, contest
 from ktesn.trees import Tree
+from ktesn.trees.brackets import escape
 
 SIGNATURE = "ktesn explain"
 SIGNED_AS = {"png": "Software", "svg": "Creator", "pdf": "Creator"}
@@ -54,6 +55,17 @@ def _nodes(example: Any) -> list[tuple[Any, Tree, int]]:
     return [(view, tree, node) for view, tree in trees.items() for node in range(tree.size)]
 
 
+def _spelled(view: Any, tree: Tree, node: int) -> str:
+    """The subtree at a node, after its view and before the node's measurements."""
+    subtree = tree.subtree(node)
+    found = subtree.measurements
+    own = zip(found.columns[found.nodes == 0], found.numbers[found.nodes == 0], strict=True)
+    numbers = ", ".join(f"{found.names[column]}={number:.4g}" for column, number in own)
+    text = shortened(str(subtree).replace(escape(" "), " "), 100)
+    where = "" if view is None else printable(f"{view}: ")
+    return f"{where}{text}  {shortened(numbers, 100)}".rstrip()
+
+
 def _report(name: str, example: Any, verdict: Contest, top: int) -> None:
     margin = verdict.scores.sum() + verdict.intercept
     claim = "predicted" if verdict.rival is None else f"{verdict.winner} over {verdict.rival} by"
@@ -61,9 +73,7 @@ def _report(name: str, example: Any, verdict: Contest, top: int) -> None:
     order = np.argsort(-np.abs(verdict.scores), kind="stable")
     nodes = _nodes(example)
     for place in order[:top].tolist():
-        view, tree, node = nodes[place]
-        where = "" if view is None else printable(f"{view}: ")
-        print(f"  {verdict.scores[place]:+.4f}  {where}{shortened(tree.subtree(node), 100)}")
+        print(f"  {verdict.scores[place]:+.4f}  {_spelled(*nodes[place])}")
     if len(order) > top:
         print(f"  {verdict.scores[order[top:]].sum():+.4f}  the other {len(order) - top:,} nodes")
     print(f"  {verdict.intercept:+.4f}  the intercept")

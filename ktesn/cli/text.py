@@ -2,14 +2,10 @@
 
 import csv
 import io
-import os
 import re
-import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from typing import Any, BinaryIO
 
-from ktesn._utils.files import replacing
 from ktesn.formats.table import defused
 from ktesn.trees import Forest
 
@@ -34,20 +30,6 @@ def names_of(forest: Forest) -> list[str]:
 
 def _cell(value: Any, keep: str) -> Any:
     return defused(printable(value, keep)) if isinstance(value, str) else value
-
-
-@contextmanager
-def output(path: str | None, inputs: Iterable[str] = ()) -> Iterator[BinaryIO]:
-    """Standard output, or a file that appears only when complete."""
-    if path is None or path == "-":
-        yield sys.stdout.buffer
-        return
-    if os.path.isfile(path) and any(
-        os.path.exists(i) and os.path.samefile(i, path) for i in inputs
-    ):
-        raise ValueError(f"{path} is an input, and would be overwritten")
-    with replacing(path) as file:
-        yield file
 
 
 def write_csv(file: BinaryIO, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

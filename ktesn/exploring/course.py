@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.preprocessing import normalize
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from ktesn._utils.checks import check_flag, check_integer
@@ -98,7 +98,8 @@ def explore(
     quiet = None if progress is None else not check_flag("progress", progress)
 
     # With more threads, scikit-learn adds up in an order that varies, and t-SNE magnifies that.
-    with threadpool_limits(1, "openmp"), tqdm(STEPS, STEPS[0], unit="step", disable=quiet) as bar:
+    openmp = ThreadpoolController().select(user_api="openmp")
+    with openmp.limit(limits=1), tqdm(STEPS, STEPS[0], unit="step", disable=quiet) as bar:
 
         def begin(step: str) -> None:
             bar.update()

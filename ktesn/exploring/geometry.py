@@ -49,14 +49,20 @@ def neighbours(kernel: TreeKernel, trees: Forest, points: Points, k: int, seed: 
     distances = cells.transform(points)
     ranked = distances.argsort(axis=1)[:, :CELLS_A_TREE]
     found = Neighbours(np.empty((len(trees), k), np.int64), np.empty((len(trees), k)))
-    for cell in np.unique(ranked[:, 0]):
-        own, near = np.flatnonzero(ranked[:, 0] == cell), (ranked == cell).any(axis=1)
-        near[np.argpartition(distances[:, cell], CELL)[:CELL]] = True
-        others = np.flatnonzero(near)
-        places, scores = nearest(trees[own], trees[others], k + 1, kernel=kernel)
+
+    def search(own: NDArray[Any], others: NDArray[Any]) -> None:
+        among = trees if len(others) == len(trees) else trees[others]
+        places, scores = nearest(trees[own], among, k + 1, kernel=kernel)
         kept = np.argsort(others[places] == own[:, np.newaxis], kind="stable")[:, :k]
         found.indices[own] = np.take_along_axis(others[places], kept, 1)
         found.scores[own] = np.take_along_axis(scores, kept, 1)
+
+    for cell in np.unique(ranked[:, 0]):
+        near = (ranked == cell).any(axis=1)
+        near[np.argpartition(distances[:, cell], CELL)[:CELL]] = True
+        search(np.flatnonzero(ranked[:, 0] == cell), np.flatnonzero(near))
+    # A tree whose neighbours lie in other cells would pass for an outlier.
+    search(np.argsort(found.scores.mean(axis=1), kind="stable")[:CELL], np.arange(len(trees)))
     return found
 
 

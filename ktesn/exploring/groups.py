@@ -14,7 +14,7 @@ from ktesn.approx.neighbours import Neighbours
 from ktesn.exploring.geometry import Points
 
 LINKED = 4000  # points that Ward's method sees, as its memory grows with their square
-CANDIDATES = np.unique(np.geomspace(2, 500, 200).round().astype(int))
+CANDIDATES = np.unique(np.geomspace(2, 200, 170).round().astype(int))
 REAL_COHESION = 0.75  # random trees reach 0.3 to 0.7
 NEAR_COPY = 0.8, 0.97  # the least similarity, in a sparse pile and in a crowded one
 OUTLIER_NEIGHBOURS = 5

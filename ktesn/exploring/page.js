@@ -1,6 +1,6 @@
 // The map, and what a click does. Plotly is given numbers only, since it reads text as markup.
 
-const MOST_AS_SVG = 4000, MOST_IN_LEGEND = 200, MOST_CAPTIONS = 60;
+const MOST_AS_SVG = 6000, MOST_IN_LEGEND = 200, MOST_CAPTIONS = 60;
 const PALETTE = ["#4269d0", "#efb118", "#ff725c", "#6cc5b0", "#3ca951", "#ff8ab7", "#a463f2",
   "#97bbf5", "#9c6b4e", "#9498a0"];
 
@@ -19,6 +19,8 @@ const colourings = {
   ...(targets && { target: targets }),
   "outlier score": { values: data.outliers },
 };
+const usesWebGL = names.length > MOST_AS_SVG && document.createElement("canvas").getContext("webgl");
+const type = usesWebGL ? "scattergl" : "scatter";
 let chosen = data.typical[0], lit = null; // `lit` says which trees stand out, under a name
 
 function about(tree) {
@@ -33,7 +35,6 @@ function about(tree) {
 
 function paint() {
   const { values, classes } = colourings[one("#colour").value];
-  const type = names.length > MOST_AS_SVG ? "scattergl" : "scatter";
   const size = Math.max(2.5, Math.min(12, 30 / names.length ** 0.22));
   // Steps in a scale are far quicker for Plotly than a colour for each point.
   const steps = classes?.flatMap((_, code) =>

@@ -25,7 +25,9 @@ from ktesn.engine.bands import COMPLETE, Bands, Pair, Source, mark_complete
 JOURNAL_VERSION = 1
 # What held before each of these parameters existed, and so for a journal that lacks it.
 BEFORE: dict[str, Any] = dict.fromkeys(["parents", "idf", "pair", "symmetric"], False)
-BEFORE |= {"features": True, "dtype": "float64"}
+BEFORE |= {"features": True, "dtype": "float64", "exponent": 1}
+FIRST_READING = " (version 0.1 read JSON with --no-values, and Newick with --no-measurements)"
+FIRST_SOM_DEGREE = 100  # version 0.1 trained other maps on trees with wider nodes
 
 
 def _holds_only(folder: Path, *names: str) -> bool:
@@ -75,6 +77,15 @@ class _Draft:
         self.array = folder / "array"
         self._journal, self._metadata = folder / "journal.json", self.array / "zarr.json"
 
+    def _as_meant(self, job: dict[str, Any]) -> dict[str, Any]:
+        """The parameters by which today's code continues the matrix that a journal began."""
+        if "dtype" not in job:  # it is from version 0.1
+            if isinstance(job.get("epsilon"), str) and job.get("exponent") == "psd":
+                job["exponent"] = job["n_units"] // 2 + 1  # "psd" now widens such a radius
+            if job.get("kernel") == "som" and self._bands.columns.degrees.max() > FIRST_SOM_DEGREE:
+                raise ValueError(f"{self.folder} was begun with an older map; delete it")
+        return {name: job.get(name, BEFORE.get(name)) for name in self.job}
+
     def pieces_done(self) -> int:
         if not self._journal.exists():
             return 0
@@ -83,10 +94,11 @@ class _Draft:
             job, done = dict(journal["job"]), int(journal["done"])
         except (ValueError, KeyError, TypeError):
             raise ValueError(f"{self._journal} is damaged; delete {self.folder}") from None
-        begun = {name: job.get(name, BEFORE.get(name)) for name in self.job}
+        begun = self._as_meant(job)
         if changed := {name: begun[name] for name in begun if begun[name] != self.job[name]}:
+            hint = FIRST_READING * ("trees" in changed and "dtype" not in job)
             raise ValueError(
-                f"{self.folder} was begun with {_difference(changed)}; "
+                f"{self.folder} was begun with {_difference(changed)}{hint}; "
                 "give the same again to resume, or delete it to start anew"
             )
         return done if self._metadata.exists() else 0
