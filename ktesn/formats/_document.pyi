@@ -22,7 +22,7 @@ class Document:
         self,
         nodes: Builder,
         root: int,
-        hidden: Container[int],
+        hidden: Container[str],
         reserved: Container[str],
         values: bool,
         measures: bool,

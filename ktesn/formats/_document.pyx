@@ -89,7 +89,8 @@ cdef class Document:
     ):
         """Add a node for each value, labelled by its key. A number is named by the nearest key.
 
-        The root loses its `hidden` members, and `reserved` keys lose their values.
+        The root loses the keys that are `hidden`, and those that are `reserved` unless they have
+        members. Deeper down, a reserved key only loses its value.
         """
         cdef list pending = [root], names = ["value"], members
         cdef bint is_leaf, is_number
@@ -103,7 +104,7 @@ cdef class Document:
             if text is None:
                 members = self.members(value)
                 if value == root:
-                    members = [member for member in members if member not in hidden]
+                    members = self.without(members, hidden, reserved)
                 if kind == "object":  # the order of keys means nothing in JSON
                     members.sort(key=self.keys.__getitem__)
                 nodes.add_node(key, len(members))
@@ -124,6 +125,17 @@ cdef class Document:
                 nodes.add_node(text, 0)
             elif values and kind == "number" and text != "NaN":
                 nodes.put(nodes.size - 1, nodes.column(name), float(text))
+
+    cdef list without(self, list members, hidden, reserved):
+        cdef list kept = []
+        for member in members:
+            if (key := self.keys[member]) in hidden:
+                continue
+            if key in reserved and self.texts[member] is not None:
+                self.met_reserved = True
+            else:
+                kept.append(member)
+        return kept
 
     def add_explicit(
         self, Builder nodes not None, root, str label_key, str children_key, hidden, bint measures

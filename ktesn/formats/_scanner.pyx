@@ -100,7 +100,8 @@ cdef class Scanner:
     cdef Py_ssize_t one_line_blocks  # how many in a row came last
 
     def __cinit__(self, str text not None, Builder builder not None):
-        self.builder, self.notes, self.colon_columns = builder, [], [-1, -1, -1]
+        self.builder, self.notes = builder, []
+        self.colon_columns[0] = self.colon_columns[1] = self.colon_columns[2] = -1
         self.owner = text.encode("utf-8", "surrogatepass")
         self.text, self.end = self.owner, len(self.owner)
 
@@ -186,7 +187,9 @@ cdef class Scanner:
 
     def pass_comments(self, tuple openers not None):
         """Pass the lines that start with one of these, and say whether any text is left."""
-        while self.next_token() != END and self.owner.startswith(openers, self.at):
+        while self.next_token() != END and not KINDS[self.peek()] & (ROUND | CURLY):
+            if not self.owner.startswith(openers, self.at):
+                break
             self.run_to(LINE_END)
         return self.at < self.end
 
@@ -416,10 +419,11 @@ cdef class Scanner:
         cdef Py_ssize_t start, n_colons = 0
         cdef int32_t node = builder.current
         cdef double value
-        cdef bint is_leaf = builder.nodes[node].degree == 0
+        cdef bint may_be_support, is_leaf = builder.nodes[node].degree == 0
         self.newick_token()
         start = self.run_to(SPACE | NEWICK | MARK)
-        if meanings is None and self.ends_word() and (is_leaf or self.at == start):
+        may_be_support = not is_leaf and c"." <= self.text[start] <= c"9"
+        if meanings is None and self.ends_word() and not may_be_support:
             builder.nodes[node].label = self.code_since(start)
         else:
             self.at = start

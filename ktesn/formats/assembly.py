@@ -1,5 +1,6 @@
 """From the gathered records to a Forest, or to Examples where each has several trees."""
 
+from collections import Counter
 from dataclasses import replace
 from itertools import compress, pairwise
 from typing import Any
@@ -22,8 +23,8 @@ def forest_in(out: Collector, view: View | None = None) -> Forest:
     view = view or out.views[PLAIN]
     symbols, labels, degrees = view.nodes.arrays()
     roots = tree_offsets(degrees)[:-1]
-    root_labels = [symbols[code] for code in labels[roots].tolist()]
-    is_masked = set(root_labels) == {MASKED_ROOT}
+    codes = labels[roots]
+    is_masked = len(codes) > 0 and symbols[codes[0]] == MASKED_ROOT and (codes == codes[0]).all()
     facts = view.facts | out.views[PLAIN].facts
     if ("explicit", False, True) in facts and ("explicit", True, True) in facts:
         raise ValueError(
@@ -32,13 +33,13 @@ def forest_in(out: Collector, view: View | None = None) -> Forest:
         )
 
     mask = view.options.get("mask")
-    inner = (degrees > 0) | (view.options.get("words") is False)
+    inner = degrees >= view.options.get("words", True)  # without words, a leaf was an inner node
     if at_roots := view.options.get("targets") == "root":
         facts.add(("targets", "root", False))
         if not is_masked and len(out) == len(roots):
-            out.targets, out.targets_are_texts = [*root_labels], False
+            out.targets, out.targets_are_texts = [symbols[code] for code in codes.tolist()], False
         inner[roots] = False
-        mask = mask or ("inner" if _are_classes(labels[inner], labels[roots]) else "root")
+        mask = mask or ("inner" if _are_classes(labels[inner], codes) else "root")
     mask = mask or "none"
     if mask == "inner":
         labels[inner] = len(symbols) + 1
@@ -46,7 +47,7 @@ def forest_in(out: Collector, view: View | None = None) -> Forest:
         labels[roots] = len(symbols)
         symbols += [MASKED_ROOT, MASKED_NODE][: 1 + (mask == "inner")]
     facts.add(("mask", mask, at_roots or mask != "none" or not is_masked))
-    reading = Reading.of(facts, out.given)
+    reading = Reading.of(frozenset(facts), frozenset(out.given))
     return Forest(symbols, labels, degrees, measurements=view.nodes.measurements(), reading=reading)
 
 
@@ -71,7 +72,7 @@ def assemble(out: Collector) -> Any:
 
     targets, kept = _targets(out)
     columns = {"names": out.names, "vectors": out.vectors.matrix(len(out))}
-    if len(out) and all(out.groups):
+    if 0 < len(out) == len(out.groups):
         columns["group_ids"] = texts_of(out.groups)
     for name, forest in forests.items():
         forest = forest._replace(**columns)
@@ -92,35 +93,37 @@ def _targets(out: Collector) -> tuple[Any, list[bool]]:
     if not is_given and kind != "text":
         kind = "text" if out.targets_are_texts else None
     is_verbatim = (is_given and kind == "text") or out.given.get("targets") == "folder"
-    distinct = {text for text in set(out.targets) if text is not None}
-    missing = {text for text in distinct if not text or (not is_verbatim and is_missing(text))}
-    present = [text for text in out.targets if text is not None and text not in missing]
+    counts: Counter[Any] = Counter(out.targets)
+    gaps = [text for text in counts if not text or (not is_verbatim and is_missing(text))]
+    for text in gaps:
+        del counts[text]
     is_asked = "target_column" in out.given or "targets" in out.given
-    if not (present or is_asked):
+    if not (counts or (is_asked and gaps)):
         return None, []
 
     strays = (
-        no_numbers(present) if kind == "number" else () if kind else strays_among_numbers(present)
+        no_numbers(counts) if kind == "number" else [] if kind else strays_among_numbers(counts)
     )
-    causes: dict[str | None, str] = dict.fromkeys([None, *missing], "the target is missing")
+    causes: dict[str | None, str] = dict.fromkeys(gaps, "the target is missing")
     for text in strays:
         causes[text] = (
             f"the target {excerpt(text)} is no number, as the others are; "
             "if they are classes, pass target_type='text' (--target-type text)"
         )
+    if not causes:
+        return typed(out.targets, kind), []
     kept = [text not in causes for text in out.targets]
-    if all(kept):
-        return (typed(present, kind) if present else None), []
     for start, end in pairwise([*out.file_starts, len(out)]):
-        has_none = start < end and all(
-            text is None or text in missing for text in out.targets[start:end]
-        )
+        has_none = start < end and set(out.targets[start:end]).issubset(gaps)
         if has_none and not is_asked and (end - start > 1 or out.targets[start] is None):
             return None, []
     if out.model is not None and not (is_asked or out.skip_bad):
         return None, []  # a model predicts without them
     for index in np.flatnonzero(np.logical_not(kept)).tolist():
-        place, cause = where(out.places[index], out.names[index]), causes[out.targets[index]]
+        place, cause = (
+            where(out.places.get(index, name := out.names[index]), name),
+            causes[out.targets[index]],
+        )
         if not out.skip_bad:
             raise FormatError(place + cause)
         out.skipped.append((place, cause))

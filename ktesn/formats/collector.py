@@ -1,5 +1,6 @@
 """Gathering the records of many files, with the options that were resolved on the way."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import TracebackType
 from typing import Any, Self
@@ -12,7 +13,7 @@ from ktesn.formats.vectors import Row, Rows
 
 PLAIN = ""  # the view of a forest that stands alone, whose facts hold for any others too
 NO_READING = Reading()
-LISTS = ("names", "places", "targets", "groups", "skipped")
+LISTS = ("names", "targets", "groups", "skipped")
 
 
 @dataclass
@@ -34,6 +35,8 @@ class Collector:
     ValueError means that the options are wrong, and always ends the reading.
     """
 
+    option: Callable[..., Any]
+
     def __init__(
         self,
         given: dict[str, Any] | None = None,
@@ -49,16 +52,16 @@ class Collector:
         self.skipped: list[tuple[str, str]] = []  # each place and cause
         # For each kept record. A target is None where the file has no place for one.
         self.names: list[str] = []
-        self.places: list[str] = []
         self.targets: list[str | None] = []
-        self.groups: list[str | None] = []
+        self.groups: list[str] = []  # of those that have one
+        self.places: dict[int, str] = {}  # of those with a target, where the name is not that
         self.vectors = Rows()
         self.file_starts: list[int] = []
         self.targets_are_texts = True  # by their type in the file, and not by their look
         self._file = ""
         self._file_target: str | None = None
-        self.turn_to(PLAIN)
-        self.record()
+        self._view: Any = None
+        self.turn_to(PLAIN).record()
 
     def __len__(self) -> int:
         return len(self.names)
@@ -69,7 +72,7 @@ class Collector:
             name: (view.facts, *view.nodes.arrays(), view.nodes.measurements())
             for name, view in self.views.items()
         }
-        others = "vectors", "file_starts", "targets_are_texts", *LISTS
+        others = "places", "vectors", "file_starts", "targets_are_texts", *LISTS
         return {"views": views} | {name: getattr(self, name) for name in others}
 
     def extend(self, packed: dict[str, Any]) -> None:
@@ -78,6 +81,7 @@ class Collector:
             self.turn_to(name).nodes.extend(*nodes)
             self._view.facts |= facts
             self._view.n_kept = self.nodes.size
+        self.places |= {len(self) + index: place for index, place in packed["places"].items()}
         self.vectors.extend(len(self), packed["vectors"])
         self.file_starts += [len(self) + start for start in packed["file_starts"]]
         self.targets_are_texts &= packed["targets_are_texts"]
@@ -85,13 +89,14 @@ class Collector:
             getattr(self, name).extend(packed[name])
 
     def turn_to(self, name: str) -> Self:
-        """Let `nodes`, `like` and the options be those of a view."""
+        """Let `nodes`, `like` and `option(name, default)` be those of a view."""
         if name not in self.views:
             model = self.model or NO_READING
             like = (model if name == PLAIN else dict(model.views).get(name, model)) or NO_READING
             self.views[name] = View(like, like.options() | self.given if self.model else self.given)
-        self._view = view = self.views[name]
-        self.nodes, self.like = view.nodes, view.like
+        if (view := self.views[name]) is not self._view:
+            self._view, self.nodes, self.like = view, view.nodes, view.like
+            self.option, self._facts = view.options.get, view.facts
         return self
 
     def columns(self, option: str) -> dict[str, Column | None]:
@@ -102,12 +107,9 @@ class Collector:
         chosen = self.option(option)
         return {str(c): c for c in chosen} if isinstance(chosen, tuple) else {PLAIN: chosen}
 
-    def option(self, name: str, default: Any = None) -> Any:
-        return self._view.options.get(name, default)
-
     def settle(self, name: str, value: Any, decisive: bool = False) -> None:
         """Note an option as resolved. It is decisive if another value would give other trees."""
-        self._view.facts.add((name, value, decisive))
+        self._facts.add((name, value, decisive))
 
     def deciding(self, name: str, default: Any) -> Any:
         """An option that shapes every tree."""
@@ -164,16 +166,19 @@ class Collector:
             if len(target) > MAX_TARGET_LENGTH:
                 raise too_long("target", target, MAX_TARGET_LENGTH)
             self.targets_are_texts &= is_text
-        if group == "" and "group_column" in self.given:
+        if group:
+            self.groups.append(group)
+        elif group is not None and "group_column" in self.given:
             raise FormatError("the group is missing")
         if vector is not None:
             self.vectors.add(len(self.names), vector)
-        self.places.append(place := self._place())
-        self.names.append(name or self._id or place)
+        if (name := name or self._id) and target is not None:
+            self.places[len(self.names)] = self._place()
+        self.names.append(name or self._place())
         self.targets.append(target)
-        self.groups.append(group)
-        for view in self.views.values():
-            view.n_kept = view.nodes.size
+        if self.skip_bad:
+            for view in self.views.values():
+                view.n_kept = view.nodes.size
 
 
 def where(place: str, id: str | None) -> str:

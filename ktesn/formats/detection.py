@@ -114,7 +114,7 @@ def _is_table(text: str, lines: list[str]) -> bool:
     """Whether cells are trees where whole lines are not, or a header names the trees' column."""
     if (first := lines[0])[0] in "([{":
         return any(mark in first and is_tree(first.partition(mark)[0]) for mark in "\t,|")
-    if re.match(OPENINGS["bracket"], first):
+    if re.match(OPENINGS["bracket"], first) or re.match(OPENINGS["inex"], first):
         return False
     layout = find_layout(text, ",", "tree")
     if any(re.match(OPENINGS["conllu"], line) for line in lines):  # a word may be anything

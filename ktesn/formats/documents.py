@@ -34,34 +34,33 @@ class JsonTrees:
         self._measures = out.option("measurements", True)
         explicit = known_to_be_explicit(out)
         self.explicit = are_explicit(roots, out, self._hidden) if explicit is None else explicit
+        self._reserved = RESERVED_KEYS if self._records or self.explicit else frozenset()
+        self._left_out = self._hidden | self._reserved | ({"name"} if self.explicit else set())
+        self._met: set[tuple[bool, bool, bool]] = set()
 
     def add(self, document: Document, root: int) -> None:
-        out = self._out
+        nodes, measures = self._out.nodes, self._measures
         if self.explicit:
-            hidden = self._hidden | RESERVED_KEYS | {"name"}
-            document.add_explicit(out.nodes, root, *self._keys, hidden, self._measures)
+            document.add_explicit(nodes, root, *self._keys, self._left_out, measures)
+        else:
+            document.add_keys(nodes, root, self._hidden, self._reserved, self._values, measures)
+        if (
+            met := (document.met_values, document.met_numbers, document.met_reserved)
+        ) not in self._met:
+            self._met.add(met)
+            self._settle(*met)
+
+    def _settle(self, met_values: bool, met_numbers: bool, met_reserved: bool) -> None:
+        out = self._out
+        out.settle("notation", "json")
+        out.settle("explicit", self.explicit, decisive=True)
+        out.settle("measurements", self._measures, decisive=met_numbers)
+        if self.explicit:
             out.settle("label_key", self._keys[0], decisive=True)
             out.settle("children_key", self._keys[1], decisive=True)
         else:
-            self._add_keys(document, root)
-        out.settle("explicit", self.explicit, decisive=True)
-        out.settle("measurements", self._measures, decisive=document.met_numbers)
-        out.settle("notation", "json")
-
-    def _add_keys(self, document: Document, root: int) -> None:
-        reserved = RESERVED_KEYS if self._records else frozenset()
-        hidden, hides_unasked = set(), False
-        for member in document.members(root):
-            if (key := document.keys[member]) in self._hidden:
-                hidden.add(member)
-            elif key in reserved and document.texts[member] is not None:
-                hidden.add(member)
-                hides_unasked = True
-        out = self._out
-        document.add_keys(out.nodes, root, hidden, reserved, self._values, self._measures)
-        out.settle("values", self._values, decisive=document.met_values)
-        decisive = hides_unasked or document.met_reserved or not self._records
-        out.settle("records", self._records, decisive)
+            out.settle("values", self._values, decisive=met_values)
+            out.settle("records", self._records, decisive=met_reserved or not self._records)
 
 
 def known_to_be_explicit(out: Collector) -> bool | None:

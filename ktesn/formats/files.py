@@ -4,8 +4,10 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from stat import S_ISREG
 from typing import Any, NamedTuple
 
 from ktesn.formats.source import SUFFIXES, load, suffix_of
@@ -58,14 +60,16 @@ def files_of(paths: Any, format: str | None, by_folder: bool) -> Iterator[File]:
 
 def _size(path: str) -> int | None:
     """A pipe can be read only once, and a name such as /dev/stdin differs between processes."""
-    is_shared = os.path.isfile(path) and not os.path.abspath(path).startswith(("/dev/", "/proc/"))
-    return os.path.getsize(path) if is_shared else None
+    with suppress(OSError, ValueError):
+        if S_ISREG((about := os.stat(path)).st_mode) and not path.startswith(("/dev/", "/proc/")):
+            return about.st_size
+    return None
 
 
 def _files_at(path: str, format: str | None, by_folder: bool) -> list[tuple[str, str | None]]:
     if not os.path.isdir(path):
         return [(path, _own_folder(path) if by_folder else None)]
-    files = sorted(_below(path), key=lambda file: Path(file).parts)
+    files = sorted(_below(path), key=lambda file: file.split(os.sep))
     if format in PICKED_BY_SUFFIX:
         files = [file for file in files if suffix_of(file) in SUFFIXES[format]]
     if not files:
@@ -89,12 +93,11 @@ def _below(top: str) -> Iterator[str]:
     pending = [(top, frozenset([os.path.realpath(top)]))]
     while pending:
         folder, outer = pending.pop()
-        for name in os.listdir(folder):
-            path = os.path.join(folder, name)
-            if CLUTTER.fullmatch(name):
+        for entry in list(os.scandir(folder)):
+            if CLUTTER.fullmatch(entry.name):
                 continue
-            if os.path.isdir(path):
-                if (real := os.path.realpath(path)) not in outer:
-                    pending.append((path, outer | {real}))
-            elif os.path.isfile(path) or not os.path.exists(path):  # a broken link is an error
-                yield path
+            if entry.is_dir():
+                if (real := os.path.realpath(entry.path)) not in outer:
+                    pending.append((entry.path, outer | {real}))
+            elif entry.is_file() or not os.path.exists(entry.path):  # a broken link is an error
+                yield entry.path

@@ -68,9 +68,9 @@ def layout_of(all_rows: Iterable[Row], separator: str, tree_name: str) -> Layout
     rows = list(islice(all_rows, ROWS_PROBED))
     trees = [place for row in rows for place, cell in enumerate(row.cells) if is_tree(cell)]
     # A column of prose may hold a remark in brackets.
-    columns = sorted(place for place in set(trees) if _holds_trees(rows, place)) or sorted(
-        set(trees)
-    )
+    columns = sorted(
+        p for p in set(trees) if 2 * trees.count(p) > len(rows) or _holds_trees(rows, p)
+    ) or sorted(set(trees))
 
     # The header is above the data, and is wider than a title.
     above = list(takewhile(lambda row: not _is_data(row, columns), rows))

@@ -61,24 +61,26 @@ class OneLiners:
 
     def __init__(self, texts: Sequence[str], out: Collector, notation: str | None = None) -> None:
         self._texts, self._out = texts, out
-        self._json: JsonTrees | None = None
         named = notation or out.given.get("notation")
         self.notation = named or shown(texts, out.like.notation)
         self._is_guess = not named and out.like.named.isdisjoint(["format", "notation"])
+        self._add: Callable[[str, Collector], None] | None = None
 
     def add(self, text: str) -> None:
+        self._add = self._add or self._adder(text)
+        self._add(text, self._out)
+
+    def _adder(self, first: str) -> Callable[[str, Collector], None]:
         if self._is_guess:
-            refuse_foreign(text.lstrip())
-            self._is_guess = self.notation is None
-        self.notation = self.notation or notation_of(text)
+            refuse_foreign(first.lstrip())
+        self.notation = self.notation or notation_of(first)
         if self.notation is None:
-            raise FormatError(f"{excerpt(text)} is no tree in any of {listing(list(ADDERS))}")
-        if self.notation == "json":
-            self._json = self._json or JsonTrees(documents_in(self._texts), self._out)
-            self._json.add(document_of(text), 0)
-        else:
-            ADDERS[self.notation](text, self._out)
-            self._out.settle("notation", self.notation)
+            raise FormatError(f"{excerpt(first)} is no tree in any of {listing(list(ADDERS))}")
+        self._out.settle("notation", self.notation)
+        if self.notation != "json":
+            return ADDERS[self.notation]
+        trees = JsonTrees(documents_in(self._texts), self._out)
+        return lambda text, _: trees.add(document_of(text), 0)
 
 
 def documents_in(texts: Iterable[str]) -> Iterator[Value]:

@@ -79,6 +79,7 @@ def forest_of(
     out = Collector(given, like)
     texts = [tree for tree in trees if isinstance(tree, str)] if label is None else []
     strings = Strings(texts, out)
+    add_string = strings.adder()
     is_data = [label is None and _is_data(tree, out.like) for tree in trees]
     records = Records(lambda: _documents(compress(trees, is_data)), out) if any(is_data) else None
     is_ready = [label is None and isinstance(tree, Tree) for tree in trees]
@@ -87,7 +88,7 @@ def forest_of(
             if label is not None:
                 _add_with_functions(tree, label, children, out)
             elif isinstance(tree, str):
-                strings.add(tree)
+                add_string(tree)
             elif records and is_data[index]:
                 records.add(Document.of(tree), 0)
             elif not is_ready[index]:
@@ -112,7 +113,7 @@ def _is_data(tree: Any, like: Reading) -> bool:
     """Whether it is read as its JSON would be. A list that is `[label, [children]]` is not."""
     if type(tree) is list:
         return like.explicit is False or not is_pair(tree)
-    return isinstance(tree, Mapping)
+    return type(tree) not in (str, tuple) and isinstance(tree, Mapping)
 
 
 def _documents(trees: Iterable[Any]) -> Iterator[Value]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
+from functools import lru_cache
 from numbers import Integral
 from typing import Any, Self
 
@@ -146,16 +147,16 @@ class Reading:
     unknown: bool | None = None  # a model file did not say, so the defaults of its time stand in
 
     @classmethod
-    def of(cls, facts: Iterable[Fact], named: Iterable[str] = ()) -> Self:
+    @lru_cache(64)
+    def of(cls, facts: frozenset[Fact], named: frozenset[str]) -> Self:
         """An option that had several values is None. A value that decided counts first."""
-        facts = set(facts)
         decisive = frozenset(name for name, _, decides in facts if decides)
         values = defaultdict(set)
         for name, value, decides in facts:
             if decides or name not in decisive:
                 values[name].add(value)
         agreed = {name: each.pop() for name, each in values.items() if len(each) == 1}
-        return cls(**agreed, named=frozenset(named).intersection(OPTIONS), decisive=decisive)
+        return cls(**agreed, named=named, decisive=decisive)
 
     @classmethod
     def from_notes(cls, notes: Any) -> Self:
@@ -228,11 +229,11 @@ class Reading:
         """That of two forests as one."""
         if self == other:
             return self
-        return Reading.of([*self.facts(), *other.facts()], self.named | other.named)
+        return Reading.of(self.facts() | other.facts(), self.named | other.named)
 
-    def facts(self) -> list[Fact]:
+    def facts(self) -> frozenset[Fact]:
         names = self.decisive.union(self.options(), ["unordered"])
-        return [(name, getattr(self, name), name in self.decisive) for name in names]
+        return frozenset((name, getattr(self, name), name in self.decisive) for name in names)
 
     def missed_by(self, other: "Reading") -> dict[str, Any]:
         """The options that the other must take to give the trees that this one does."""

@@ -16,12 +16,6 @@ class Row(NamedTuple):
     sound: bool  # whether its quoted cells end properly
 
 
-def row_of(line: int, cells: list[str], text: str = "", sound: bool = True) -> Row:
-    while cells and not cells[-1].strip():
-        cells.pop()
-    return Row(line, cells, text, sound)
-
-
 def rows_of(text: str, separator: str, quoting: bool = True) -> Iterator[Row]:
     """The rows that are not empty."""
     mark = re.escape(separator)
@@ -32,10 +26,16 @@ def rows_of(text: str, separator: str, quoting: bool = True) -> Iterator[Row]:
         if quoting and text.find('"', start, end) >= 0:
             cells, end, sound = _quoted_row(text, start, cell)
         else:
-            cells = [part.strip() for part in text[start:end].split(separator)]
-        if (row := row_of(line, cells, text[start:end], sound)).cells or not sound:
-            yield row
+            cells = list(map(str.strip, text[start:end].split(separator)))
+        if without_empty_end(cells) or not sound:
+            yield Row(line, cells, text[start:end], sound)
         start, line = end, line + text.count("\n", start, end)
+
+
+def without_empty_end(cells: list[str]) -> list[str]:
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return cells
 
 
 def _line_end(text: str, start: int) -> int:

@@ -7,7 +7,6 @@ import re
 import zlib
 from collections.abc import Iterator
 from functools import cached_property
-from pathlib import PurePath
 from typing import IO, Any
 
 from ktesn.formats.errors import FormatError
@@ -47,7 +46,7 @@ FORMAT_OF_SUFFIX = {suffix: format for format, suffixes in SUFFIXES.items() for 
 
 def suffix_of(path: str) -> str:
     """The extension that names a file's format."""
-    return PurePath(path.lower().removesuffix(".gz")).suffix
+    return os.path.splitext(path.lower().removesuffix(".gz"))[1]
 
 
 class Source:
@@ -92,7 +91,7 @@ class Source:
             end = text.find("\n", start + 2**16) + 1 or len(text)
             for line in text[start:end].removesuffix("\n").split("\n"):
                 number += 1
-                if (line := line.strip()) and line[:2] not in ("#", "# ", "##"):
+                if (line := line.strip()) and (line[0] != "#" or line[1:2] not in " #"):
                     yield number, line
             start = end
 
@@ -108,10 +107,10 @@ class Source:
 def load(file: str | IO[Any]) -> bytes | str:
     """The contents of a path or an open file, decompressed."""
     if isinstance(file, str):
-        if os.path.getsize(file) > MAX_BYTES:
-            raise _too_large()
         with open(file, "rb") as stream:
-            content = _read_within_limit(stream)
+            if (size := os.fstat(stream.fileno()).st_size) > MAX_BYTES:
+                raise _too_large()
+            content = stream.read() if size else _read_within_limit(stream)  # a pipe has no size
     elif isinstance(file.read(0), str):
         return file.read()
     else:

@@ -1,5 +1,7 @@
 """Python strings that hold a tree each."""
 
+from collections.abc import Callable
+
 from ktesn.formats.collector import Collector
 from ktesn.formats.documents import document_of
 from ktesn.formats.errors import FormatError
@@ -20,7 +22,6 @@ class Strings:
         format, like = out.given.get("format"), out.like
         self._out, self._document = out, None if format in ADDERS else format
         self._texts = texts
-        self._records: Records | None = None
         self._lines = OneLiners(texts, out, format if format in ADDERS else None)
         if not texts or format or "notation" in out.given:
             return
@@ -37,17 +38,17 @@ class Strings:
     def format(self) -> str:
         return self._document or self._lines.notation or "these"
 
-    def add(self, text: str) -> None:
-        out = self._out
-        if self.format == "json":
-            self._records = self._records or Records(lambda: documents_in(self._texts), out)
-            self._records.add(document_of(text), 0)
-            return
-        if self._document is None:
-            self._lines.add(text)
-            return
-        before = len(out)
-        out.settle("format", self._document)
-        READERS[self._document](Source("<string>", text), out.file("<string>", None))
+    def adder(self) -> Callable[[str], None]:
+        if self._document:
+            return self._add_document
+        if self._lines.notation != "json" or not self._texts:
+            return self._lines.add
+        records = Records(lambda: documents_in(self._texts), self._out)
+        return lambda text: records.add(document_of(text), 0)
+
+    def _add_document(self, text: str) -> None:
+        out, before = self._out, len(self._out)
+        out.settle("format", self.format)
+        READERS[self.format](Source("<string>", text), out.file("<string>", None))
         if len(out) != before + 1:
             raise FormatError(f"the string holds {len(out) - before} trees, not one")

@@ -52,26 +52,29 @@ def read_rows(
         _other_place(file, layout, option, places.values(), out) for option in USUAL_NAMES
     )
     rows = rows_by(min(places.values()))
-    readers = {}
+    readers = []
     for view, place in places.items():
         texts = [_cell(row, place).strip() for row in rows]
         notation = "json" if types.get(place) == "json" else None
-        readers[view] = place, OneLiners(texts, out.turn_to(view), notation)
+        readers.append((view, texts, OneLiners(texts, out.turn_to(view), notation)))
 
     cells = [_cell(row, target_place) for row in rows]
     is_text = target_place in types or out.option("target_type") == "text"
     targets = cells if is_text else plain_numbers(cells, decimal_comma=layout.separator == ";")
-    for row, cell, target in zip(rows, cells, targets, strict=True):
-        with out.record(row.line, _cell(row, name_place)):
-            _check_cells(row, layout, min(places.values()))
+    names = [_cell(row, name_place) for row in rows] if name_place is not None else [""] * len(rows)
+    for index, (row, name, target) in enumerate(zip(rows, names, targets, strict=True)):
+        with out.record(row.line, name):
+            if not (row.sound and len(row.cells) <= len(layout.header)):
+                _check_cells(row, layout, min(places.values()))
             if target is None:
                 raise FormatError(
-                    f"the target {excerpt(cell)} is not a plain number, such as -1234.5"
+                    f"the target {excerpt(cells[index])} is not a plain number, such as -1234.5"
                 )
-            for view, (place, trees) in readers.items():
-                if (tree := _cell(row, place).strip()).lower() in MISSING:
+            for view, texts, trees in readers:
+                if len(tree := texts[index]) < 9 and tree.lower() in MISSING:
                     raise FormatError(f"the tree{f' in {view!r}' * bool(view)} is missing")
-                out.turn_to(view)
+                if view:
+                    out.turn_to(view)
                 trees.add(tree)
             group = None if group_place is None else _cell(row, group_place).strip()
             out.keep(
@@ -85,8 +88,6 @@ def _check_cells(row: Row, layout: Layout, tree_place: int) -> None:
     if not row.sound:
         raise FormatError("a quoted cell does not end properly")
     if layout.header:
-        if len(row.cells) <= layout.width:
-            return
         problem = f"the row has {len(row.cells)} cells but the header has {layout.width}"
     elif any(c[:1] == "(" and c.count("(") > c.count(")") for c in row.cells[:tree_place]):
         problem = "a tree is cut into several cells"
@@ -96,8 +97,9 @@ def _check_cells(row: Row, layout: Layout, tree_place: int) -> None:
 
 
 def _cell(row: Row, place: int | None) -> str:
-    cell = row.cells[place] if place is not None and place < len(row.cells) else ""
-    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
+    if place is None or place >= len(row.cells):
+        return ""
+    return cell[1:] if (cell := row.cells[place])[:1] == "'" and FORMULA.match(cell) else cell
 
 
 def _place(file: str, layout: Layout, option: str, column: Column | None) -> int | None:

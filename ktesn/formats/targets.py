@@ -42,8 +42,8 @@ def typed(texts: Sequence[Any], kind: str | None) -> NDArray[Any]:
     if kind == "text" or no_numbers(distinct) or (kind is None and _are_codes(distinct)):
         return texts_of(texts)
     if all(map(INTEGER.fullmatch, distinct)) and all(abs(int(t)) < 2**63 for t in distinct):
-        return np.array([int(text) for text in texts], np.int64)
-    return np.array([float(text) for text in texts])
+        return np.array(list(map(int, texts)), np.int64)
+    return np.array(list(map(float, texts)))
 
 
 def no_numbers(texts: Iterable[str]) -> list[str]:
@@ -59,13 +59,12 @@ def _are_codes(distinct: set[str]) -> bool:
     return all(map(VERSION.fullmatch, distinct)) and len(set(map(float, distinct))) < len(distinct)
 
 
-def strays_among_numbers(texts: Sequence[str]) -> list[str]:
+def strays_among_numbers(counts: Counter[str]) -> list[str]:
     """The texts that would turn numbers into classes. A frequent word among few numbers is one."""
-    counts = Counter(texts)
     words = [text for text in counts if not NUMERAL.fullmatch(text)]
     n_words = sum(counts[word] for word in words)
-    n_numbers = len(texts) - n_words
-    is_rare = n_words <= max(1, len(texts) // 20)
+    n_numbers = counts.total() - n_words
+    is_rare = n_words <= max(1, counts.total() // 20)
     are_values = 2 * (len(counts) - len(words)) > n_numbers
     if not (0 < n_words < n_numbers and (is_rare or are_values)) or any(
         map(CODE.fullmatch, counts)
@@ -79,11 +78,11 @@ def plain_numbers(cells: Sequence[str], decimal_comma: bool) -> Sequence[str | N
 
     None stands for a number whose marks could mean two things, as in 1,234.
     """
-    filled = {cell.strip() for cell in cells if cell.strip().lower() not in MISSING}
-    strays = strays_among_numbers([cell.strip() for cell in cells if cell.strip() in filled])
-    if not (filled := filled - {text for text in strays if not NUMERAL.fullmatch(text)}):
-        return cells
-    if not all(map(NUMERAL.fullmatch, filled)):
+    counts = Counter(map(str.strip, cells))
+    counts = Counter({text: n for text, n in counts.items() if text.lower() not in MISSING})
+    strays = [text for text in strays_among_numbers(counts) if not NUMERAL.fullmatch(text)]
+    filled = counts.keys() - strays
+    if not (filled and all(map(NUMERAL.fullmatch, filled))):
         return cells
     commas = [cell for cell in filled if "," in cell]
     has_points = any("." in cell for cell in filled)
@@ -97,5 +96,5 @@ def plain_numbers(cells: Sequence[str], decimal_comma: bool) -> Sequence[str | N
     numbers = {cell: plain(cell) for cell in filled}
     if None in numbers.values() and not (commas or has_points):
         return cells  # 5% and 10% may be classes
-    numbers |= {text: text for text in strays if text not in filled}
+    numbers |= {text: text for text in strays}
     return [numbers.get(cell.strip(), "") for cell in cells]

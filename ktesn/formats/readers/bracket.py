@@ -17,6 +17,7 @@ COMMENT_LINES = re.compile(r"(?:\s*+(?:[*<#%;]|//).*+)*+\s*+")
 
 def read(source: Source, out: Collector) -> None:
     words = out.option("words", True)
+    out.settle("notation", "bracket")
     if _has_ids(source.text):
         _read_with_ids(source.text, out, words)
         return
@@ -25,14 +26,14 @@ def read(source: Source, out: Collector) -> None:
         with out.record(scanner.line):
             for line in scanner.bracket_block(words):
                 out.record(line).keep()
-    _settle(scanner, out, words)
+    out.settle("words", words, scanner.met_words)
 
 
 def add_tree(text: str, out: Collector) -> None:
     scanner = Scanner(text, out.nodes)
     scanner.brackets(words := out.option("words", True))
     scanner.finish()
-    _settle(scanner, out, words)
+    out.settle("words", words, scanner.met_words)
 
 
 def add_foreign_tree(text: str, out: Collector) -> None:
@@ -46,11 +47,6 @@ def add_foreign_tree(text: str, out: Collector) -> None:
     except FormatError:
         out.nodes.truncate(size)
         add_tree(text.replace("\\", "\\\\").strip() or r"(\u{})", out)
-
-
-def _settle(scanner: Scanner, out: Collector, words: bool) -> None:
-    out.settle("notation", "bracket")
-    out.settle("words", words, decisive=scanner.met_words)
 
 
 def _has_ids(text: str) -> bool:
@@ -71,7 +67,7 @@ def _read_with_ids(text: str, out: Collector, words: bool) -> None:
                 n_trees += 1
             scanner.pass_comments(COMMENTS)
             scanner.finish()
-            _settle(scanner, out, words)
+            out.settle("words", words, scanner.met_words)
             for _ in range(n_trees):
                 out.keep()
         line += tree.count("\n")

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from hashlib import blake2b
+from operator import attrgetter
 
 from ktesn.formats.collector import Collector
 
@@ -28,6 +29,7 @@ STEMS = (
 )
 OPEN_CHAINS = ("-ol", "-onic", "-aric")  # these have no anomer, known or unknown
 GREEK = str.maketrans("αβ", "ab")
+ORDER = attrgetter("position", "digest")
 CARBON = re.compile(r"[ab?]?(\d.*)")
 
 
@@ -81,11 +83,17 @@ def add_glycan(root: Residue, out: Collector) -> None:
     residues = [root]
     for residue in residues:
         residues += residue.children
+    has_ties = any(
+        len({child.position for child in residue.children}) < len(residue.children)
+        for residue in residues
+        if len(residue.children) > 1
+    )
     for residue in reversed(residues):
-        residue.children.sort(key=lambda child: (child.position, child.digest))
-        content = residue.name, residue.anomer, residue.position
-        digests = b"".join(child.digest for child in residue.children)
-        residue.digest = blake2b(ascii(content).encode() + digests, digest_size=16).digest()
+        residue.children.sort(key=ORDER)
+        if has_ties:
+            content = residue.name, residue.anomer, residue.position
+            digests = b"".join(child.digest for child in residue.children)
+            residue.digest = blake2b(ascii(content).encode() + digests, digest_size=16).digest()
     out.settle("notation", "iupac")
     out.settle("linkage", linkage := out.option("linkage", "label"), decisive=bool(root.children))
     out.nodes.unfold((root.name, root.children), partial(_describe, linkage=linkage))

@@ -49,6 +49,9 @@ def read_lines(source: Source, out: Collector) -> None:
     for number, line in source.lines():
         with out.record(number):
             document = document_of(line)
+            if document.kinds[0] != "array":
+                records.keep(document, 0)
+                continue
             for item, record in _items(document, out.turn_to(PLAIN)):
                 with out.record(number, item=item):
                     records.keep(document, record)
@@ -118,7 +121,8 @@ class Records:
     def add(self, document: Document, record: int) -> None:
         fields = document.fields(record) if self._taken else {}
         for view, (key, trees, strings) in self._views.items():
-            self._out.turn_to(view)
+            if view:
+                self._out.turn_to(view)
             if not key:
                 trees.add(document, record)
             elif key not in fields or document.kinds[fields[key]] == "null":
@@ -130,15 +134,13 @@ class Records:
 
     def keep(self, document: Document, record: int) -> None:
         self.add(document, record)
-        fields = document.fields(record)
-
-        def cell(key: str | None) -> str | None:
-            return None if key is None else document.scalar(fields.get(key)) or ""
-
-        is_text = self._target in fields and document.kinds[fields[self._target]] == "string"
-        name = next(filter(None, map(cell, self._names)), None)
+        fields, target, group = document.fields(record), self._target, self._group
+        names = [document.scalar(fields[key]) for key in self._names if key in fields]
         self._out.keep(
-            name=name, target=cell(self._target), is_text=is_text, group=cell(self._group)
+            name=next(filter(None, names), None) if names else None,
+            target=target and (document.scalar(fields.get(target)) or ""),
+            is_text=target in fields and document.kinds[fields[target]] == "string",
+            group=group and (document.scalar(fields.get(group)) or ""),
         )
 
     def _count(self, key: str) -> int:

@@ -6,7 +6,7 @@ A pair is `|<| example |,| example |>|`, and fields of its own may follow.
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import count
+from itertools import count, islice
 
 from ktesn.formats.collector import PLAIN, Collector
 from ktesn.formats.errors import FormatError, excerpt, listing
@@ -16,6 +16,7 @@ from ktesn.formats.source import Source
 from ktesn.formats.targets import NUMBER
 from ktesn.formats.vectors import Row, dense, named
 
+LINES_PROBED = 50
 MAX_NESTING = 8  # KeLP's re-ranking has pairs of pairs
 MARK = re.compile(r"\|(?:(B[A-Z]+)(?::([^|\s]*))?|[<,>])\|")
 TREE_FIELD = re.compile(r"\|BT:([^|\s]*)\|")
@@ -27,8 +28,10 @@ VECTOR_END = re.compile(r"\|ED?V\|")
 def read(source: Source, out: Collector) -> None:
     if not any(_examples(source)):
         return
-    has_pairs = "|<|" in source.text
-    if has_pairs or "|BT|" in source.text:
+    out.settle("notation", "bracket")
+    first = "\n".join(line for _, line in islice(_examples(source), LINES_PROBED))
+    has_pairs = "|<|" in first
+    if has_pairs or "|BT|" in first:
         source = Source(source.name, "\n".join(map(_name_fields, source.text.split("\n"))))
     openers = _choose_views(source, has_pairs, out)
     heads = (line.partition("|")[0] for _, line in _examples(source) if "|BT:" in line)
@@ -112,7 +115,8 @@ def _named_label(source: Source, labels: dict[str, str], option: str, out: Colle
 
 def _choose_views(source: Source, has_pairs: bool, out: Collector) -> dict[str, str]:
     """What opens each view's field. In pairs, a field's name stands for that of either side."""
-    fields = list(dict.fromkeys(TREE_FIELD.findall(source.text)))
+    first = islice((line for _, line in _examples(source) if "|BT:" in line), LINES_PROBED)
+    fields = list(dict.fromkeys(TREE_FIELD.findall("\n".join(first))))
     if not fields:
         raise FormatError("there is no tree field, such as |BT:name| (a (b)) |ET|")
     short = {field: SIDES.sub("", field, count=1) if has_pairs else field for field in fields}

@@ -14,6 +14,7 @@ END = re.compile(r";[ \t]*(?:\[|//|$)", re.MULTILINE)
 # A line or a text that ends as only Newick does. Brackets would take a lone ';' for a comment.
 LINE_END = re.compile(r"(?!.*[^]\s(,;][ \t]*+\().*;[ \t]*+(?:\[|//|$)", re.MULTILINE)
 TEXT_END = re.compile(r"\)[^\s()]*+\s*+;\s*+\Z")
+LABEL_BEFORE_CHILD = re.compile(r"""\([\s(]*+[^][\s(),;'"]++\s*+\(""")
 SPACE_IN_NAME = re.compile(r"(?<=[\w.]) +(?=\w)")
 COMMA_BY_NAME = re.compile(r"[^\s(,],\s*+[^\W\d]|[^\W\d],\s*+\(|\),")
 # PAML and PHYLIP put the number of species, of trees or both on a line above the trees.
@@ -32,11 +33,12 @@ def read(source: Source, out: Collector) -> None:
             scanner.notes = []
             if scanner.pass_newick_comments():
                 out.record(scanner.line)
-                target = dict(pairs_of(scanner.notes)).get("target")
+                target = dict(pairs_of(scanner.notes)).get("target") if scanner.notes else None
                 scanner.newick()
-                out.keep(
-                    target=target and unquoted(target), is_text=bool(target and target[0] == '"')
-                )
+                if target is None:
+                    out.keep()
+                else:
+                    out.keep(target=unquoted(target), is_text=target.startswith('"'))
             continue
         scanner.pass_broken_newick()
     settle(scanner, out)
@@ -67,7 +69,8 @@ def settle(scanner: Scanner, out: Collector) -> None:
 
 def is_shown_by(text: str) -> bool:
     """Whether a text that starts with '(' ends as Newick does, or parts its nodes by commas."""
-    head = text[: 2**16]
+    if LABEL_BEFORE_CHILD.match(head := text[: 2**16]):
+        return False
     if LINE_END.match(head) or TEXT_END.search(text[-200:]):
         return True
     if "," not in head:

@@ -15,7 +15,7 @@ from ktesn.formats.collector import Collector
 from ktesn.formats.errors import FormatError, listing
 from ktesn.formats.layout import Layout, layout_of
 from ktesn.formats.readers.json import read_lines
-from ktesn.formats.rows import Row, row_of
+from ktesn.formats.rows import Row, without_empty_end
 from ktesn.formats.source import MAX_BYTES, Source
 
 MAX_CELLS = 50_000_000
@@ -126,8 +126,8 @@ def _check_size(n_cells: int, n_bytes: int) -> None:
 
 
 def _rows(grid: Iterable[Iterable[Any]]) -> list[Row]:
-    rows = (row_of(line, list(map(_text, cells))) for line, cells in enumerate(grid, 1))
-    return [row for row in rows if row.cells]
+    texts = (without_empty_end(list(map(_text, cells))) for cells in grid)
+    return [Row(line, cells, "", True) for line, cells in enumerate(texts, 1) if cells]
 
 
 def _text(cell: Any) -> str:

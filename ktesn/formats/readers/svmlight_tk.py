@@ -1,6 +1,7 @@
 """SVM-light-TK: `+1 |BT| (a (b)) |BT| (c (d)) |ET| 1:0.5 |BV| 2:1 |EV|`."""
 
 import re
+from functools import lru_cache
 
 from ktesn.formats.collector import PLAIN, Collector
 from ktesn.formats.errors import FormatError, excerpt
@@ -15,6 +16,7 @@ VECTOR_AFTER_TREES = re.compile(r"\|ET\|[ \t]*[^|#\s]")
 def read(source: Source, out: Collector) -> None:
     lines = [(number, line) for number, line in source.lines() if line[0] != "#"]
     n_trees = max((line.count("|BT|") for _, line in lines), default=1)
+    out.settle("notation", "bracket")
     places = {}
     for view, chosen in out.columns("view").items():
         is_free = view == PLAIN and n_trees <= 1 and "view" not in out.given
@@ -36,7 +38,7 @@ def read(source: Source, out: Collector) -> None:
                 tree = trees[place].rstrip().removesuffix("|ET|")
                 bracket.add_foreign_tree(tree, out.turn_to(view))
             vector = _vector(after, vector_place) if out.wants_vectors else None
-            query = QUERY.search(head)
+            query = QUERY.search(head) if ":" in head else None
             out.keep(target=_target(head), group=query and query[1], vector=vector)
 
 
@@ -50,6 +52,7 @@ def _choose_view(source: Source, view: str | int | None, n_trees: int) -> int:
     return int(str(view))
 
 
+@lru_cache(256)
 def _target(head: str) -> str:
     return " ".join(word for word in head.split() if not word.startswith(("qid:", "cost:")))
 
