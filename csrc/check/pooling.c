@@ -19,11 +19,14 @@ static int is_right(const char *instruction_set) {
             weights[row][u] = (float)((row + 3) * (u + 5) * 29 % 67 - 33) / 64;
     ktesn_pool pools[2 * ROUNDS];
     const ktesn_state *w = (const ktesn_state *)weights;
-    const ktesn_pooling pooling = {
-        NODES, ROUNDS, depths, degrees, sizes, zeros, starts, zeros, ranks, &centre,
-        w, w + 1, (const ktesn_row *)(w + 4), (const ktesn_row *)(w + 12),
-        room[0], room[1], room[2], pools, &stop,
-    };
+    ktesn_pooling pooling = {.n_nodes = NODES, .n_rounds = ROUNDS, .pools = pools, .stop = &stop};
+    pooling.depths = depths, pooling.degrees = degrees, pooling.sizes = sizes;
+    pooling.labels = pooling.channels = zeros, pooling.starts = starts;
+    pooling.ranks = ranks, pooling.centres = &centre;
+    pooling.of_labels = w, pooling.of_channels = w + 1;
+    pooling.from_children = (const ktesn_row *)(w + 4);
+    pooling.from_parent = (const ktesn_row *)(w + 12);
+    pooling.inputs = room[0], pooling.states = room[1], pooling.messages = room[2];
     ktesn_pool_states_for(instruction_set)(&pooling);
     uint64_t digest = 0, bits[sizeof pools / 8];
     memcpy(bits, pools, sizeof pools);

@@ -15,8 +15,8 @@
 
 typedef float ktesn_state[KTESN_UNITS];
 
-/* The first quarter of a matrix's row. Quarter q of row i is that times entry (4 i / KTESN_UNITS, q)
- * of the Hadamard matrix of order 4. */
+/* The first quarter of a matrix's row. Quarter q of row i is that times entry (4 i / KTESN_UNITS,
+ * q) of the Hadamard matrix of order 4. */
 typedef float ktesn_row[KTESN_UNITS / 4];
 
 /* Each unit's statistics over some nodes; all are NaN if there are none. */

@@ -85,17 +85,21 @@ TARGET static inline void pool_round(const ktesn_pooling *p, ktesn_pool pools[2]
                 greatest[leaf][u] = x > greatest[leaf][u] ? x : greatest[leaf][u];
             }
         }
-        EACH(leaf, 2) EACH(power, 2) EVERY_UNIT(u) totals[leaf][power][u] += sums[leaf][power][u];
+        EACH(leaf, 2) {
+            EACH(power, 2) EVERY_UNIT(u) totals[leaf][power][u] += sums[leaf][power][u];
+        }
     }
-    EACH(leaf, 2) EVERY_UNIT(u) {
-        const double count = (double)counts[leaf] * GRID;
-        const double mean = (double)totals[leaf][0][u] / count;
-        const double variance = (double)totals[leaf][1][u] / count - mean * mean;
-        const int varies = least[leaf][u] < greatest[leaf][u] && variance > 0;
-        pools[leaf].mean[u] = counts[leaf] ? mean : NAN;
-        pools[leaf].variance[u] = !counts[leaf] ? NAN : varies ? variance : 0;
-        pools[leaf].least[u] = counts[leaf] ? least[leaf][u] : NAN;
-        pools[leaf].greatest[u] = counts[leaf] ? greatest[leaf][u] : NAN;
+    EACH(leaf, 2) {
+        EVERY_UNIT(u) {
+            const double count = (double)counts[leaf] * GRID;
+            const double mean = (double)totals[leaf][0][u] / count;
+            const double variance = (double)totals[leaf][1][u] / count - mean * mean;
+            const int varies = least[leaf][u] < greatest[leaf][u] && variance > 0;
+            pools[leaf].mean[u] = counts[leaf] ? mean : NAN;
+            pools[leaf].variance[u] = !counts[leaf] ? NAN : varies ? variance : 0;
+            pools[leaf].least[u] = counts[leaf] ? least[leaf][u] : NAN;
+            pools[leaf].greatest[u] = counts[leaf] ? greatest[leaf][u] : NAN;
+        }
     }
 }
 

@@ -20,7 +20,8 @@ TARGET void VARIANT(ktesn_distances)(const ktesn_rank_tile *tile) {
             int32_t sums[HIGH][WIDE] = {{0}};
             EACH(r, HIGH) rows[r] = t.rows + within(i + r, t.n_rows) * width;
             for (int64_t k = 0; k < width; k++)
-                EACH(r, HIGH) EACH(c, WIDE) sums[r][c] += abs(rows[r][k] - columns[c][k]);
+                EACH(r, HIGH)
+                    EACH(c, WIDE) sums[r][c] += abs(rows[r][k] - columns[c][k]);
             EACH(r, HIGH) {
                 int32_t *out = t.distances + within(i + r, t.n_rows) * t.n_columns;
                 EACH(c, WIDE) out[within(j + c, t.n_columns)] = sums[r][c];

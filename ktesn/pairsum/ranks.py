@@ -64,13 +64,16 @@ def weighted(ranks: Ranks, weights: NDArray[np.float64]) -> Ranks:
 
     A light column shrinks. A heavy one would overflow its byte, so it is repeated.
     """
-    copies = np.where(TOP * weights < 0.5, 0, np.ceil(weights)).astype(np.intp)
-    sources = np.repeat(np.arange(len(weights)), copies)
-    factors = np.rint(256 * weights[sources] / copies[sources]).astype(np.uint16)
-    width = len(sources) + -len(sources) % STEP
+    copies = np.maximum(1, np.ceil(weights)).astype(np.intp)
+    shrunk = ranks * np.rint(256 * weights / copies).astype(np.uint16)
+    shrunk += 128
+    shrunk >>= 8
+    width = -(-copies.sum() // STEP) * STEP
     room = np.zeros(len(ranks) * width + STEP, np.uint8)
     rows = room[-room.ctypes.data % STEP :][: len(ranks) * width].reshape(-1, width)  # aligned
-    rows[:, : len(sources)] = (ranks.take(sources, axis=1) * factors + np.uint16(128)) >> 8
+    rows[:, : len(copies)] = shrunk
+    repeats = np.repeat(np.arange(len(copies)), copies - 1)
+    rows[:, len(copies) : copies.sum()] = shrunk.take(repeats, axis=1)
     return rows
 
 

@@ -130,11 +130,12 @@ class Groups:
     def of(self, nodes: Nodes) -> NDArray[np.int32]:
         """A column of groups for each node, with -1 for none."""
         labels, parents, (_, degrees, _) = nodes
-        groups = np.full((len(FIXED) + 3 + len(self.keys), len(labels)), -1, np.int32)
+        pairs = self._pairs(nodes) if len(self.pairs) else []
+        groups = np.full((len(FIXED) + 1 + len(pairs), len(labels)), -1, np.int32)
         groups[0] = 0
         groups[1] += np.int32(2) * (degrees == 0)
         groups[2, parents < 0] = 2
         groups[3] += (labels + len(FIXED)) * (labels > 0)
-        for row, pairs in zip(groups[4:], self._pairs(nodes), strict=True):
-            self._of_pair.take(pairs, out=row, mode="clip")
+        for row, pair in zip(groups[4:], pairs, strict=True):
+            self._of_pair.take(pair, out=row, mode="clip")
         return groups

@@ -68,7 +68,7 @@ def _channels(names: list[str], forest: Forest) -> NDArray[np.int32]:
 
 
 def _choose_cells(sample: Forest, names: list[str], groups: Groups, nodes: Nodes) -> Any:
-    """All channels over all nodes, the shape at the leaves and the root, and each measurement in
+    """All channels over all nodes, the leaves' depth, the root's degree, and each measurement in
     those groups that hold a fair part of it, but not all."""
     measured, width = sample.measurements, len(SHAPE) + len(names)
     channels = _channels(names, sample)[measured.columns]
@@ -79,7 +79,7 @@ def _choose_cells(sample: Forest, names: list[str], groups: Groups, nodes: Nodes
     counts = counts.reshape(-1, width)[1:]
     counts[len(FIXED) :] *= counts[len(FIXED) :] >= np.maximum(COMMON * counts[0], few(sample))
     counts *= counts < counts[0]
-    counts[1 : len(FIXED), : len(SHAPE)] = len(nodes.labels)
+    counts[1, 0] = counts[2, 1] = len(nodes.labels)
     return np.append(np.arange(width), largest(counts.ravel(), MOST_CELLS))
 
 

@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import lapack
+from scipy.sparse import csc_array
 
 from ktesn._utils.workers import Workers
 from ktesn.pairsum.ranks import TOP, Ranks, distances_between, weighted
@@ -67,26 +69,22 @@ def _centred(targets: NDArray[Any]) -> NDArray[np.float64]:
 
 def _ridge(ranks: Ranks, weights: Weights, targets: Any, workers: Workers) -> tuple[Any, float]:
     """The dual coefficients, and the leave-one-out error."""
-    from scipy.linalg import lapack
-
     rows = weighted(ranks, weights)
-    gram = distances_between(rows, rows, workers.stop).astype(np.float32)
-    gram *= np.float32(-SHARPNESS / spacing(ranks, weights))
+    gram = distances_between(rows, rows, workers.stop) * (-SHARPNESS / spacing(ranks, weights))
     np.exp(gram, out=gram)
     gram.flat[:: len(gram) + 1] += RIDGE
-    factor = lapack.spotrf(gram.T, overwrite_a=True)[0]
-    root = lapack.strtri(factor, overwrite_c=True)[0]
-    duals = root @ (root.T @ targets.astype(np.float32))
-    return duals, float(np.square(duals / np.square(root).sum(axis=1, keepdims=True)).sum())
+    root = lapack.dtrtri(lapack.dpotrf(gram.T, overwrite_a=True)[0], overwrite_c=True)[0]
+    duals = root @ (root.T @ targets)
+    return duals, np.square(duals.T / np.einsum("ij,ij->i", root, root)).sum()
 
 
-def _slopes(ranks: Ranks, duals: NDArray[Any]) -> Weights:
+def _slopes(ranks: Ranks, duals: NDArray[np.float64]) -> Weights:
     """The sum of each column's squared slopes."""
-    duals, total = duals - duals.mean(axis=0), np.zeros(ranks.shape[1])
-    for level in range(1, LEVELS):
-        below = (ranks < level * (TOP + 1) // LEVELS).astype(np.float32)
-        total += np.square(duals.T @ below).sum(axis=0)
-    return total
+    count, width = ranks.shape
+    levels = ranks // ((TOP + 1) // LEVELS) + LEVELS * np.arange(width, dtype=np.int32)
+    members = np.ones(levels.size), levels.ravel(), width * np.arange(count + 1)
+    sums = csc_array(members, (LEVELS * width, count)) @ (duals - duals.mean(axis=0))
+    return np.square(sums.reshape(width, LEVELS, -1).cumsum(axis=1)).sum(axis=(1, 2))
 
 
 def learn_weights(ranks: Ranks, weights: Weights, targets: Any, workers: Workers) -> Weights:
@@ -99,7 +97,8 @@ def learn_weights(ranks: Ranks, weights: Weights, targets: Any, workers: Workers
         trial = weights * _slopes(ranks, duals)
         if not trial.any() or workers.stop[0]:
             break
-        trial /= trial.mean()
+        # Rounding hides the last bits, which depend on the threads of BLAS.
+        trial = np.round(trial / trial.mean(), 5)
         last, (duals, error) = error, _ridge(ranks, trial, targets, workers)
         if step and error > GAIN * last:
             break
