@@ -118,16 +118,15 @@ def explore(
 
         begin("neighbours")
         near = geometry.neighbours(features.kernel_, distinct, points, N_NEIGHBOURS, seed)
-        k = max(2, len(distinct) // (3 * max(n_clusters or 0, 4)))  # fewer than a cluster holds
-        close = Neighbours(near.indices[:, :k], np.maximum(near.scores[:, :k], 0) ** 2)
-        smooth = geometry.smoothed(points, close)
+        smooth = geometry.smoothed(points, groups.within_reach(near, n_clusters))
 
         begin("clusters")
         few = len(distinct) <= min(FEW_DISTINCT, len(forest) / MANY_COPIES) and not n_clusters
         labels = (
-            np.arange(len(distinct)) if few else groups.clusters(points, smooth, close, n_clusters)
+            np.arange(len(distinct)) if few else groups.clusters(points, smooth, near, n_clusters)
         )
         clusters = _by_size(labels[of_tree])
+        close = groups.within_reach(near, labels.max() + 1)
         centres = groups.centres(components[of_tree], clusters)[clusters[firsts]]
         typicality = ((components * centres).sum(axis=1) + commonness)[of_tree]
 

@@ -1,5 +1,6 @@
 """Clusters, copies and outliers among distinct trees, from their points and their neighbours."""
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import pdist
 from sklearn.metrics import pairwise_distances_argmin
 
 from ktesn._utils.memory import require_floats
@@ -25,6 +27,12 @@ Labels = NDArray[np.int64]
 def centres(points: Points, labels: Labels) -> Points:
     sizes = np.bincount(labels)
     return csr_array((1 / sizes[labels], (labels, np.arange(len(labels))))).astype("f4") @ points
+
+
+def within_reach(near: Neighbours, count: int | None) -> Neighbours:
+    """Fewer neighbours than one of `count` clusters holds, with weights that favour the nearest."""
+    k = max(2, len(near.indices) // (2 * count if count else 12))
+    return Neighbours(near.indices[:, :k], np.maximum(near.scores[:, :k], 0) ** 2)
 
 
 def cohesion(labels: Labels, near: Neighbours) -> tuple[float, float]:
@@ -56,15 +64,15 @@ def clusters(points: Points, smooth: Points, near: Neighbours, count: int | None
     """Ward's method on the first smoothed points; each other one joins the nearest centre.
 
     Without a count, the cut is the one whose clusters best hold their trees' neighbours and lie
-    apart. Cohesion alone would merge small clusters, and separation alone would split all. If even
-    the best are not held together, there is one cluster.
+    apart. Cohesion alone would merge small clusters, and separation alone would split all. If no
+    cut's cohesion is real by two standard errors, there is one cluster.
     """
     one = np.zeros(len(points), np.int64)
     if len(points) < 2:
         return one
     linked = smooth[: max(LINKED, count or 0)]
     require_floats(len(linked) ** 2, f"finding {count or 0:,} clusters")
-    merges = linkage(linked, "ward")
+    merges = linkage(pdist(linked), "ward")
     merges[:, 2] = np.arange(len(merges))  # so that ties cannot leave a cut short of clusters
 
     def cut(count: int) -> Labels:
@@ -75,14 +83,15 @@ def clusters(points: Points, smooth: Points, near: Neighbours, count: int | None
         return np.concatenate([labels, rest])
 
     def merit(labels: Labels) -> float:
+        held = np.clip(cohesion(labels, within_reach(near, labels.max() + 1))[1], 0, 1)
+        if held - 2 * np.sqrt(held * (1 - held) / len(points)) < REAL_COHESION:
+            return 0
         apart = _separation(points[:LINKED], labels[:LINKED])
-        return np.prod(np.maximum(cohesion(labels, near), 0)) * max(apart, 1e-3) ** 0.5
+        return np.prod(cohesion(labels, within_reach(near, None))) * max(apart, 1e-3) ** 0.5
 
     if count is not None:
         return cut(count)
-    best = max(map(cut, CANDIDATES[len(points) // 2 >= CANDIDATES]), key=merit, default=one)
-    held = np.clip(cohesion(best, near)[1], 0, 1)
-    return best if held - np.sqrt(held * (1 - held) / len(points)) >= REAL_COHESION else one
+    return max(chain([one], map(cut, CANDIDATES[len(points) // 3 >= CANDIDATES])), key=merit)
 
 
 def families(near: Neighbours) -> Labels:

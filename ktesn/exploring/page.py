@@ -81,7 +81,7 @@ def _packed(forest: Forest) -> dict[str, Any]:
 
 def _targets(targets: NDArray[Any] | None) -> dict[str, Any] | None:
     """Classes as numbers from the commonest, or quantities as they are."""
-    if targets is None or targets.ndim != 1:
+    if targets is None:
         return None
     if targets.dtype.kind == "f" and np.isfinite(targets).all() and (targets % 1).any():
         return {"values": targets.tolist()}

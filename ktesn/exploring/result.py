@@ -55,6 +55,8 @@ class Exploration:
     def summary(self) -> str:
         """A few sentences on the clusters and the copies."""
         trees, n_copied = counted(len(self.trees), "tree"), sum(map(len, self.copies))
+        if not np.ptp(self.map, axis=0).any():
+            return f"There are no real clusters, since there is only one distinct tree in {trees}."
         if len(self.typical) == 1:
             clusters = f"There are no real clusters among the {trees}."
         elif self.cohesion < REAL_COHESION:
