@@ -1,5 +1,7 @@
 """The byte codes that filter wide points must lose no near pair, however they round or clamp."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from reference import assert_close, literal_sum, random_forest
@@ -132,16 +134,18 @@ def test_a_sketch_lengthens_no_vector(rank):
 
 
 @pytest.mark.parametrize("depth", [None, 2])
-def test_regrouped_trees_give_the_same_matrix_on_any_threads(depth, monkeypatch):
-    forest = random_forest(60)
-    kernel = ktesn.KTESN(depth=depth, n_units=32, epsilon=3, normalize=True).fit(forest)
-    expected = kernel(forest)
+def test_gram_regroups_trees_and_gives_the_same_matrix_on_any_threads(depth, monkeypatch):
+    forest, orders, in_order = random_forest(60), [], PointSets.in_order
+    gram = partial(ktesn.gram, depth=depth, n_units=32, epsilon=3, normalize=True)
+    expected = gram(forest)
     monkeypatch.setenv("KTESN_PATH", "codes")
     monkeypatch.setattr(points, "BLOCK_SETS", 7)
     monkeypatch.setattr(points, "POINTS_A_ROW", 0)
     monkeypatch.setattr(Workers, "TASK_COST", 1)
-    assert kernel.engine_.items(forest).regrouped(len(forest)) is not None
-    one, three = (kernel.set_params(n_jobs=n)(forest) for n in (1, 3))
+    monkeypatch.setattr(PointSets, "in_order", lambda *a: orders.append(a[1]) or in_order(*a))
+    one = gram(forest, n_jobs=1)
+    assert len(orders) == 1 + (depth or 0) and np.any(np.diff(orders[0]) < 0)
     assert_close(one, expected)
-    assert np.array_equal(one, three)
-    assert_close(kernel(forest[:20], forest), expected[:20])
+    assert np.array_equal(one, gram(forest, n_jobs=3))
+    assert_close(gram(forest[:20], forest), expected[:20])
+    assert_close(gram(forest, dtype="float32"), expected, 1e-5)
