@@ -21,7 +21,7 @@ static inline void part_entries(band *b, const ktesn_product *p, int64_t first, 
             const ktesn_holders theirs = p->holders[p->members[i]];
             places[n_dense] = theirs.start, b->factors[n_dense] = ((const real *)p->factors)[i];
             listed[n_listed] = i;
-            n_dense += theirs.end < 0, n_listed += theirs.end > theirs.start;
+            n_dense += theirs.end<0, n_listed += theirs.end> theirs.start;
         }
         b->dense_ends[row + 1] = n_dense, b->listed_ends[row + 1] = n_listed;
     }

@@ -24,8 +24,9 @@ static int is_right_in(int single, const char *simd) {
     }
     void *arrays[3];
     for (int k = 0; k < 3; k++) arrays[k] = single ? (void *)floats[k] : doubles[k];
-    const ktesn_product product = {ROWS,      offsets, members,   arrays[0], holders, owners, arrays[1],
-                                   arrays[1], COLUMNS, arrays[2], COLUMNS,   0,       &stop};
+    const ktesn_product product = {ROWS,    offsets,   members,   arrays[0], holders,
+                                   owners,  arrays[1], arrays[1], COLUMNS,   arrays[2],
+                                   COLUMNS, 0,         &stop};
     if (ktesn_multiply_in(simd, single)(&product)) return 0;
 
     for (int at = 0; at < ROWS * COLUMNS; at++) {

@@ -78,9 +78,9 @@ static int all_plans_agree(const char *simd, const ktesn_sets *sets, double epsi
     const ktesn_grid grids[] = {{points, 1 / 64., n_axes, axes, 1 / 50.},
                                 {points, epsilon / 200, 0, NULL, epsilon}};
     const ktesn_plan plans[] = {
-        {epsilon, KTESN_AUTO, axes, NULL},       {epsilon, KTESN_CELLS, axes, NULL},
-        {epsilon, KTESN_BOXES, NULL, NULL},      {epsilon, KTESN_DENSE, NULL, NULL},
-        {epsilon, KTESN_CODES, NULL, &grids[0]}, {epsilon, KTESN_CODES, NULL, &grids[1]}};
+        {epsilon, KTESN_AUTO, axes, NULL, 0},       {epsilon, KTESN_CELLS, axes, NULL, 0},
+        {epsilon, KTESN_BOXES, NULL, NULL, 0},      {epsilon, KTESN_DENSE, NULL, NULL, 0},
+        {epsilon, KTESN_CODES, NULL, &grids[0], 0}, {epsilon, KTESN_CODES, NULL, &grids[1], 0}};
     enum { PLANS = sizeof plans / sizeof *plans };
     const int32_t stop = 0;
     int all_agree = 1;

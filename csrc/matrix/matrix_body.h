@@ -1,13 +1,11 @@
 /* The routines of matrix.h, in the operations of simd/portable.h. */
-#include <math.h>
+#include <stdlib.h>
 
 #include "matrix.h"
-#include "simd/lines.h"
 #include "simd/loops.h"
 
 #define AHEAD 16           /* lines; the CPU does not foresee so long a stride */
 #define WORTH_STREAMING 64 /* shorter rows are mostly partial lines */
-#define LONG_RUN 16        /* columns without a gap, which repay a call of memcpy */
 
 static inline real *row_of(ktesn_view view, int64_t i) {
     return (real *)view.values + i * view.row_step;
@@ -102,42 +100,43 @@ TARGET static void turn_rows(real *lines, ktesn_view tile, int64_t first, int64_
         for (int64_t i = 0; i < count; i++) lines[i * n + j] = from[i * tile.row_step + j * step];
 }
 
-/* A streaming store does not first read the line that it replaces. */
-TARGET static inline void write_row(real *to, const real *from, int64_t count) {
+/* to[i] = from[sources[i]], where the sources rise by 0 or 1. A streaming store does not first read
+ * the line that it replaces. */
+TARGET static inline void write_row(real *to, const real *from, const int32_t *sources,
+                                    int64_t count) {
     int64_t i = 0;
     if (count >= WORTH_STREAMING) {
-        for (; (uintptr_t)(to + i) % (LINE * sizeof(real)); i++) to[i] = from[i];
-        for (; i + LINE <= count; i += LINE)
-            EACH(v, LINE / WIDTH) stream(to + i + v * WIDTH, load(from + i + v * WIDTH));
+        for (; (uintptr_t)(to + i) % (LINE * sizeof(real)); i++) to[i] = from[sources[i]];
+        for (; i + LINE <= count; i += LINE) {
+            const real *line = from + sources[i];
+            real gathered[LINE];
+            if (sources[i + LINE - 1] - sources[i] != LINE - 1) {
+                EACH(k, LINE) gathered[k] = from[sources[i + k]];
+                line = gathered;
+            }
+            EACH(v, LINE / WIDTH) stream(to + i + v * WIDTH, load(line + v * WIDTH));
+        }
     }
-    for (; i < count; i++) to[i] = from[i];
+    for (; i < count; i++) to[i] = from[sources[i]];
 }
 
 TARGET int VARIANT(ktesn_place)(ktesn_view out, ktesn_view tile, const int64_t *rows,
                                 const int64_t *columns) {
     const int64_t n = tile.n_columns, width = columns[n - 1] - columns[0] + 1;
-    int64_t *runs = malloc((size_t)(n + 1) * sizeof(int64_t)), n_runs = 0;
-    real *spaced = calloc((size_t)(width + LINE * n), sizeof(real));
-    if (!runs || !spaced) return free(runs), free(spaced), -1;
-    real *lines = spaced + width;
-    for (int64_t j = 0; j < n; j++)
-        if (!j || columns[j] != columns[j - 1] + 1) runs[n_runs++] = j;
-    runs[n_runs] = n;
+    real *lines = malloc((size_t)(LINE * n) * sizeof(real) + (size_t)width * sizeof(int32_t));
+    if (!lines) return -1;
+    int32_t *sources = (int32_t *)(lines + LINE * n);
+    for (int64_t at = 0, j = 0; at < width; at++)
+        sources[at] = (int32_t)j, j += columns[j] - columns[0] == at;
 
     for (int64_t i = 0; i < tile.n_rows; i++) {
         if (tile.column_step != 1 && i % LINE == 0)
             turn_rows(lines, tile, i, tile.n_rows - i < LINE ? tile.n_rows - i : LINE);
         const real *from = tile.column_step != 1 ? lines + i % LINE * n : row_of(tile, i);
-        if (n_runs > 1 && n_runs * LONG_RUN > n)
-            for (int64_t j = 0; j < n; j++) spaced[columns[j] - columns[0]] = from[j];
-        else if (n_runs > 1)
-            for (int64_t r = 0; r < n_runs; r++)
-                memcpy(spaced + columns[runs[r]] - columns[0], from + runs[r],
-                       (size_t)(runs[r + 1] - runs[r]) * sizeof(real));
-        write_row(row_of(out, rows[i]) + columns[0], n_runs > 1 ? spaced : from, width);
+        write_row(row_of(out, rows[i]) + columns[0], from, sources, width);
     }
     end_streaming();
-    return free(runs), free(spaced), 0;
+    return free(lines), 0;
 }
 
 TARGET int VARIANT(ktesn_copy)(ktesn_view out, ktesn_view source, ktesn_moves rows,

@@ -14,6 +14,9 @@
 #define PANEL KTESN_PANEL
 #define AXES KTESN_AXES
 
+/* Looking a panel up in the cell list takes as long as testing boxes in this many dimensions. */
+#define LOOKUP_COST 4000
+
 /* A spatial hash of the block's points, projected on a few axes. */
 typedef struct {
     double *centre, *axes;
@@ -31,7 +34,8 @@ struct ktesn_block {
     /* In panel layout, or for KTESN_CODES a row each. The last point repeats to fill its panel. */
     double *points;
     /* The box tests run in single precision, on the points and on the corners of each panel's
-     * bounding box, all in panel layout. No rough point is further than `blur` from its own.
+     * bounding box, all in panel layout. After whole panels of those boxes come the boxes around
+     * each such panel. No rough point is further than `blur` from its own.
      * A block for KTESN_CODES has codes instead. */
     float *rough, *low, *high;
     double blur, extent; /* the latter is the largest size of a coordinate */

@@ -16,7 +16,7 @@ static inline double clamped(double steps) {
 }
 
 static int allocate(codes *c, int64_t dims, int64_t n_panels, double step) {
-    *c = (codes){.n_words = (dims + WORD - 1) / WORD, .step = step};
+    *c = (codes){.n_words = (dims + 2 * WORD - 1) / (2 * WORD) * 2, .step = step};
     const int64_t n_words = c->n_words * n_panels * PANEL;
     c->words = new_lines(n_words + n_panels * PANEL, sizeof(uint32_t));
     if (!c->words) return -1;

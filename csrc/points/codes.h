@@ -11,7 +11,8 @@
  *      largest as the codes' `error`. By the triangle inequality,
  *      |a - b| < epsilon / s + rows.error + columns.error, which we call R.
  *   3. Let h(a) = floor(|a|^2 / 2). Then a.b - h(a) - h(b) >= -|a - b|^2 / 2 > -R^2 / 2. The left
- *      side is computed exactly, in 32 bits, for up to KTESN_MAX_CODED_DIMS coordinates.
+ *      side is computed in 32 bits, exactly or a little too high,
+ *      for up to KTESN_MAX_CODED_DIMS coordinates.
  * So a pair may be dropped unless a.b - h(a) - h(b) > -limit, for any limit >= R^2 / 2.
  *
  * f is computed in double precision, from values of at most 64. Its rounding is below a
@@ -29,7 +30,7 @@
 #define WORD 4 /* coordinates in a word of a code */
 
 typedef struct {
-    int64_t n_words; /* of one point */
+    int64_t n_words; /* of one point; an even number */
     uint32_t *words; /* in panel layout */
     int32_t *halves; /* h of each point */
     double step, error;

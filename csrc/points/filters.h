@@ -17,13 +17,18 @@
 #define ROUGH_VECTORS (PANEL / ROUGH_WIDTH)
 #define ROUGH_BATCH (ROUGH_VECTORS > 8 ? 1 : 8 / ROUGH_VECTORS)
 
-/* Looking a panel up in the cell list takes as long as testing boxes in this many dimensions. */
-#define LOOKUP_COST 4000
-
 static inline int64_t list_all(const workspace *w, int64_t first, int64_t end) {
     int64_t count = 0;
     for (int64_t point = first; point < end; point++) w->listed[count++] = (int32_t)point;
     return count;
+}
+
+TARGET static inline unsigned within_radius(const workspace *w,
+                                            const rough_lanes squares[ROUGH_VECTORS]) {
+    unsigned near = 0;
+    EACH(v, ROUGH_VECTORS)
+        near |= rough_less(squares[v], rough_splat(w->radius_squared)) << v * ROUGH_WIDTH;
+    return near;
 }
 
 /* Which of PANEL boxes are near one box; a bit each. A point is a box with equal corners. */
@@ -40,10 +45,7 @@ TARGET static inline unsigned near_boxes(const workspace *w, const float *low, c
             gaps[v] = rough_mul_add(gap, gap, gaps[v]);
         }
     }
-    unsigned near = 0;
-    EACH(v, ROUGH_VECTORS)
-        near |= rough_less(gaps[v], rough_splat(w->radius_squared)) << v * ROUGH_WIDTH;
-    return near;
+    return within_radius(w, gaps);
 }
 
 TARGET static inline unsigned near_panel(const workspace *w, int64_t panel, const float *lows,
@@ -56,24 +58,49 @@ TARGET static inline unsigned near_panel(const workspace *w, int64_t panel, cons
 /* Box against box: lists in w->panels the near column panels, from `first` on. */
 TARGET static int64_t list_near_panels(const workspace *w, int64_t panel, int64_t first) {
     const ktesn_block *columns = w->tile->columns;
+    const int64_t dims = columns->dims, n_boxes = whole_panels(columns->n_panels);
     int64_t count = 0;
-    for (int64_t group = first & -PANEL; group < columns->n_panels; group += PANEL) {
-        const int64_t at = group * columns->dims;
-        unsigned near = near_panel(w, panel, columns->low + at, columns->high + at);
-        if (group < first) near &= ~0u << (first - group);
-        count = append_bits(w->panels, count, group, near);
+    for (int64_t start = first & -(PANEL * PANEL); start < n_boxes; start += PANEL * PANEL) {
+        const int64_t outer = (n_boxes + start / PANEL) * dims;
+        unsigned groups = near_panel(w, panel, columns->low + outer, columns->high + outer);
+        for (; groups; groups &= groups - 1) {
+            const int64_t group = start + lowest_bit(groups) * PANEL;
+            if (group + PANEL <= first || group >= n_boxes) continue;
+            const int64_t at = group * dims;
+            unsigned near = near_panel(w, panel, columns->low + at, columns->high + at);
+            if (group < first) near &= ~0u << (first - group);
+            count = append_bits(w->panels, count, group, near);
+        }
     }
     return count_below(w->panels, count, columns->n_panels);
 }
 
+/* Which points of a panel are near one box; a bit each. */
+TARGET static inline unsigned near_points(const workspace *w, const float *low, const float *high,
+                                          const float *points) {
+    rough_lanes gaps[ROUGH_VECTORS];
+    EACH(v, ROUGH_VECTORS) gaps[v] = rough_splat(0.0f);
+    for (int64_t at = 0; at < w->tile->rows->dims * PANEL; at += PANEL) {
+        EACH(v, ROUGH_VECTORS) {
+            const rough_lanes point = rough_load(points + at + v * ROUGH_WIDTH);
+            const rough_lanes above = rough_larger(point, rough_splat(low[at]));
+            const rough_lanes gap = rough_sub(point, rough_smaller(above, rough_splat(high[at])));
+            gaps[v] = rough_mul_add(gap, gap, gaps[v]);
+        }
+    }
+    return within_radius(w, gaps);
+}
+
 /* Box against point: lists the near points of those panels. */
 TARGET static int64_t list_by_box(const workspace *w, int64_t panel, int64_t n_panels) {
-    const ktesn_block *columns = w->tile->columns;
+    const ktesn_block *rows = w->tile->rows, *columns = w->tile->columns;
+    const int64_t box = in_panels(panel, rows->dims);
     int64_t count = 0;
     for (int64_t i = 0; i < n_panels; i++) {
         const int64_t first = (int64_t)w->panels[i] * PANEL;
         const float *points = columns->rough + first * columns->dims;
-        count = append_bits(w->listed, count, first, near_panel(w, panel, points, points));
+        const unsigned near = near_points(w, rows->low + box, rows->high + box, points);
+        count = append_bits(w->listed, count, first, near);
     }
     return count_below(w->listed, count, columns->n_points);
 }
@@ -120,11 +147,8 @@ TARGET static int64_t sieve(const workspace *w, int64_t panel, int64_t count) {
                 }
         }
         EACH(b, ROUGH_BATCH) {
-            unsigned near = 0;
-            EACH(v, ROUGH_VECTORS)
-                near |= rough_less(squares[b][v], rough_splat(w->radius_squared));
             listed[kept] = listed[first + b];
-            kept += (near != 0) & (first + b < count);
+            kept += (within_radius(w, squares[b]) != 0) & (first + b < count);
         }
     }
     return kept;

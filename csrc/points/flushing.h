@@ -43,6 +43,12 @@ TARGET static void gather_spare_rows(const workspace *w) {
     }
 }
 
+static inline real *new_stash_row(workspace *w, int64_t point) {
+    const int64_t stride = w->tile->stride;
+    w->stash.points[w->stash.count] = point;
+    return memset(w->stash.rows + w->stash.count++ * stride, 0, (size_t)stride * sizeof(real));
+}
+
 /* Adds the stashed rows to the tile, and empties the stash. */
 TARGET static void empty_stash(workspace *w) {
     const int32_t *starts = w->tile->rows->starts, *slots = w->row_slots;
@@ -68,17 +74,16 @@ TARGET static void empty_stash(workspace *w) {
                 EACH(line, STRETCH / LINE) PREFETCH(sums + 4 * stride + line * LINE);
             }
             if (ends[slot] < ends[slot + 1])
-                sum_rows(sums, 1, s->rows + column, s->places + ends[slot],
-                         s->factors + ends[slot], ends[slot + 1] - ends[slot]);
+                sum_rows(sums, 1, s->rows + column, s->places + ends[slot], s->factors + ends[slot],
+                         ends[slot + 1] - ends[slot]);
         }
     }
     s->count = 0;
 }
 
 /* Moves some runs out of the buffer. Returns the lanes that hold anything, a bit each. */
-TARGET static inline unsigned transpose_runs(const workspace *w, const int32_t *runs, int n_runs,
-                                             real transposed[PANEL][RUN_PITCH]) {
-    real *buffer = w->buffer;
+TARGET static inline unsigned transpose_runs(const workspace *w, const int32_t *runs, int n_runs) {
+    real *buffer = w->buffer, (*transposed)[RUN_PITCH] = w->transposed;
     lanes largest[VECTORS];
     EACH(v, VECTORS) largest[v] = splat(0);
     for (int r = 0; r < n_runs; r++) {
@@ -99,49 +104,46 @@ TARGET static inline unsigned transpose_runs(const workspace *w, const int32_t *
     return filled;
 }
 
+TARGET static inline void add_to(real *sums, lanes values, lanes times) {
+    store(sums, mul_add(values, times, load(sums)));
+}
+
 /* Adds one point's part of those runs to the rows of its sets. */
 TARGET static inline void add_runs(const workspace *w, int64_t point, const real *from,
                                    const int32_t *runs, int n_runs) {
-    const int32_t *starts = w->tile->rows->starts, *slots = w->row_slots;
-    const int32_t end = starts[point + 1], last = starts[w->tile->rows->n_points] - 1;
-    for (int32_t i = starts[point]; i < end; i++) {
+    const int32_t *starts = w->tile->rows->starts;
+    for (int32_t i = starts[point], end = starts[point + 1]; i < end; i++) {
         const lanes times = splat(row_weight(w, i));
-        real *row = w->sums + slots[i] * w->tile->stride;
-        const real *next_row = w->sums + slots[i + (i < last)] * w->tile->stride;
-        for (int r = 0; r < n_runs; r++) {
-            const int32_t at = runs[r];
-            if (WIDTH > 1) PREFETCH(next_row + at);
-            store(row + at, mul_add(load(from + r * WIDTH), times, load(row + at)));
+        real *row = w->sums + w->row_slots[i] * w->tile->stride;
+        if (runs[n_runs - 1] - runs[0] == (n_runs - 1) * WIDTH) {
+            row += runs[0];
+            ACROSS(r, n_runs) add_to(row + r * WIDTH, load(from + r * WIDTH), times);
+        } else {
+            for (int r = 0; r < n_runs; r++) add_to(row + runs[r], load(from + r * WIDTH), times);
         }
     }
 }
 
-TARGET static void flush_runs(workspace *w, int64_t panel) {
-    const int64_t n_sets = w->tile->columns->n_sets, stride = w->tile->stride;
-    const int64_t n_runs = list_touched_runs(w, 0, n_sets);
+/* Flushes the column sets from `first` up to `end`, which are at most RUNS_AT_ONCE runs. */
+TARGET static inline void flush_runs(workspace *w, int64_t panel, int64_t first, int64_t end,
+                                     real *stashed[PANEL]) {
     const int32_t *starts = w->tile->rows->starts + panel * PANEL;
-    stash *s = &w->stash;
-    if (s->count + PANEL > STASH_ROWS) empty_stash(w);
-    const int worth_stashing = s->rows && 4 * n_runs * WIDTH > n_sets;
-    real *stashed[PANEL] = {0};
+    const int n_all = (int)((end - first + WIDTH - 1) / WIDTH);
+    int32_t *runs = w->runs;
+    int count = (int)list_touched_runs(w, first, end);
+    if (!count) return;
+    const int worth_stashing = w->stash.rows && 4 * count > n_all;
+    if (3 * count > 2 * n_all) /* gaps would cost more than they save */
+        for (count = 0; count < n_all; count++) runs[count] = (int32_t)first + count * WIDTH;
 
-    for (int64_t first = 0; first < n_runs; first += RUNS_AT_ONCE) {
-        const int32_t *runs = w->runs + first;
-        const int count = (int)(n_runs - first < RUNS_AT_ONCE ? n_runs - first : RUNS_AT_ONCE);
-        unsigned filled = transpose_runs(w, runs, count, w->transposed);
-        for (; filled; filled &= filled - 1) {
-            const int lane = lowest_bit(filled);
-            const real *from = w->transposed[lane];
-            if (!worth_stashing || starts[lane + 1] - starts[lane] < SHARED) {
-                add_runs(w, panel * PANEL + lane, from, runs, count);
-                continue;
-            }
-            if (!stashed[lane]) {
-                stashed[lane] = memset(s->rows + s->count * stride, 0, stride * sizeof(real));
-                s->points[s->count++] = panel * PANEL + lane;
-            }
+    for (unsigned filled = transpose_runs(w, runs, count); filled; filled &= filled - 1) {
+        const int lane = lowest_bit(filled);
+        const real *from = w->transposed[lane];
+        if (!stashed[lane] && worth_stashing && starts[lane + 1] - starts[lane] >= SHARED)
+            stashed[lane] = new_stash_row(w, panel * PANEL + lane);
+        if (!stashed[lane]) add_runs(w, panel * PANEL + lane, from, runs, count);
+        else
             for (int r = 0; r < count; r++) store(stashed[lane] + runs[r], load(from + r * WIDTH));
-        }
     }
 }
 
@@ -158,7 +160,12 @@ static inline void flush_one_set(const workspace *w, int64_t panel) {
 }
 
 TARGET static void flush(workspace *w, int64_t panel) {
-    if (w->n_column_slots > w->tile->columns->n_sets) gather_spare_columns(w);
-    if (w->tile->columns->n_sets == 1) flush_one_set(w, panel);
-    else flush_runs(w, panel);
+    const int64_t n_sets = w->tile->columns->n_sets, step = RUNS_AT_ONCE * WIDTH;
+    if (w->n_column_slots > n_sets) gather_spare_columns(w);
+    if (w->stash.count + PANEL > STASH_ROWS) empty_stash(w);
+    real *stashed[PANEL] = {0};
+    if (n_sets == 1) flush_one_set(w, panel);
+    else
+        for (int64_t first = 0; first < n_sets; first += step)
+            flush_runs(w, panel, first, first + step < n_sets ? first + step : n_sets, stashed);
 }

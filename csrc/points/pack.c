@@ -99,21 +99,6 @@ static int list_owners(ktesn_block *block, const ktesn_sets *sets, const place_t
     return 0;
 }
 
-/* The bounding box of the listed points. */
-CLONED static void bound(const ktesn_sets *sets, const int32_t *order, int64_t count,
-                         double *restrict low, double *restrict high) {
-    const int64_t dims = sets->dims;
-    memcpy(low, sets->points + order[0] * dims, (size_t)dims * sizeof(double));
-    memcpy(high, low, (size_t)dims * sizeof(double));
-    for (int64_t i = 1; i < count; i++) {
-        const double *point = sets->points + order[i] * dims;
-        for (int64_t d = 0; d < dims; d++) {
-            low[d] = point[d] < low[d] ? point[d] : low[d];
-            high[d] = point[d] > high[d] ? point[d] : high[d];
-        }
-    }
-}
-
 /* Clamping brings no two points further apart, and keeps their squared distance finite. */
 static inline float roughly(double value) {
     return (float)(value < -ROUGH_LIMIT ? -ROUGH_LIMIT : value > ROUGH_LIMIT ? ROUGH_LIMIT : value);
@@ -138,46 +123,67 @@ static int fill_rows(ktesn_block *block, const ktesn_sets *sets, const int32_t *
         memcpy(row, sets->points + order[place] * dims, (size_t)dims * sizeof(double));
         for (int64_t d = dims; d < pitch; d++) row[d] = 0;
     }
-    double sizes[8] = {0};
-    for (int64_t at = 0; at < n_places * pitch; at += 8) {
-        ACROSS(i, 8) {
-            const double size = fabs(block->points[at + i]);
-            sizes[i] = size > sizes[i] ? size : sizes[i];
-        }
-    }
-    for (int i = 0; i < 8; i++) block->extent = fmax(block->extent, sizes[i]);
     return 0;
 }
 
-/* The rough points, their boxes and, given axes, the cell list. */
-CLONED static int fill_boxes(ktesn_block *block, const ktesn_sets *sets, const int32_t *order,
-                             const double *axes) {
-    const int64_t dims = block->dims, n_places = block->n_panels * PANEL;
-    const int64_t n_boxes = whole_panels(block->n_panels);
-    if (!(block->rough = new_lines((n_places + 2 * n_boxes + 4) * dims, sizeof(float)))) return -1;
-    block->low = block->rough + n_places * dims;
+/* The box around `count` <= PANEL boxes of one panel becomes box number `at`. */
+static inline void enclose(ktesn_block *block, int64_t at, const float *lows, const float *highs,
+                           int64_t count) {
+    for (int64_t d = 0; d < block->dims; d++, lows += PANEL, highs += PANEL) {
+        float low = lows[0], high = highs[0];
+        for (int lane = 1; lane < count; lane++) {
+            low = lows[lane] < low ? lows[lane] : low;
+            high = highs[lane] > high ? highs[lane] : high;
+        }
+        block->low[in_panels(at, block->dims) + d * PANEL] = low;
+        block->high[in_panels(at, block->dims) + d * PANEL] = high;
+    }
+}
+
+CLONED static int fill_boxes(ktesn_block *block) {
+    const int64_t dims = block->dims, n_panels = block->n_panels, n_places = n_panels * PANEL;
+    const int64_t n_inner = whole_panels(n_panels),
+                  n_boxes = n_inner + whole_panels(n_inner / PANEL);
+    if (!(block->rough = new_lines((n_places + 2 * n_boxes) * dims, sizeof(float)))) return -1;
+    block->low =
+        memset(block->rough + n_places * dims, 0, (size_t)(2 * n_boxes * dims) * sizeof(float));
     block->high = block->low + n_boxes * dims;
-    double *low = (double *)(block->high + n_boxes * dims), *high = low + dims;
-    if (block->n_points == 0) return 0;
 
     for (int64_t at = 0; at < n_places * dims; at++) block->rough[at] = roughly(block->points[at]);
-    memset(block->low, 0, (size_t)(2 * n_boxes * dims) * sizeof(float));
-    for (int64_t panel = 0; panel < block->n_panels; panel++) {
-        bound(sets, order + panel * PANEL, PANEL, low, high);
+    for (int64_t panel = 0; panel < n_panels; panel++) {
+        const float *points = block->rough + panel * PANEL * dims;
+        enclose(block, panel, points, points, PANEL);
+    }
+    for (int64_t first = 0; first < n_panels; first += PANEL)
+        enclose(block, n_inner + first / PANEL, block->low + first * dims,
+                block->high + first * dims, n_panels - first < PANEL ? n_panels - first : PANEL);
+    return 0;
+}
+
+/* Measures the box around all the points, and builds the cell list in it if there are axes. */
+CLONED static int measure(ktesn_block *block, const ktesn_sets *sets, const int32_t *order,
+                          const double *axes) {
+    const int64_t dims = block->dims;
+    if (!block->n_points) return 0;
+    double *low = malloc((size_t)(2 * dims) * sizeof(double)), norm = 0;
+    if (!low) return -1;
+    double *high = low + dims;
+    for (int64_t d = 0; d < dims; d++) low[d] = INFINITY, high[d] = -INFINITY;
+    for (int64_t i = 0; i < block->n_points; i++) {
+        const double *point = sets->points + order[i] * dims;
         for (int64_t d = 0; d < dims; d++) {
-            block->low[in_panels(panel, dims) + d * PANEL] = roughly(low[d]);
-            block->high[in_panels(panel, dims) + d * PANEL] = roughly(high[d]);
+            low[d] = point[d] < low[d] ? point[d] : low[d];
+            high[d] = point[d] > high[d] ? point[d] : high[d];
         }
     }
-
-    double norm = 0;
-    bound(sets, order, block->n_points, low, high);
     for (int64_t d = 0; d < dims; d++) {
-        norm += fmax(low[d] * low[d], high[d] * high[d]);
-        block->extent = fmax(block->extent, fmax(-low[d], high[d]));
+        const double size = fmax(-low[d], high[d]);
+        norm += size * size, block->extent = fmax(block->extent, size);
     }
     block->blur = sqrt(norm) * FLT_EPSILON + 1 / ROUGH_LIMIT;
-    return axes ? ktesn_build_cells(block, axes, low, high) : 0;
+    const int failed = axes && ktesn_build_cells(block, axes, low, high);
+    free(low);
+    return -failed;
 }
 
 static int fill(ktesn_block *block, const ktesn_sets *sets, const ktesn_plan *plan,
@@ -193,9 +199,17 @@ static int fill(ktesn_block *block, const ktesn_sets *sets, const ktesn_plan *pl
     for (int32_t place = 0; place < count; place++) find(table, order[place])->place = place;
     for (int64_t place = count; place % PANEL; place++) order[place] = order[count - 1];
     if (list_owners(block, sets, table)) return -1;
-    if (boxed)
-        return fill_panels(block, sets, order) || fill_boxes(block, sets, order, plan->cell_axes);
-    return fill_rows(block, sets, order) || ktesn_code_points(&block->coded, plan->grid, block);
+    if (plan->alone && count <= WORTH_ORDERING) {
+        block->path = KTESN_DENSE; /* filters would cost more than all the pairs */
+        return fill_panels(block, sets, order);
+    }
+    if (!boxed)
+        return fill_rows(block, sets, order) || measure(block, sets, order, NULL) ||
+               ktesn_code_points(&block->coded, plan->grid, block);
+    const int needs_cells =
+        plan->path == KTESN_CELLS || block->n_panels * sets->dims > 2 * LOOKUP_COST;
+    return fill_panels(block, sets, order) || fill_boxes(block) ||
+           measure(block, sets, order, needs_cells ? plan->cell_axes : NULL);
 }
 
 ktesn_block *ktesn_pack(const ktesn_sets *sets, const ktesn_plan *plan) {

@@ -45,6 +45,7 @@ typedef struct {
     ktesn_path path;
     const double *cell_axes; /* KTESN_AXES rows, orthonormal or zero; NULL builds no cell list */
     const ktesn_grid *grid;  /* for KTESN_CODES; it must outlive the blocks */
+    int alone;               /* whether a block will meet only itself, in double precision */
 } ktesn_plan;
 
 /* Adds the share of row panels strip, strip + n_strips, ... to sums[row set][column set].

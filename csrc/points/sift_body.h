@@ -1,5 +1,5 @@
-/* The code filter: one body, compiled once for each sift_*.c. Those define SIFT, the name to give
- * it, and the operations that sift_portable.c describes. codes.h says why its test is safe.
+/* The code filter: one body, compiled for each variants/sift_*.c. Those define SIFT, its name,
+ * and the operations that sift_portable.c describes. codes.h says why its test is safe.
  *
  * The first pass meets every column, so it reads the short sketches and asks only whether some row
  * is near. The second reads the full codes of the columns that are left, and asks which rows. */
@@ -8,17 +8,25 @@
 
 #define VECTORS (PANEL / WIDTH)
 
+/* Adds the products of two words. A variant may round the sum up, which keeps more pairs. */
+#ifndef dots_add
+#define dots_add(sums, a, b, c, d) dot_add(dot_add(sums, a, b), c, d)
+#endif
+
 /* The products of the codes of a panel with those of BATCH single points. */
 TARGET static inline void multiply(const uint32_t *panel, const uint32_t *const points[BATCH],
                                    int64_t n_words, sum_lanes dots[BATCH][VECTORS]) {
     EACH(b, BATCH)
         EACH(v, VECTORS) dots[b][v] = sums_splat(0);
-    for (int64_t at = 0; at < n_words * PANEL; at += PANEL) {
-        word_lanes words[VECTORS];
-        EACH(v, VECTORS) words[v] = words_load(panel + at + v * WIDTH);
+    for (int64_t at = 0; at < n_words * PANEL; at += 2 * PANEL) {
         EACH(b, BATCH) {
-            const word_lanes word = words_splat(points[b] + at);
-            EACH(v, VECTORS) dots[b][v] = dot_add(dots[b][v], words[v], word);
+            const word_lanes first = words_splat(points[b] + at);
+            const word_lanes second = words_splat(points[b] + at + PANEL);
+            EACH(v, VECTORS) {
+                const uint32_t *words = panel + at + v * WIDTH;
+                dots[b][v] = dots_add(dots[b][v], words_load(words), first,
+                                      words_load(words + PANEL), second);
+            }
         }
     }
 }
@@ -52,7 +60,7 @@ TARGET static int64_t list_columns(const sifting *job, const codes *rows, const 
             }
         }
         const unsigned near = passing(best, columns->halves + column, limit);
-        count = append_bits(job->listed, count, column, near);
+        if (near) count = append_bits(job->listed, count, column, near);
     }
     return count_below(job->listed, count, job->end);
 }

@@ -49,13 +49,15 @@ static inline void *take(arena *from, int64_t count, size_t size) {
 }
 
 /* The byte filter's points, a row each, in this precision. */
-TARGET static const real *rows_of(arena *from, const coded_points *coded, const ktesn_block *block) {
+TARGET static const real *rows_of(arena *from, const coded_points *coded,
+                                  const ktesn_block *block) {
     if (sizeof(real) == sizeof(double)) return (const real *)coded->points;
     const int64_t dims = block->dims, n_places = block->n_panels * PANEL;
     real *rows = take(from, n_places * real_pitch(dims), sizeof(real));
     for (int64_t place = 0; rows && place < n_places; place++) {
         real *row = rows + place * real_pitch(dims);
-        for (int64_t d = 0; d < dims; d++) row[d] = (real)coded->points[place * row_pitch(dims) + d];
+        for (int64_t d = 0; d < dims; d++)
+            row[d] = (real)coded->points[place * row_pitch(dims) + d];
         for (int64_t d = dims; d < real_pitch(dims); d++) row[d] = 0;
     }
     return rows;
@@ -124,7 +126,6 @@ TARGET int VARIANT(ktesn_sum)(const ktesn_tile *tile) {
         .n_column_slots = EITHER(columns->n_sets, ktesn_count_slots(columns)),
         .sums = tile->sums,
         .per_epsilon = too_low ? EITHER(nextafter, nextafterf)(inverse, INFINITY) : inverse,
-        .power = tile->exponent == floor(tile->exponent) ? (int64_t)tile->exponent : 0,
         .group = -1,
         .sift = ktesn_best_filter(sizeof(lanes)),
     };

@@ -12,6 +12,7 @@
 /* Column points whose distances fit in half of the registers. */
 #define FITTING (REGISTERS / 2 / VECTORS)
 #define BATCH (FITTING < 1 ? 1 : FITTING > 4 ? 4 : FITTING)
+#define CHUNK 32 /* column points whose weights are kept together */
 
 /* Copies of what the inner loops read. Every store of a vector would have the originals reread. */
 typedef struct {
@@ -20,119 +21,147 @@ typedef struct {
     real *buffer;
     uint8_t *touched;
     real share, per_epsilon;
-    int64_t power;
     double exponent;
+    int32_t power, top_bit; /* the exponent if it is whole, or else 0 */
 } ledger;
 
 static inline ledger open_ledger(const workspace *w, real share) {
-    return (ledger){w->tile->columns->starts, w->column_slots, w->column_weights, w->buffer,
-                    w->touched, share, w->per_epsilon, w->power, w->tile->exponent};
+    const double exponent = w->tile->exponent;
+    const int32_t power = exponent == (int32_t)exponent ? (int32_t)exponent : 0;
+    int32_t top_bit = 1;
+    while (2 * top_bit <= power) top_bit *= 2;
+    return (ledger){w->tile->columns->starts,
+                    w->column_slots,
+                    w->column_weights,
+                    w->buffer,
+                    w->touched,
+                    share,
+                    w->per_epsilon,
+                    exponent,
+                    power,
+                    top_bit};
 }
 
-TARGET static inline lanes nearness(ledger to, lanes distances) {
-    return larger(mul_add(distances, splat(-to.per_epsilon), splat(1)), splat(0));
+OUTLINED static void raise_each(real *values, int count, double exponent) {
+    for (int i = 0; i < count; i++)
+        if (values[i] > 0) values[i] = (real)pow(values[i], exponent);
 }
 
-/* From 1 - distance / epsilon to the pairs' weights. */
-TARGET static inline void raise_weights(ledger to, lanes weights[VECTORS]) {
+/* Turns some vectors of distances into weights, in place. */
+TARGET static inline void weigh(ledger to, real *values, int count) {
+    lanes weights[BATCH * VECTORS];
+    EACH(v, count) {
+        const lanes nearness = mul_add(load(values + v * WIDTH), splat(-to.per_epsilon), splat(1));
+        store(values + v * WIDTH, weights[v] = larger(nearness, splat(0)));
+    }
+    if (to.power == 1 && to.share == 1) return;
     if (!to.power) {
-        real values[PANEL];
-        EACH(v, VECTORS) store(values + v * WIDTH, weights[v]);
-        for (int i = 0; i < PANEL; i++)
-            if (values[i] > 0) values[i] = (real)pow(values[i], to.exponent);
-        EACH(v, VECTORS) weights[v] = load(values + v * WIDTH);
-    } else if (to.power > 1) {
-        lanes bases[VECTORS];
-        EACH(v, VECTORS) bases[v] = weights[v];
-        for (int64_t left = to.power - 1;;) {
-            if (left & 1) {
-                EACH(v, VECTORS) weights[v] = mul(weights[v], bases[v]);
-            }
-            if (!(left >>= 1)) break;
-            EACH(v, VECTORS) bases[v] = mul(bases[v], bases[v]);
-        }
+        raise_each(values, count * WIDTH, to.exponent);
+        EACH(v, count) weights[v] = load(values + v * WIDTH);
+    }
+    for (int32_t bit = to.top_bit >> 1; bit; bit >>= 1) {
+        EACH(v, count) weights[v] = mul(weights[v], weights[v]);
+        if (!(to.power & bit)) continue;
+        EACH(v, count) weights[v] = mul(weights[v], load(values + v * WIDTH));
     }
     if (to.share != 1) {
-        EACH(v, VECTORS) weights[v] = mul(weights[v], splat(to.share));
+        EACH(v, count) weights[v] = mul(weights[v], splat(to.share));
     }
+    EACH(v, count) store(values + v * WIDTH, weights[v]);
 }
 
-/* Adds a column point's weights with the panel to each set that holds the point. */
-TARGET static inline void add_to_owners(ledger to, int32_t point, const lanes weights[VECTORS]) {
-    const int32_t end = to.starts[point + 1];
-    int32_t i = to.starts[point];
-    do {
-        const lanes times = splat(to.counts[i]);
-        const uint32_t owner = (uint32_t)to.slots[i];
-        real *sums = to.buffer + (int64_t)owner * PANEL;
-        EACH(v, VECTORS)
-            store(sums + v * WIDTH, mul_add(weights[v], times, load(sums + v * WIDTH)));
-        to.touched[owner / WIDTH] = 1;
-    } while (++i < end);
+/* Adds a column point's weights with the panel to one of the sets that hold the point. */
+TARGET static inline void add_to_owner(ledger to, int32_t member, const lanes weights[VECTORS]) {
+    const lanes times = splat(to.counts[member]);
+    const uint32_t slot = (uint32_t)to.slots[member];
+    real *sums = to.buffer + (int64_t)slot * PANEL;
+    EACH(v, VECTORS) store(sums + v * WIDTH, mul_add(weights[v], times, load(sums + v * WIDTH)));
+    to.touched[slot / WIDTH] = 1;
 }
 
-/* Adds dimensions `from` to `to` of the squared distances between a panel and a batch of points. */
+/* The same for all of those sets, but the first `skipped`. */
+TARGET static inline void add_to_owners(ledger to, int32_t point, int skipped, const real *values) {
+    lanes weights[VECTORS], most = splat(0);
+    EACH(v, VECTORS) most = larger(most, weights[v] = load(values + v * WIDTH));
+    if (!less(splat(0), most)) return;
+    int32_t member = to.starts[point] + skipped;
+    for (const int32_t end = to.starts[point + 1]; member < end; member++)
+        add_to_owner(to, member, weights);
+}
+
+/* Adds a dimension to the squared distances between a panel and a batch of points. */
 TARGET static inline void add_squares(const real *panel, const real *const points[BATCH],
-                                      int64_t from, int64_t to, lanes squares[BATCH][VECTORS]) {
-    for (int64_t at = from * PANEL; at < to * PANEL; at += PANEL) {
-        EACH(b, BATCH) {
-            const lanes coordinate = splat(points[b][at]);
-            EACH(v, VECTORS) {
-                lanes step = sub(load(panel + at + v * WIDTH), coordinate);
-                squares[b][v] = mul_add(step, step, squares[b][v]);
-            }
+                                      int64_t at, lanes squares[BATCH][VECTORS]) {
+    EACH(b, BATCH) {
+        const lanes coordinate = splat(points[b][at]);
+        EACH(v, VECTORS) {
+            const lanes step = sub(coordinate, load(panel + at + v * WIDTH));
+            squares[b][v] = mul_add(step, step, squares[b][v]);
         }
     }
 }
 
-/* Weighs each listed point against the whole panel, with a row point in each lane. */
-TARGET static void weigh_listed(const workspace *w, int64_t row_panel, int64_t count,
-                                real share) {
-    if (!count) return;
-    const int64_t dims = w->tile->rows->dims;
-    const real *panel = w->row_points + row_panel * PANEL * dims, *points[BATCH];
-    const real *column_points = w->column_points;
-    const ledger to = open_ledger(w, share);
-    int32_t *restrict listed = w->listed;
-
-    lanes squares[BATCH][VECTORS], distances[BATCH][VECTORS];
-    EACH(b, 2 * BATCH) listed[count + b] = 0;
-    EACH(b, BATCH) points[b] = column_points + in_panels(listed[b], dims);
+/* Finds a batch's squared distances, and meanwhile the roots of the batch before. Roots are slow
+ * but have a unit of their own: one to a dimension, they cost little, but a burst would stall it.
+ */
+TARGET static inline void measure(const real *panel, const real *const points[BATCH], int64_t dims,
+                                  real *restrict pending, real *restrict roots) {
+    lanes squares[BATCH][VECTORS];
     EACH(b, BATCH)
         EACH(v, VECTORS) squares[b][v] = splat(0);
-    add_squares(panel, points, 0, dims, squares);
+    int next = 0;
+    for (int64_t at = 0; at < dims * PANEL; at += PANEL) {
+        if (next < BATCH * PANEL) store(roots + next, root(load(pending + next))), next += WIDTH;
+        add_squares(panel, points, at, squares);
+    }
+    for (; next < BATCH * PANEL; next += WIDTH) store(roots + next, root(load(pending + next)));
+    EACH(b, BATCH)
+        EACH(v, VECTORS) store(pending + b * PANEL + v * WIDTH, squares[b][v]);
+}
 
-    for (int64_t first = 0; first < count; first += BATCH) {
-        /* Roots are slow but have a unit of their own. Spread among the dimensions of the next
-         * batch, they cost almost nothing; in one burst they would stall it. */
-        const int64_t next_dims = first + BATCH < count ? dims : 0;
-        EACH(b, BATCH) {
-            points[b] = column_points + in_panels(listed[first + BATCH + b], dims);
-            EACH(v, VECTORS) distances[b][v] = squares[b][v], squares[b][v] = splat(0);
-        }
-        EACH(b, BATCH) {
-            EACH(v, VECTORS) distances[b][v] = root(distances[b][v]);
-            add_squares(panel, points, next_dims * b / BATCH, next_dims * (b + 1) / BATCH, squares);
-        }
+/* Weighs each listed point against the whole panel, with a row point in each lane. Most points are
+ * in one set. The further sets of the others wait, lest their loops be mispredicted here. */
+TARGET static void weigh_listed(const workspace *w, int64_t row_panel, int64_t count, real share) {
+    if (!count) return;
+    const int64_t dims = w->tile->rows->dims;
+    const real *panel = w->row_points + row_panel * PANEL * dims, *column_points = w->column_points;
+    const ledger to = open_ledger(w, share);
+    int32_t *restrict listed = w->listed, waiting_points[CHUNK + BATCH], n_waiting = 0;
+    _Alignas(64) real pending[BATCH * PANEL] = {0}, found[BATCH * PANEL];
+    _Alignas(64) real waiting[CHUNK + BATCH][PANEL];
+    EACH(b, 2 * BATCH) listed[count + b] = 0;
 
+    for (int64_t first = -BATCH; first < count; first += BATCH) {
+        const real *points[BATCH];
+        EACH(b, BATCH) points[b] = column_points + in_panels(listed[first + BATCH + b], dims);
+        measure(panel, points, first + BATCH < count ? dims : 0, pending, found);
+        if (first < 0) continue;
+        weigh(to, found, BATCH * VECTORS);
         EACH(b, BATCH) {
-            lanes weights[VECTORS], most = splat(0);
-            EACH(v, VECTORS) most = larger(most, weights[v] = nearness(to, distances[b][v]));
-            if (!less(splat(0), most) || first + b >= count) continue;
-            raise_weights(to, weights);
-            add_to_owners(to, listed[first + b], weights);
+            if (first + b >= count) break;
+            const int32_t point = waiting_points[n_waiting] = listed[first + b];
+            const int32_t member = to.starts[point], end = to.starts[point + 1];
+            lanes weights[VECTORS];
+            EACH(v, VECTORS)
+                store(waiting[n_waiting] + v * WIDTH,
+                      weights[v] = load(found + b * PANEL + v * WIDTH));
+            add_to_owner(to, member, weights);
+            n_waiting += end - member > 1;
         }
+        if (n_waiting < CHUNK && first + BATCH < count) continue;
+        for (int i = 0; i < n_waiting; i++) add_to_owners(to, waiting_points[i], 1, waiting[i]);
+        n_waiting = 0;
     }
 }
 
 /* In many dimensions a column point is near few points of a panel, and the code filter says which.
  * So the rest of this file weighs single pairs, with a dimension in each lane. A pair is numbered
  * as its column's place in a chunk of the list, times PANEL, plus its row's lane. */
-enum { CHUNK = 32, CHAINS = 4, GROUP = WIDTH > 8 ? WIDTH : 8 };
+enum { CHAINS = 4, GROUP = WIDTH > 8 ? WIDTH : 8 };
 
 static inline int64_t real_pitch(int64_t dims) { return (dims + LINE - 1) & -LINE; }
 
-/* 1 - distance / epsilon for GROUP pairs. */
+/* The weights of GROUP pairs. */
 TARGET static inline void weigh_group(const workspace *w, ledger to, const real *panel,
                                       const int32_t *listed, const uint32_t *pairs,
                                       real weights[GROUP]) {
@@ -158,13 +187,13 @@ TARGET static inline void weigh_group(const workspace *w, ledger to, const real 
         lanes *square = squares + v * WIDTH;
         transpose(square);
         EACH(i, WIDTH - 1) square[0] = add(square[0], square[i + 1]);
-        store(weights + v * WIDTH, nearness(to, root(square[0])));
+        store(weights + v * WIDTH, root(square[0]));
     }
+    weigh(to, weights, GROUP / WIDTH);
 }
 
 /* Weighs each listed point against the rows that w->near_rows marks. */
-TARGET static void weigh_marked(const workspace *w, int64_t row_panel, int64_t count,
-                                real share) {
+TARGET static void weigh_marked(const workspace *w, int64_t row_panel, int64_t count, real share) {
     const real *panel = w->row_points + row_panel * PANEL * real_pitch(w->tile->rows->dims);
     const ledger to = open_ledger(w, share);
     for (int64_t first = 0; first < count; first += CHUNK) {
@@ -182,16 +211,6 @@ TARGET static void weigh_marked(const workspace *w, int64_t row_panel, int64_t c
             weigh_group(w, to, panel, listed, pairs + i, found + i);
         for (int i = 0; i < n_pairs; i++) by_lane[pairs[i]] = found[i];
 
-        for (int c = 0; c < n_columns; c++) {
-            lanes weights[VECTORS];
-            unsigned near = 0;
-            EACH(v, VECTORS) {
-                weights[v] = load(by_lane + c * PANEL + v * WIDTH);
-                near |= less(splat(0), weights[v]);
-            }
-            if (!near) continue;
-            raise_weights(to, weights);
-            add_to_owners(to, listed[c], weights);
-        }
+        for (int c = 0; c < n_columns; c++) add_to_owners(to, listed[c], 0, by_lane + c * PANEL);
     }
 }

@@ -7,10 +7,10 @@
 #define VECTORS (PANEL / WIDTH)
 #define FEW_POINTS 64
 #define STASH_ROWS 256
-/* A run is WIDTH column sets. So many are transposed together that they stay in the L1 cache, and
- * an odd number of lines apart, lest the lanes evict each other. */
-#define RUNS_AT_ONCE (16 * LINE / WIDTH)
-#define RUN_PITCH (17 * LINE)
+/* A run is WIDTH column sets. So many are transposed together, while they are in cache. The lanes
+ * lie an odd number of lines apart, lest they evict each other. */
+#define RUNS_AT_ONCE (32 * LINE / WIDTH)
+#define RUN_PITCH (33 * LINE)
 
 /* A point that many sets hold would be added to as many rows of the tile, one after another. Its
  * sums wait here instead, so that each row takes all such points at once, in registers. */
@@ -29,7 +29,6 @@ typedef struct {
     int64_t n_row_slots, n_column_slots;
     real *sums;
     real per_epsilon; /* rounded up, so that points epsilon apart weigh nothing */
-    int64_t power;    /* the exponent if it is whole, or else 0 */
 
     ktesn_path path;
     float radius_squared; /* of the box tests: epsilon, widened by all that rounding can do */
@@ -41,9 +40,9 @@ typedef struct {
     code_filter *sift;
     uint32_t *near_rows; /* for each listed point, the lanes that may be near it; a bit each */
 
-    real *buffer;     /* [column slot][lane], all zero between panels */
-    uint8_t *touched; /* for each run, whether the buffer holds anything in it */
-    int32_t *runs;    /* the first set of each touched run */
+    real *buffer;                  /* [column slot][lane], all zero between panels */
+    uint8_t *touched;              /* for each run, whether the buffer holds anything in it */
+    int32_t *runs;                 /* the first set of each touched run */
     real (*transposed)[RUN_PITCH]; /* [lane][touched run][WIDTH] */
     stash stash;
 } workspace;

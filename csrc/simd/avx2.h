@@ -70,6 +70,7 @@ typedef __m256 rough_lanes;
 #define rough_sub _mm256_sub_ps
 #define rough_mul_add _mm256_fmadd_ps
 #define rough_larger _mm256_max_ps
+#define rough_smaller _mm256_min_ps
 #define rough_less(a, b) ((unsigned)_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LT_OQ)))
 
 #define rough_store _mm256_storeu_ps

@@ -52,6 +52,7 @@ typedef __m512 rough_lanes;
 #define rough_sub _mm512_sub_ps
 #define rough_mul_add _mm512_fmadd_ps
 #define rough_larger _mm512_max_ps
+#define rough_smaller _mm512_min_ps
 #define rough_less(a, b) ((unsigned)_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ))
 
 #define rough_store _mm512_storeu_ps

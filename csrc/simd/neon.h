@@ -44,6 +44,7 @@ typedef float32x4_t rough_lanes;
 #define rough_sub vsubq_f32
 #define rough_mul_add(a, b, c) vfmaq_f32(c, a, b)
 #define rough_larger vmaxq_f32
+#define rough_smaller vminq_f32
 
 static inline unsigned rough_less(rough_lanes a, rough_lanes b) {
     return vaddvq_u32(vandq_u32(vcltq_f32(a, b), (uint32x4_t){1, 2, 4, 8}));

@@ -39,6 +39,7 @@ typedef float rough_lanes;
 #define rough_less less
 
 static inline rough_lanes rough_larger(rough_lanes a, rough_lanes b) { return a > b ? a : b; }
+static inline rough_lanes rough_smaller(rough_lanes a, rough_lanes b) { return a < b ? a : b; }
 
 /* For the solver. A lane that carries its index in its last bits still has it after a maximum. */
 #define rough_store store

@@ -31,6 +31,7 @@ cdef extern from "points/points.h" nogil:
         ktesn_path path
         const double *cell_axes
         const ktesn_grid *grid
+        int alone
     ctypedef struct ktesn_tile:
         const ktesn_block *rows
         const ktesn_block *columns
@@ -72,7 +73,7 @@ cdef class Packing:
 
     def __cinit__(self, plan, double epsilon, double exponent, str instruction_set):
         self.arrays = plan
-        self.plan = ktesn_plan(epsilon, PATHS.index(plan.path), first_of(plan.cell_axes), NULL)
+        self.plan = ktesn_plan(epsilon, PATHS.index(plan.path), first_of(plan.cell_axes), NULL, 0)
         if (grid := plan.grid) is not None:
             self.grid = ktesn_grid(
                 first_of(grid.centre[np.newaxis]), grid.step, len(grid.axes), first_of(grid.axes),
@@ -102,11 +103,12 @@ cdef class Sets:
         )
         self.packing = packing
 
-    cdef ktesn_block *pack(self, int64_t start, int64_t end) noexcept nogil:
+    cdef ktesn_block *pack(self, int64_t start, int64_t end, bint alone) noexcept nogil:
+        cdef ktesn_plan plan = self.packing.plan
         cdef ktesn_sets part = self.sets
         part.offsets += start
-        part.n_sets = end - start
-        return ktesn_pack(&part, &self.packing.plan)
+        part.n_sets, plan.alone = end - start, alone
+        return ktesn_pack(&part, &plan)
 
     def self_sums(self, const int64_t[::1] chosen, double[::1] out, const int32_t[::1] stop):
         """Set out[s] to the sum of set s with itself, for each chosen s."""
@@ -116,7 +118,7 @@ cdef class Sets:
         cdef Py_ssize_t i
         with nogil:
             for i in range(chosen.shape[0]):
-                block = self.pack(chosen[i], chosen[i] + 1)
+                block = self.pack(chosen[i], chosen[i] + 1, True)
                 half = 0
                 tile = ktesn_tile(block, block, self.packing.exponent, 0, 1, &half, 1, &stop[0])
                 if block == NULL or self.packing.kernel(&tile):
@@ -142,7 +144,7 @@ cdef class PointBlock:
     def __cinit__(self, Sets sets not None, int64_t start, int64_t end):
         self.packing = sets.packing
         with nogil:
-            self.block = sets.pack(start, end)
+            self.block = sets.pack(start, end, False)
         if self.block == NULL:
             raise MemoryError("no memory to pack a block of point sets")
         self.n_items = end - start

@@ -74,11 +74,6 @@ class PointSets:
         offsets, members = sets.indptr.astype(np.int64), sets.indices.astype(np.int32)
         return replace(self, offsets=offsets, members=members, weights=sets.data)
 
-    def regrouped(self, n_rows: int) -> tuple[Self, NDArray[np.int32]] | None:
-        """The sets in a better order, and that order, if there is one."""
-        order = self.better_order(n_rows)
-        return None if order is None else (self.in_order(order), order)
-
     def cuts(self) -> list[int]:
         """The bounds of the blocks that suit these sets best."""
         n_sets = len(self.offsets) - 1

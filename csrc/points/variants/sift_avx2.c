@@ -18,11 +18,11 @@ typedef __m256i word_lanes, sum_lanes;
     ((unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpgt_epi32(b, a))))
 #define sums_larger _mm256_max_epi32
 
-/* The first step would saturate at 2^15, which two products of seven bits never reach. */
-TARGET static inline sum_lanes dot_add(sum_lanes sums, word_lanes a, word_lanes b) {
-    const __m256i pairs = _mm256_maddubs_epi16(a, b);
-    return _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
-}
+/* Two products of seven bits fit in 16, and so does the mean of two such sums. */
+#define dots_add(sums, a, b, c, d)                                                                 \
+    _mm256_add_epi32(sums, _mm256_madd_epi16(_mm256_avg_epu16(_mm256_maddubs_epi16(a, b),          \
+                                                              _mm256_maddubs_epi16(c, d)),         \
+                                             _mm256_set1_epi16(2)))
 
 #include "points/sift_body.h"
 #endif

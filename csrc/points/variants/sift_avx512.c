@@ -5,10 +5,11 @@
 #define SIFT ktesn_sift_avx512
 #define TARGET __attribute__((target("avx512f,avx512bw")))
 
-/* The first step would saturate at 2^15, which two products of seven bits never reach. */
-TARGET static inline sum_lanes dot_add(sum_lanes sums, word_lanes a, word_lanes b) {
-    return sums + (sum_lanes)_mm512_madd_epi16(_mm512_maddubs_epi16(a, b), _mm512_set1_epi16(1));
-}
+/* Two products of seven bits fit in 16, and so does the mean of two such sums. */
+#define dots_add(sums, a, b, c, d)                                                                 \
+    ((sums) + (sum_lanes)_mm512_madd_epi16(                                                        \
+                  _mm512_avg_epu16(_mm512_maddubs_epi16(a, b), _mm512_maddubs_epi16(c, d)),        \
+                  _mm512_set1_epi16(2)))
 
 #include "points/sift_body.h"
 #endif
