@@ -123,6 +123,9 @@ def test_a_search_can_rank(kind, scoring):
     forest = planted(90)
     model, y = kind(scoring=scoring, fixed=QUICK), (forest.targets == "a").astype(int)
     assert model.fit(forest, y, groups=np.arange(90) // 6).best_score_ > 0.95 > model.bag_score_
+    assert (
+        0.45 < float(model.summary().split()[-5]) < 0.7
+    )  # a random order, where a third are right
     with pytest.raises(ValueError, match="needs groups"):
         model.fit(forest, y)
     with pytest.raises(ValueError, match="needs two targets"):

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from ktesn._utils.workers import Workers
 from ktesn.kernels.wrapping import kernel_or_default
 from ktesn.learn.readouts.base import OnGram
 from ktesn.learn.search.grams import Grams
-from ktesn.learn.search.scoring import FoldModel, Scorer
+from ktesn.learn.search.scoring import FoldModel, Scorer, guess
 from ktesn.learn.targets import Folds
 from ktesn.trees import Forest
 
@@ -85,12 +84,10 @@ class Evaluator:
         return scores
 
     def constant_scores(self, classifies: bool) -> list[float]:
-        """For each fold, the score of always guessing the commonest class, or the mean."""
-        (y, weights, splits, _), guesser = self.folds, _Guess if classifies else DummyRegressor
-        return [
-            self._score(guesser().fit(train, y[train], weights[train]), fold)
-            for fold, (train, _) in enumerate(splits)
-        ]
+        """For each fold, the score that takes no learning."""
+        y, weights, splits, _ = self.folds
+        guesses = (guess(y[train], weights[train], classifies) for train, _ in splits)
+        return [self._score(each, fold) for fold, each in enumerate(guesses)]
 
     def fit(self, model: OnGram) -> Any:
         """The model on all the trees. A matrix that is already made serves again."""
@@ -98,12 +95,6 @@ class Evaluator:
         kernel = copy(kernel_or_default(model.kernel, self.trees))
         kernel.fit(self.trees, model._supervision(y))
         return model._fit_gram(kernel, self.trees, self.grams(kernel), self.rows, y, weights)
-
-
-class _Guess(DummyClassifier):
-    def decision_function(self, X: Any) -> NDArray[np.float64]:
-        chances = self.predict_proba(X)
-        return chances[:, 1] if len(self.classes_) == 2 else chances
 
 
 def _at(values: Any, places: NDArray[Any]) -> Any:

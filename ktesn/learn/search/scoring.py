@@ -10,10 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 from sklearn.base import is_classifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.metrics import accuracy_score, check_scoring, r2_score
 from sklearn.utils import Tags, get_tags
 
 RANKINGS = "map", "mrr"
+N_ORDERS = 10
 METHODS = "predict", "decision_function", "predict_proba", "predict_log_proba"
 
 
@@ -45,6 +47,17 @@ class FoldModel:
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         metric = accuracy_score if is_classifier(self) else r2_score
         return metric(y, self.predict(X), sample_weight=sample_weight)
+
+
+class _CommonestClass(DummyClassifier):
+    def decision_function(self, X: Any) -> NDArray[np.float64]:
+        chances = self.predict_proba(X)
+        return chances[:, 1] if len(self.classes_) == 2 else chances
+
+
+def guess(y: NDArray[Any], weights: Any, classifies: bool) -> Any:
+    """A model that always gives the commonest class, or the mean."""
+    return (_CommonestClass if classifies else DummyRegressor)().fit(y, y, weights)
 
 
 def ranking_score(metric: str, relevant: NDArray[np.bool_], scores: Any, groups: Any) -> float:
@@ -127,7 +140,12 @@ class Scorer:
     def __call__(self, model: Any, X: Any, y: Any, weights: Any, groups: Any) -> float:
         if self.ranks:
             scores = getattr(model, "decision_function", model.predict)(X)
-            return ranking_score(self.name, y == self.relevant, scores, groups)
+            # Ties count against a model, but one that ranks nothing is as good as chance.
+            orders = [scores] if np.ptp(scores) else np.random.RandomState(0).rand(N_ORDERS, len(y))
+            relevant = y == self.relevant
+            return float(
+                np.mean([ranking_score(self.name, relevant, each, groups) for each in orders])
+            )
         return self.function(model, X, y, **({"sample_weight": weights} if self.weighted else {}))
 
 
