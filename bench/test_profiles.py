@@ -71,9 +71,9 @@ def numpy_profiles(profiler, codes, batch):
     recurrent = np.tile(reservoir.recurrent, 4) * hadamard(4, "f4").repeat(8, 0).repeat(8, 1)
     up, net, pools = down.sign().T.tocsr(), inputs, []
     for round_ in range(profiler.depth + 1):
-        states = np.square(net)
+        states = abs(net)
         states += 1
-        np.divide(net, np.sqrt(states, out=states), out=states)
+        np.divide(net, states, out=states)
         of_inner = states.take(inner, axis=0)
         pools += [*statistics(of_inner, owners[inner], n_trees)[1:]]
         pools += [*statistics(states.take(leaves, axis=0), owners[leaves], n_trees)[1:]]
@@ -136,5 +136,5 @@ def test_gram_of_profiles(kernel, report):
         return out
 
     np.testing.assert_allclose(ours(), rival(), atol=0.005)
-    seconds, theirs = best_times(ours, rival, warm=True)
+    seconds, theirs = best_times(ours, rival, rounds=15, warm=True)
     report("Gram of profiles", ktesn=seconds, cdist=theirs, gain=theirs / seconds)

@@ -84,7 +84,7 @@ def profile(profiler, tree):
     for _ in range(profiler.depth + 1):
         children = down @ states / np.sqrt(np.maximum(tree.degrees, 1))[:, np.newaxis]
         net = inputs + children @ from_children + down.T @ states @ from_parent
-        states = net / np.sqrt(1 + net**2)
+        states = net / (1 + abs(net))
         for held in tree.degrees > 0, tree.degrees == 0:
             x = states[held] if held.any() else np.nan * states
             row += [*x.mean(axis=0), *x.var(axis=0), *x.min(axis=0), *x.max(axis=0)]

@@ -31,5 +31,5 @@ static int is_right(const char *instruction_set) {
     uint64_t digest = 0, bits[sizeof pools / 8];
     memcpy(bits, pools, sizeof pools);
     for (size_t i = 0; i < sizeof pools / 8; i++) digest = digest * 31 + bits[i];
-    return digest == 0x812fbc3533d06ae9u;
+    return digest == 0x8b596a229bba0c6eu;
 }

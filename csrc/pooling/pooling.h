@@ -1,6 +1,6 @@
 /* A small reservoir that runs in rounds over one tree, and statistics of its states.
  *
- * With f(x) = x / sqrt(1 + x^2), a node's first state is f(input), and each later one is
+ * With f(x) = x / (1 + |x|), a node's first state is f(input), and each later one is
  * f(input + (sum of its children's states) / sqrt(degree) * from_children
  *         + (its parent's state) * from_parent).
  * Neither the instruction set nor the order of siblings changes a bit of the result. */

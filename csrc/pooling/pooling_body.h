@@ -10,7 +10,7 @@
 
 TARGET static inline void activate(const float *restrict net, float *restrict state) {
     const float rounder = 0x1.8p23f / GRID;
-    EVERY_UNIT(u) state[u] = (net[u] / sqrtf(1 + net[u] * net[u]) + rounder) - rounder;
+    EVERY_UNIT(u) state[u] = (net[u] / (1 + fabsf(net[u])) + rounder) - rounder;
 }
 
 TARGET static inline void add_number(float *restrict input, const ktesn_state *weights, float rank,

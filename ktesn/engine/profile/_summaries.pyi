@@ -3,13 +3,15 @@ from numpy.typing import NDArray
 
 STATISTICS: tuple[str, ...]
 
-def node_depths(parents: NDArray[np.int32]) -> NDArray[np.int32]: ...
+def node_shapes(parents: NDArray[np.int32]) -> NDArray[np.int32]: ...
 def merge_numbers(
-    dense: NDArray[np.int32],
+    shape: NDArray[np.int32],
+    shape_ranks: NDArray[np.float64],
     nodes: NDArray[np.int32],
     channels: NDArray[np.int32],
     values: NDArray[np.float64],
-) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float64]]: ...
+    ranks: NDArray[np.float64],
+) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float64], NDArray[np.float64]]: ...
 def summarise(
     offsets: NDArray[np.int64],
     starts: NDArray[np.int64],

@@ -16,41 +16,50 @@ cdef struct Cell:
 STATISTICS = "mean", "least", "greatest", "spread", "sum", "count", "mean rank"
 
 
-def node_depths(const int32_t[::1] parents):
-    result = np.zeros(parents.shape[0], np.int32)
-    cdef int32_t[::1] depths = result
+def node_shapes(const int32_t[::1] parents):
+    """A row each for the nodes' depths, degrees and sizes of subtrees."""
+    result = np.zeros((3, parents.shape[0]), np.int32)
+    cdef int32_t[::1] depths = result[0], degrees = result[1], sizes = result[2]
     cdef Py_ssize_t node
     with nogil:
         for node in range(parents.shape[0]):
             if parents[node] >= 0:
                 depths[node] = depths[parents[node]] + 1
+        for node in range(parents.shape[0] - 1, -1, -1):
+            sizes[node] += 1
+            if parents[node] >= 0:
+                degrees[parents[node]] += 1
+                sizes[parents[node]] += sizes[node]
     return result
 
 
 def merge_numbers(
-    const int32_t[:, ::1] dense,
+    const int32_t[:, ::1] shape,
+    const double[:, ::1] shape_ranks,
     const int32_t[::1] nodes,
     const int32_t[::1] channels,
     const double[::1] values,
+    const double[::1] ranks,
 ):
-    """The starts, channels and values of all numbers: first a channel for each row of `dense`,
-    then the entries, which are sorted by node, without those of the channel -1."""
-    cdef Py_ssize_t node, row, i = 0, count = 0, room = dense.size + nodes.shape[0]
-    arrays = np.zeros(dense.shape[1] + 1, np.int64), np.empty(room, np.int32), np.empty(room)
+    """The starts, channels, ranks and values of all numbers. A node's first three are its shape,
+    ranked by a table. The entries follow, which are sorted by node, but not those of channel -1."""
+    cdef Py_ssize_t node, row, i = 0, n = 0, room = shape.size + nodes.shape[0]
+    arrays = np.zeros(shape.shape[1] + 1, np.int64), np.empty(room, np.int32), *np.empty((2, room))
     cdef int64_t[::1] starts = arrays[0]
     cdef int32_t[::1] all_channels = arrays[1]
-    cdef double[::1] all_values = arrays[2]
+    cdef double[::1] all_ranks = arrays[2], all_values = arrays[3]
     with nogil:
-        for node in range(dense.shape[1]):
-            for row in range(dense.shape[0]):
-                all_channels[count], all_values[count] = <int32_t>row, dense[row, node]
-                count += 1
+        for node in range(shape.shape[1]):
+            for row in range(3):
+                all_channels[n], all_values[n] = <int32_t>row, shape[row, node]
+                all_ranks[n] = shape_ranks[shape[row, node], row]
+                n += 1
             while i < nodes.shape[0] and nodes[i] == node:
-                all_channels[count], all_values[count] = channels[i], values[i]
-                count += channels[i] >= 0
+                all_channels[n], all_ranks[n], all_values[n] = channels[i], ranks[i], values[i]
+                n += channels[i] >= 0
                 i += 1
-            starts[node + 1] = count
-    return arrays[0], arrays[1][:count], arrays[2][:count]
+            starts[node + 1] = n
+    return arrays
 
 
 cdef inline void bound(Cell *cell, double value) noexcept nogil:
@@ -102,7 +111,7 @@ def summarise(
     counts = np.zeros((len(result), cell_of.shape[0]))
     cdef double[:, :, ::1] out = result
     cdef double[:, ::1] members = counts
-    cdef Py_ssize_t tree, again, slot, node, i, c
+    cdef Py_ssize_t tree, again, slot, node, group, first, end, i, c
     cdef const int32_t *row
     cdef Cell *cells
     with nogil:
@@ -110,18 +119,21 @@ def summarise(
             cells = <Cell *>&out[tree, 0, 0]
             for again in range(2):
                 for node in range(offsets[tree], offsets[tree + 1]):
+                    first, end = starts[node], starts[node + 1]
                     for slot in range(groups.shape[0]):
-                        if groups[slot, node] < 0:
+                        group = groups[slot, node]
+                        if group < 0:
                             continue
-                        members[tree, groups[slot, node]] += again
-                        row = &cell_of[groups[slot, node], 0]
-                        for i in range(starts[node], starts[node + 1]):
-                            if row[channels[i]] < 0:
-                                continue
-                            if again:
-                                add(cells + row[channels[i]], values[i], ranks[i])
-                            else:
-                                bound(cells + row[channels[i]], values[i])
+                        row = &cell_of[group, 0]
+                        if again:
+                            members[tree, group] += 1
+                            for i in range(first, end):
+                                if row[channels[i]] >= 0:
+                                    add(cells + row[channels[i]], values[i], ranks[i])
+                        else:
+                            for i in range(first, end):
+                                if row[channels[i]] >= 0:
+                                    bound(cells + row[channels[i]], values[i])
                     if stop[0]:
                         break
                 for c in range(n_cells):

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn.engine.profile._summaries import node_depths
+from ktesn.engine.profile._summaries import node_shapes
 from ktesn.trees import Forest
-from ktesn.trees._shape import parent_nodes, subtree_sizes
+from ktesn.trees._shape import parent_nodes
 
 COMMON = 0.02  # a label is common if so many of the nodes with some label have it as a child
 ALWAYS = 16  # and so are this many of the most frequent
@@ -26,10 +26,8 @@ class Nodes(NamedTuple):
     @classmethod
     def of(cls, forest: Forest, codes: NDArray[np.int32], structured: bool) -> Self:
         """Without structure, each node stands alone."""
-        degrees = forest.degrees if structured else np.zeros_like(forest.degrees)
-        parents = parent_nodes(degrees)
-        shape = np.stack([node_depths(parents), degrees, subtree_sizes(degrees)])
-        return cls(codes.take(forest.labels), parents, shape)
+        parents = parent_nodes(forest.degrees) if structured else np.full_like(forest.degrees, -1)
+        return cls(codes.take(forest.labels), parents, node_shapes(parents))
 
 
 def value_leaves(degrees: NDArray[np.int32]) -> NDArray[np.intp]:

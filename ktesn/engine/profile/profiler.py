@@ -177,12 +177,18 @@ class Profiler:
             columns += [Column(f"{what} of {text}{place}", weight, name) for what in STATISTICS]
         return columns + [Column(name, 1) for name in self.reservoir.column_names()]
 
+    def _numbers(self, nodes: Nodes, measured: Any, channel_of: NDArray[np.int32]) -> Any:
+        """The few numbers that a shape can have are each ranked once."""
+        integers, kinds = np.indices((nodes.shape.max() + 1, len(SHAPE)), np.int32).reshape(2, -1)
+        of_shape = self.scales.ranks(integers.astype(np.float64), kinds).reshape(-1, len(SHAPE))
+        channels, values = channel_of.take(measured.columns), np.clip(measured.numbers, -HUGE, HUGE)
+        ranks = self.scales.ranks(values, np.maximum(channels, 0))
+        return merge_numbers(nodes.shape, of_shape, measured.nodes, channels, values, ranks)
+
     def _table(self, batch: Forest, codes: Any, channel_of: Any, stop: NDArray[np.int32]) -> Table:
-        nodes, measured = Nodes.of(batch, codes, self.depth > 0), batch.measurements
-        entries = channel_of.take(measured.columns), np.clip(measured.numbers, -HUGE, HUGE)
-        starts, channels, values = merge_numbers(nodes.shape, measured.nodes, *entries)
-        ranks, groups = self.scales.ranks(values, channels), self.groups.of(nodes)
-        cells = groups, self._cell_of, len(self.cells)
+        nodes = Nodes.of(batch, codes, self.depth > 0)
+        starts, channels, ranks, values = self._numbers(nodes, batch.measurements, channel_of)
+        cells = self.groups.of(nodes), self._cell_of, len(self.cells)
         counts, summaries = summarise(batch.offsets, starts, channels, values, ranks, *cells, stop)
         centres = summaries[:, : len(self.scales.quantiles), -1].copy()
         inputs = nodes.shape, nodes.labels, Numbers(starts, channels, ranks), centres
