@@ -7,8 +7,7 @@ from typing import Any
 
 from sklearn.model_selection import ParameterGrid
 
-from ktesn.cli.kernel_flags import (
-    add_kernel_flags,
+from ktesn.cli.kernel import (
     check_bins,
     given_parameters,
     graded_flags,
@@ -17,6 +16,7 @@ from ktesn.cli.kernel_flags import (
     seed_of,
     vector_options,
 )
+from ktesn.cli.kernel_flags import add_kernel_flags
 from ktesn.cli.reading import add_reading_flags, read_trees
 from ktesn.cli.task import SCORING, choose_task
 from ktesn.engine.parameters import FOR_LEARNING
@@ -97,12 +97,8 @@ def read_training(args: argparse.Namespace) -> Forest:
 
 
 def folds(args: argparse.Namespace, forest: Forest, count: int) -> list[Any]:
-    how: dict[str, Any] = {
-        "classifies": not args.regress,
-        "groups": forest.group_ids,
-        "seed": seed_of(args),
-    }
-    return cross_validation(forest, forest.targets, count, **how)
+    y, groups, seed = forest.targets, forest.group_ids, seed_of(args)
+    return cross_validation(forest, y, count, classifies=not args.regress, groups=groups, seed=seed)
 
 
 def _warn_of_idle_flags(model: Any, given: dict[str, Any]) -> None:

@@ -8,12 +8,8 @@ from typing import BinaryIO
 import numpy as np
 
 from ktesn._utils.extras import require
-from ktesn.cli.kernel_flags import (
-    add_kernel_flags,
-    make_kernel,
-    seed_of,
-    vector_options,
-)
+from ktesn.cli.kernel import make_kernel, seed_of, vector_options
+from ktesn.cli.kernel_flags import add_kernel_flags
 from ktesn.cli.outputs import output, starting
 from ktesn.cli.reading import add_reading_flags, read_trees
 from ktesn.cli.text import names_of, write_csv

@@ -12,13 +12,8 @@ from numpy.typing import NDArray
 from ktesn._utils.files import NO_ROOM
 from ktesn._utils.workers import Workers
 from ktesn.cli import matrix_files
-from ktesn.cli.kernel_flags import (
-    OF_GRADED_MATCHES,
-    add_kernel_flags,
-    all_parameters,
-    is_exact,
-    make_engine,
-)
+from ktesn.cli.kernel import OF_GRADED_MATCHES, all_parameters, is_exact, make_engine
+from ktesn.cli.kernel_flags import add_kernel_flags
 from ktesn.cli.outputs import output
 from ktesn.cli.reading import add_reading_flags
 from ktesn.cli.sides import add_sides, read_sides

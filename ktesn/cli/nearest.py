@@ -5,7 +5,8 @@ import argparse
 import numpy as np
 
 from ktesn.approx.neighbours import nearest
-from ktesn.cli.kernel_flags import add_kernel_flags, make_kernel
+from ktesn.cli.kernel import make_kernel
+from ktesn.cli.kernel_flags import add_kernel_flags
 from ktesn.cli.outputs import output, starting
 from ktesn.cli.reading import add_reading_flags
 from ktesn.cli.sides import add_sides, read_sides

@@ -2,7 +2,7 @@
 
 import argparse
 
-from ktesn.cli.kernel_flags import vector_options
+from ktesn.cli.kernel import vector_options
 from ktesn.cli.reading import read_trees
 from ktesn.formats import reading_of
 from ktesn.trees import Forest

@@ -5,16 +5,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from ktesn.learn.search.scoring import RANKINGS, Scorer, ranking_score, relevant_target
+from ktesn.learn.search.scoring import RANKINGS, Scorer, guess
 from ktesn.trees import Forest
 
 # The models' `scoring` for each metric.
 SCORING = {"accuracy": None, "auc": "roc_auc", "r2": None, "map": "map", "mrr": "mrr"}
 FEW_CLASSES, USUAL_CLASSES = 5, 20
 LEAST_IN_A_CLASS, MOST_UNEVEN = 3, 5
-RANDOM_ORDERS = 10
 
 
 def _may_be_counts(targets: NDArray[Any]) -> bool:
@@ -80,12 +78,9 @@ def score(args: argparse.Namespace, model: Any, forest: Forest, rows: NDArray[An
 def constant_guess(args: argparse.Namespace, forest: Forest, splits: list[Any]) -> str:
     """The cross-validated score that takes no learning, without which a score says little."""
     y = np.asarray(forest.targets)
-    if args.metric in RANKINGS:
-        orders = np.random.RandomState(0).rand(RANDOM_ORDERS, len(y))
-        relevant = y == relevant_target(y)
-        scores = [ranking_score(args.metric, relevant, each, forest.group_ids) for each in orders]
-        return f"a random order gives {np.mean(scores):.4f}"
-    guess = DummyRegressor() if args.regress else DummyClassifier()
-    scores = [score(args, guess.fit(train, y[train]), forest, test) for train, test in splits]
-    what = "the mean" if args.regress else "the commonest class"
-    return f"always guessing {what} gives {np.mean(scores):.4f}"
+    classifies = not args.regress
+    scores = [
+        score(args, guess(y[train], None, classifies), forest, test) for train, test in splits
+    ]
+    what = f"always guessing {'the commonest class' if classifies else 'the mean'}"
+    return f"{'a random order' if args.metric in RANKINGS else what} gives {np.mean(scores):.4f}"
