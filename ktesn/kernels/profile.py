@@ -44,7 +44,7 @@ class ProfileKernel(_Parameters):
     statistics of a reservoir's states. The kernel is exp(-gamma * d), where d is the L1 distance
     between the ranks that two profiles have among the training trees. The order of siblings does
     not count. ``fit(X, y)`` also weighs each column by how much it tells of y, which holds numbers
-    if it is of floats, and else classes.
+    if it is of floats or of integers that mostly differ, and else classes.
 
     Parameters
     ----------

@@ -47,7 +47,7 @@ def lessons(y: Any, count: int) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     rows = shuffled(count)
     if y.ndim == 1 and y.dtype.kind != "f":
         _, classes, sizes = np.unique(y[rows].astype(str), return_inverse=True, return_counts=True)
-        if y.dtype.kind not in "iu" or len(sizes) <= max(MOST_OUTPUTS, count // 5):
+        if y.dtype.kind not in "iu" or len(sizes) <= max(MOST_OUTPUTS, count // 2):
             # The classes take turns, so that a rare one is kept whole.
             by_class = np.argsort(classes, kind="stable")
             turns = np.arange(count) - (np.cumsum(sizes) - sizes)[classes[by_class]]
