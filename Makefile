@@ -6,6 +6,7 @@ NATIVE := setup.py $(shell find csrc ktesn -name '*.[ch]' -o -name '*.pyx' -o -n
 INSTALL := $(BIN)/pip install --quiet --no-compile
 # Builds the package, and meanwhile the targets that follow.
 READY := $(MAKE) --no-print-directory --jobs 2 $(VENV)/compiled $(VENV)/installed
+LARGE_JOBS := bench/test_scale.py bench/test_copies.py bench/test_recipes.py
 C_CHECKS := $(patsubst csrc/check/%.c,check-c-%,$(wildcard csrc/check/*.c))
 
 .PHONY: demo test lint bench bench-scale results docs dist check-dist check-c check-cpus sanitize clean
@@ -25,12 +26,12 @@ lint: $(VENV)/test-tools
 
 bench:
 	+$(READY) $(VENV)/bench-tools
-	$(BIN)/pytest bench --ignore bench/test_scale.py --benchmark-columns=min,rounds
+	$(BIN)/pytest bench $(addprefix --ignore ,$(LARGE_JOBS)) --benchmark-columns=min,rounds
 	$(BIN)/python -m bench.chart
 
 bench-scale:
 	+$(READY) $(VENV)/bench-tools
-	$(BIN)/pytest bench/test_scale.py
+	$(BIN)/pytest $(LARGE_JOBS)
 
 results:
 	+$(READY) $(VENV)/bench-tools

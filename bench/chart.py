@@ -9,7 +9,6 @@ from bench.data import OUTPUT
 
 SIDES = {
     "best_rival": ("the best of SciPy, a k-d tree and Numba", "#b0b0b0"),
-    "avx2": ("ktesn, AVX2", "#8fb8de"),
     "ktesn": ("ktesn", "#1f5fa6"),
 }
 
@@ -23,10 +22,10 @@ def main() -> None:
     }
     figure, ax = plt.subplots(figsize=(8, 1.2 + 0.42 * len(cases)), layout="constrained")
     for place, (side, (label, colour)) in enumerate(SIDES.items()):
-        if all(side in found for found in cases.values()):
-            times = [found[side] for found in cases.values()]
-            rows = np.arange(len(cases)) + 0.27 * (place - 1)
-            bars = ax.barh(rows, times, 0.27, label=label, color=colour)
+        times = [found[side] for found in cases.values()]
+        bars = ax.barh(
+            np.arange(len(cases)) + 0.4 * place - 0.2, times, 0.4, label=label, color=colour
+        )
     ax.bar_label(
         bars, [f"{found['speedup']:.2g}× faster" for found in cases.values()], padding=3, fontsize=8
     )

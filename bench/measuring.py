@@ -1,7 +1,6 @@
 """Clocks and memory gauges."""
 
 import json
-import os
 import subprocess
 import sys
 import textwrap
@@ -9,7 +8,6 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 THREADS = 2
 
@@ -25,16 +23,6 @@ def best_times(*functions: Callable[[], Any], rounds: int = 5, warm: bool = Fals
     take turns, so that a slow spell of the machine hits all alike."""
     times = [[timed(function)[0] for function in functions] for _ in range(rounds + (not warm))]
     return [min(column) for column in zip(*times[-rounds:], strict=True)]
-
-
-def forcing(function: Callable[[], Any], **variables: str) -> Callable[[], Any]:
-    """The function, run with these environment variables."""
-
-    def run() -> Any:
-        with patch.dict(os.environ, variables):
-            return function()
-
-    return run
 
 
 def difference(ours: Any, theirs: Any) -> float:

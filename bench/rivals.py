@@ -1,7 +1,8 @@
 """What a user could write instead, each given the distinct states and their counts for free.
 
 All use two threads and compute one triangle. With `every` above 1, a rival does only that share
-of its work and returns nothing useful: that tells which rivals are worth running in full.
+of its work and returns nothing useful: that tells which rivals are worth running in full. They sum
+in the precision of what they are given, though SciPy's distances are always double.
 """
 
 from collections.abc import Callable, Iterable
@@ -48,6 +49,10 @@ class Given:
             for r in rounds
         ]
 
+    def in_single(self) -> "Given":
+        single = {name: getattr(self, name).astype(np.float32) for name in ("states", "counts")}
+        return replace(self, **single)
+
     def reordered(self, order: NDArray[np.int64]) -> "Given":
         return replace(self, states=self.states[order], counts=self.counts[:, order])
 
@@ -76,7 +81,7 @@ def expanded(distinct: Matrix, groups: NDArray[np.int32]) -> Matrix:
     """From the matrix of the distinct trees to that of all."""
     if len(distinct) == len(groups):
         return distinct
-    out = np.empty((len(groups), len(groups)))
+    out = np.empty((len(groups), len(groups)), distinct.dtype)
     _on_stripes(lambda s: distinct[groups[s]].take(groups, 1, out[s], "clip"), len(groups))
     return out
 
@@ -100,7 +105,7 @@ def _by_blocks(rounds: list[Given], step: int, every: int, products: Products) -
     blocks = blocks[min(every, len(blocks)) // 2 :: every]
 
     def share(thread: int) -> Matrix:
-        half = np.zeros((n_trees, n_trees))
+        half = np.zeros((n_trees, n_trees), by_state[0].dtype)
         for given, counts, start in blocks[thread::THREADS]:
             first = counts.indptr[start]
             arrays = counts.data[first:], counts.indices[first:], counts.indptr[start:] - first
@@ -118,7 +123,7 @@ def scipy_blocks(given: Given, every: int = 1) -> Matrix:
         weights = cdist(given.states[start:], given.states[start : start + 64])
         np.maximum(np.subtract(given.epsilon, weights, out=weights), 0, out=weights)
         weights[:64] /= 2
-        return (later.T @ weights).T
+        return (later.T @ weights.astype(later.dtype, copy=False)).T
 
     return _by_blocks([given], 64, every, products)
 
@@ -128,7 +133,8 @@ def _near_products(
 ) -> Matrix:
     """C·W from a block's listed pairs. Both kinds of index count from the block's first state."""
     weights = np.maximum(epsilon - distances, 0) * np.where(columns < step, 0.5, 1)
-    near = coo_array((weights, (rows, columns)), (min(step, later.shape[0]), later.shape[0]))
+    shape = min(step, later.shape[0]), later.shape[0]
+    near = coo_array((weights, (rows, columns)), shape, later.dtype)
     near.has_canonical_format = True  # no pair is listed twice, and the product needs no order
     return (near.tocsr() @ later).toarray()
 
@@ -212,7 +218,7 @@ def _pairs_of_trees(
     states: Matrix, offsets: Any, members: Any, counts: Any, epsilon: float, every: int
 ) -> Matrix:
     n = len(offsets) - 1
-    out = np.empty((n, n))
+    out = np.empty((n, n), states.dtype)
     for turn in numba.prange(n):
         s = turn // 2 if turn % 2 else n - 1 - turn // 2  # long and short rows, in equal shares
         for t in range(s + (-2 * s) % every, n, every):
@@ -221,7 +227,7 @@ def _pairs_of_trees(
                 x = states[members[a]]
                 for b in range(offsets[t], offsets[t + 1]):
                     y = states[members[b]]
-                    square = 0.0
+                    square = states.dtype.type(0)
                     for d in range(len(x)):
                         square += (x[d] - y[d]) ** 2
                     if square < epsilon * epsilon:

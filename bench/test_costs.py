@@ -1,4 +1,4 @@
-"""Where the time goes: queries, threads, paths, growth, start-up and memory."""
+"""Where the time goes: queries, threads, growth, start-up and memory."""
 
 import signal
 import subprocess
@@ -12,18 +12,15 @@ import pytest
 
 import ktesn
 from bench.data import splits
-from bench.measuring import THREADS, best_times, forcing, in_new_process, timed
-from bench.workloads import SETTINGS, WIDE, forest, generated, random_trees, wide, with_noise
-from ktesn.pairsum._points import PATHS
-
-PATH_TREES = 1600  # enough for several blocks, and few enough for the hopeless paths
+from bench.measuring import THREADS, best_times, in_new_process
+from bench.workloads import PAPER, SETTINGS, forest, generated, random_trees, wide, with_noise
 
 
 def gram(trees, n_jobs=THREADS, **options):
-    return partial(ktesn.gram, trees, n_jobs=n_jobs, **options)
+    return partial(ktesn.gram, trees, n_jobs=n_jobs, **PAPER | options)
 
 
-@pytest.mark.parametrize("setting", ["default", "word rounds"])
+@pytest.mark.parametrize("setting", ["usual", "word rounds"])
 def test_one_against_many(setting, report):
     train, test = splits("trec")
     kernel = ktesn.KTESN(n_jobs=THREADS, **SETTINGS.get(setting) or wide(setting)[1]).fit(train)
@@ -33,38 +30,16 @@ def test_one_against_many(setting, report):
 
 def test_threads(report):
     one, two = best_times(*(gram(forest("TREC"), n_jobs) for n_jobs in (1, 2)), rounds=2)
-    report("threads, TREC, default", one=one, two=two, ratio=one / two)
-
-
-@pytest.mark.parametrize("name", [*SETTINGS, *WIDE, "tiny epsilon"])
-def test_paths(name, report):
-    if name == "tiny epsilon":
-        trees, options = random_trees(12, 5000, 10**4), {"epsilon": 1e-9, "max_degree": 8}
-    else:
-        trees, options = wide(name) if name in WIDE else (forest("TREC"), SETTINGS[name])
-    run = gram(trees[: PATH_TREES // (2 if name == "contextual" else 1)], **options)
-    runs = {path: forcing(run, KTESN_PATH=path) for path in PATHS}
-    times = {path: timed(run)[0] for path, run in runs.items()}
-    close = [path for path in runs if path == "auto" or times[path] < 1.5 * min(times.values())]
-    rounds = int(np.clip(0.6 / times["auto"], 2, 100))
-    best = best_times(*(runs[path] for path in close), rounds=rounds, warm=True)
-    times |= zip(close, best, strict=True)
-    forced = min(seconds for path, seconds in times.items() if path != "auto")
-    report(f"paths, {name}", **times, auto_over_best=times["auto"] / forced)
+    report("threads, TREC, usual", one=one, two=two, ratio=one / two)
 
 
 def test_growth(report):
-    trec = forest("TREC")[:3000]
     axes = {
-        "trees": {n: gram(generated(n)) for n in (1000, 2000, 4000, 8000)},
-        "nodes": {
-            n: gram(with_noise(random_trees(200, n)), max_degree=8) for n in (25, 100, 400, 1600)
-        },
-        "N": {n: gram(trec, n_units=n) for n in (5, 10, 25, 100)},
-        "ε": {epsilon: gram(trec, epsilon=epsilon) for epsilon in (0.001, 0.1, 1, 10)},
+        "trees": {n: gram(generated(n)) for n in (2000, 8000)},
+        "nodes": {n: gram(with_noise(random_trees(200, n)), max_degree=8) for n in (400, 1600)},
     }
     for name, runs in axes.items():
-        times = best_times(*runs.values(), rounds=2, warm=True)
+        times = best_times(*runs.values(), rounds=2)
         report(f"growth with {name}", **dict(zip(map(str, runs), times, strict=True)))
 
 
@@ -81,9 +56,7 @@ def test_start_up(report, tmp_path):
     report("ktesn gram on a small file", whole_process=ours, imports=imports, ratio=ours / imports)
 
 
-@pytest.mark.parametrize(
-    ("name", "setting"), [("TREC", "default"), ("INEX 2006", "default"), ("TREC", "word rounds")]
-)
+@pytest.mark.parametrize(("name", "setting"), [("TREC", "usual"), ("TREC", "word rounds")])
 def test_memory(name, setting, report):
     code = f"""
         options = SETTINGS.get({setting!r}) or wide({setting!r})[1]
@@ -100,7 +73,7 @@ def test_memory(name, setting, report):
 
 
 def test_ctrl_c(report):
-    run, delays = gram(forest("no repeats"), **SETTINGS["all match"] | {"n_units": 100}), []
+    run, delays = gram(forest("no repeats"), **SETTINGS["all match"] | {"n_units": 200}), []
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     for after in 0.01, 0.05, 0.15, 0.3, 0.5, 1:
         signal.setitimer(signal.ITIMER_REAL, after)

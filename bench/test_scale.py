@@ -10,7 +10,7 @@ import pytest
 import ktesn
 from bench.data import OUTPUT
 from bench.measuring import THREADS, best_times, in_new_process
-from bench.workloads import SETTINGS, generated
+from bench.workloads import PAPER, SETTINGS, generated
 
 EXACT = {"depth": 2, "epsilon": 0, "counts": "sqrt"}
 
@@ -26,6 +26,7 @@ def test_gram_to_zarr(report) -> None:
         trees, store = Path(folder, "trees.txt"), Path(folder, "K.zarr")
         trees.write_text(generated(n_trees).to_brackets())
         words = ["gram", str(trees), "-o", str(store), "--n-jobs", str(THREADS)]
+        words += ["--exponent", "1", "--max-degree", "none"]
         code = f"""
             from ktesn.cli import main
             found["seconds"], status = timed(lambda: main({words}))
@@ -64,7 +65,7 @@ def test_nystroem_into_a_linear_classifier(report) -> None:
         from sklearn.linear_model import SGDClassifier
         trees = generated({})
         def learn():
-            features = ktesn.TreeNystroem(n_components=512).fit(trees)
+            features = ktesn.TreeNystroem(ktesn.KTESN(**PAPER, normalize=True), 512).fit(trees)
             model, classes = SGDClassifier(random_state=0), np.unique(trees.targets)
             for start in range(0, len(trees), 20_000):
                 batch = trees[start : start + 20_000]
@@ -76,7 +77,7 @@ def test_nystroem_into_a_linear_classifier(report) -> None:
     report("Nyström, 1,000,000 trees", **_figures(many), times_100000=ratio)
 
 
-@pytest.mark.parametrize(("name", "setting"), [("default", {}), ("exact", EXACT)])
+@pytest.mark.parametrize(("name", "setting"), [("paper", PAPER), ("exact", EXACT)])
 def test_one_query_with_a_fitted_kernel(name, setting, report) -> None:
     query, trees = generated(1, seed=1), generated(50_000)
     kernel = ktesn.KTESN(**setting, normalize=True, n_jobs=THREADS).fit(trees)
@@ -85,7 +86,7 @@ def test_one_query_with_a_fitted_kernel(name, setting, report) -> None:
     report(f"one query among 50,000, {name}", nearest=ours, transform=row, ratio=ours / row)
 
 
-@pytest.mark.parametrize(("name", "setting"), [("default", {}), ("exact", EXACT)])
+@pytest.mark.parametrize(("name", "setting"), [("paper", PAPER), ("exact", EXACT)])
 def test_nearest_among_a_million(name, setting, report) -> None:
     code = f"""
         queries, trees = generated(1000, seed=1), generated(1_000_000)
@@ -114,8 +115,8 @@ def test_nearest_among_a_million_by_scipy(report) -> None:
 
 def test_nearest_among_themselves(report) -> None:
     code = """
-        trees = generated(100_000)
-        found["seconds"], _ = timed(lambda: ktesn.nearest(trees))
+        trees, kernel = generated(100_000), ktesn.KTESN(**PAPER, normalize=True)
+        found["seconds"], _ = timed(lambda: ktesn.nearest(trees, kernel=kernel))
     """
     report("10 nearest of 100,000 among themselves", **_figures(in_new_process(code)))
 
@@ -132,7 +133,7 @@ def test_dask_workers_against_threads(report) -> None:
         def gathered(trees: ktesn.Forest, setting: str) -> None:
             ktesn.dask_gram(trees, **SETTINGS[setting]).compute()
 
-        for setting, n_trees in ("default", 16_384), ("all match", 8_192):
+        for setting, n_trees in ("usual", 16_384), ("all match", 8_192):
             trees = generated(n_trees)
             threads, workers, whole = best_times(
                 partial(ktesn.gram, trees, n_jobs=THREADS, **SETTINGS[setting]),

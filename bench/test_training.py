@@ -19,35 +19,19 @@ from sklearn.svm import SVC
 
 import ktesn
 from bench.data import splits
-from bench.measuring import THREADS, best_times, forcing, in_new_process, timed
+from bench.measuring import THREADS, best_times, in_new_process, timed
+from bench.workloads import PAPER
 from ktesn._utils.workers import Workers
 from ktesn.learn.svm.problem import merge
 from ktesn.learn.svm.solver import Solver
-from ktesn.pairsum._points import INSTRUCTION_SETS
 
-pytestmark = pytest.mark.filterwarnings("ignore:one node has")
-
-KERNEL = {"normalize": True, "n_jobs": THREADS}
+KERNEL = PAPER | {"normalize": True, "n_jobs": THREADS}
 COSTS = [1, 3, 10, 30, 100]
 FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
 PAPER_COSTS = [0.001, 0.01, 0.1, 1, 10, 100, 1000]
 LIBSVM_CAP = 100_000  # without it, LIBSVM may run for hours on the paper's grid
 # A sample of that grid: its two extreme corners, and a setting between them.
 PAPER_SAMPLE = [(0.01, 0.5, 0.2), (0.1, 2, 0.1), (1, 3, 0.05)]
-
-
-def on_each_instruction_set(run):
-    """The best one of this CPU, and AVX2 if that is another."""
-    names = [name for name in INSTRUCTION_SETS if name in (INSTRUCTION_SETS[0], "avx2")]
-    return {name: forcing(run, KTESN_SIMD=name) for name in names}
-
-
-def race(run, *rivals, rounds):
-    """Our time and gain with each instruction set, against the fastest of the rivals."""
-    sides = on_each_instruction_set(run)
-    times = best_times(*sides.values(), *rivals, rounds=rounds, warm=True)
-    mine, theirs = dict(zip(sides, times, strict=False)), min(times[len(sides) :])
-    return mine | {"rival": theirs} | {f"gain_{name}": theirs / mine[name] for name in mine}
 
 
 def merged(kernel, forest):
@@ -73,7 +57,8 @@ def test_the_solver_alone(data, report):
     """One thread each, one-vs-one, C = 10. LIBSVM shrinks or not, whichever is faster."""
     gram, problem = merged(ktesn.KTESN(**KERNEL), splits(data)[0])
     rivals = [partial(libsvm, gram, problem, 10, shrinking=each) for each in (True, False)]
-    report(f"solver on {data}", **race(partial(ours, gram, problem, [10], 1), *rivals, rounds=3))
+    mine, *theirs = best_times(partial(ours, gram, problem, [10], 1), *rivals, rounds=3, warm=True)
+    report(f"solver on {data}", ktesn=mine, libsvm=min(theirs), gain=min(theirs) / mine)
 
 
 def grid_search(forest, fold_of):
@@ -102,21 +87,8 @@ def test_a_search_over_c(data, report):
     theirs, expected = timed(partial(grid_search, forest, fold_of))
     scores = (each.cv_results_["mean_test_score"] for each in (search.fit(forest), expected))
     assert next(scores) == pytest.approx(next(scores), abs=0.002)
-    sides = on_each_instruction_set(partial(search.fit, forest))
-    for name, seconds in zip(sides, best_times(*sides.values(), rounds=2, warm=True), strict=True):
-        report(
-            f"search on {data}", rival=theirs, **{name: seconds, f"gain_{name}": theirs / seconds}
-        )
-
-
-def test_a_fit_against_its_gram(report):
-    forest = splits("trec")[0]
-    fits = on_each_instruction_set(
-        partial(ktesn.TreeSVC(ktesn.KTESN(**KERNEL), multi_class="ovr").fit, forest)
-    )
-    for name, gram in on_each_instruction_set(partial(ktesn.gram, forest, **KERNEL)).items():
-        fit, gram = best_times(fits[name], gram, rounds=3, warm=True)
-        report(f"one-vs-rest fit on trec, {name}", fit=fit, gram=gram, ratio=fit / gram)
+    [mine] = best_times(partial(search.fit, forest), rounds=2, warm=True)
+    report(f"search on {data}", ktesn=mine, grid_search=theirs, gain=theirs / mine)
 
 
 @pytest.mark.parametrize(("what", "multi_class"), [("fit", "ovo"), ("search", "ovr")])
@@ -166,7 +138,9 @@ def test_ctrl_c(report):
 def test_the_papers_grid(input_scaling, sigma, epsilon, report):
     """One fold of INEX 2006, unnormalised, for each C from 0.001 to 1000. Only LIBSVM is capped."""
     forest = splits("inex")[0]
-    kernel = ktesn.KTESN(input_scaling=input_scaling, sigma=sigma, epsilon=epsilon, n_units=10)
+    kernel = ktesn.KTESN(
+        input_scaling=input_scaling, sigma=sigma, epsilon=epsilon, n_units=10, **PAPER
+    )
     gram, problem = merged(kernel, forest[next(FOLDS.split(forest, forest.targets))[0]])
     seconds, sets = timed(partial(ours, gram, problem, PAPER_COSTS, THREADS))
     with ThreadPoolExecutor(THREADS) as pool:

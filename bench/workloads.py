@@ -10,13 +10,12 @@ import numpy as np
 import ktesn
 from bench.data import programs, splits, word_vectors
 
+PAPER: dict[str, Any] = {"exponent": 1, "max_degree": None}
 SETTINGS: dict[str, dict[str, Any]] = {
-    "default": {"n_units": 10, "input_scaling": 1, "sigma": 1, "epsilon": 0.1},
-    "deep": {"n_units": 25, "input_scaling": 1, "sigma": 3, "epsilon": 0.2},
-    "close": {"n_units": 10, "input_scaling": 0.1, "sigma": 1, "epsilon": 0.1},
-    "all match": {"n_units": 25, "input_scaling": 0.01, "sigma": 1, "epsilon": 0.1},
+    "usual": PAPER | {"n_units": 10, "input_scaling": 1, "sigma": 1, "epsilon": 0.1},
+    "deep": PAPER | {"n_units": 25, "input_scaling": 1, "sigma": 3, "epsilon": 0.2},
+    "all match": PAPER | {"n_units": 25, "input_scaling": 0.01, "sigma": 1, "epsilon": 0.1},
 }
-EXTREMES = ("default", "all match")
 WIDE = ("words", "contextual", "word rounds")
 
 
@@ -49,6 +48,8 @@ def forest(name: str) -> ktesn.Forest:
         return with_noise(forest("TREC")[:2000])
     if name == "POJ-104":
         return programs()
+    if name == "sentiment":
+        return splits(name)[0]
     return standard_modules() if name == "large trees" else random_trees(100, 10)
 
 
@@ -72,10 +73,10 @@ def wide(name: str) -> tuple[ktesn.Forest, dict[str, Any]]:
     """The trees and the parameters of a workload with wide states."""
     trec, projected = forest("TREC"), {"n_units": 128, "input_scaling": 0.3, "sigma": 10}
     if name == "contextual":
-        return in_context(trec[:2000]), projected | {"epsilon": 1.7}
+        return in_context(trec[:2000]), PAPER | projected | {"epsilon": 1.7}
     rounds = {"depth": 2, "epsilon": "auto", "n_units": 64, "counts": "sqrt", "normalize": True}
     options = projected | {"epsilon": 2} if name == "words" else rounds
-    return trec, options | {"label_vectors": word_vectors()}
+    return trec, PAPER | options | {"label_vectors": word_vectors()}
 
 
 def generated(n_trees: int, seed: int = 0) -> ktesn.Forest:
