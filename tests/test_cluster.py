@@ -61,22 +61,21 @@ def test_a_process_packs_each_band_once():
     assert_close(matrix, ktesn.gram(FOREST))
 
 
-def test_workers_may_leave_and_join_midway(client):
-    def n_submitted():
-        return client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks))
-
+def test_workers_may_leave_and_join_midway(client, monkeypatch):
+    submitted, submit = [], Client.submit
+    monkeypatch.setattr(Client, "submit", lambda *a, **k: submitted.append(1) or submit(*a, **k))
     bands, kernel = Bands(FOREST, FOREST, 30), ktesn.KTESN().fit(FOREST)
     pieces = cluster.cluster_pieces(
         client.scheduler.address, kernel.engine_, bands, 1, bands.pairs()
     )
     found = [next(pieces)]
-    at_first, victim = n_submitted(), next(iter(client.nthreads()))
+    at_first, victim = len(submitted), next(iter(client.nthreads()))
     client.sync(client.cluster.scheduler.remove_worker, victim, stimulus_id="lost")
     client.cluster.new_spec["options"]["nthreads"] = 10
-    client.cluster.scale(3)
-    client.wait_for_workers(2, timeout=60)
+    client.cluster.scale(4)
+    client.wait_for_workers(3, timeout=60)
     found += [next(pieces), next(pieces)]
-    assert n_submitted() > at_first + 10
+    assert len(submitted) > at_first + 10
     for piece, expected in zip(
         [*found, *pieces], bands.compute(kernel, bands.pairs()), strict=True
     ):
