@@ -10,7 +10,7 @@ from ktesn._utils._table cimport Key, KeyTable
 
 import numpy as np
 
-from ktesn.pairsum._matrix import mirror, new_tile
+from ktesn.pairsum._matrix import address, mirror, new_tile
 from ktesn.pairsum.precision import fit_single
 
 
@@ -41,8 +41,8 @@ cdef enum:
     DENSE_HOLDERS = 4  # and at least this many
 
 
-cdef void *address(array) except? NULL:
-    return <void *><uintptr_t>array.ctypes.data
+cdef void *start_of(array) except? NULL:
+    return <void *><uintptr_t>address(array)
 
 
 cdef on_cache_line(values):
@@ -140,8 +140,8 @@ cdef class BagBlock:
         cdef int64_t[:, ::1] found = np.empty((self.table.count + 1, 2), np.int64)
         cdef Holders *partners = <Holders *>&found[0, 0]
         cdef ktesn_product product = ktesn_product(
-            self.n_items, &self.offsets[0], &self.members[0], address(factors), partners,
-            &columns.owners[0], address(values), address(dense), columns.width(), address(sums),
+            self.n_items, &self.offsets[0], &self.members[0], start_of(factors), partners,
+            &columns.owners[0], start_of(values), start_of(dense), columns.width(), start_of(sums),
             sums.shape[1], columns is self, &stop[0],
         )
         cdef ktesn_multiply_variant multiply = ktesn_multiply_in(self.instruction_set, single)

@@ -4,7 +4,7 @@ aligned, and all of float64 or all of float32."""
 from cpython.buffer cimport (
     Py_buffer, PyBUF_RECORDS, PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer,
 )
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uintptr_t
 
 import numpy as np
 
@@ -39,16 +39,26 @@ cdef extern from "matrix/matrix.h" nogil:
 cdef const char *FASTEST = ktesn_instruction_set(0)  # all give the same bits
 
 
-cdef ktesn_view view(matrix, dtype, int access=PyBUF_RECORDS_RO) except *:
+cdef ktesn_view view(matrix, Py_ssize_t itemsize, int access=PyBUF_RECORDS_RO) except *:
     """It lasts while the caller holds the matrix."""
-    if matrix.dtype != dtype or matrix.ndim != 2 or dtype not in (np.float32, np.float64):
-        raise TypeError(f"expected a matrix of {dtype}, not {matrix.ndim} axes of {matrix.dtype}")
     cdef Py_buffer held
+    cdef ktesn_view found = ktesn_view(NULL, 0, 0, 0, 0)
     PyObject_GetBuffer(matrix, &held, access)
-    cdef ktesn_view found = ktesn_view(
-        held.buf, held.shape[0], held.shape[1], held.strides[0] // held.itemsize,
-        held.strides[1] // held.itemsize,
-    )
+    cdef bint fits = held.ndim == 2 and held.format[0] == (c"f" if itemsize == 4 else c"d")
+    if fits:
+        found.values, found.n_rows, found.n_columns = held.buf, held.shape[0], held.shape[1]
+        found.row_step, found.column_step = held.strides[0] // itemsize, held.strides[1] // itemsize
+    PyBuffer_Release(&held)
+    if not fits:
+        raise TypeError("expected aligned matrices that are all of float64 or all of float32")
+    return found
+
+
+def address(array):
+    """As `array.ctypes.data`, which takes longer than a small tile."""
+    cdef Py_buffer held
+    PyObject_GetBuffer(array, &held, PyBUF_RECORDS_RO)
+    found = <uintptr_t>held.buf
     PyBuffer_Release(&held)
     return found
 
@@ -59,15 +69,15 @@ def new_tile(n_rows, n_columns, single):
     dtype, line = (np.float32, 16) if single else (np.float64, 8)
     stride = -(-n_columns // KTESN_STRETCH) * KTESN_STRETCH + line
     memory = np.empty(n_rows * stride + line, dtype)
-    skipped = -memory.ctypes.data % 64 // memory.itemsize
+    skipped = -address(memory) % 64 // memory.itemsize
     return memory[skipped : skipped + n_rows * stride].reshape(n_rows, stride)
 
 
 def rescale(tile, rows, columns):
     """Normalise by the outer product of the scales. Rounding takes no value past 1 or -1."""
     rows, columns = [np.ascontiguousarray([each], tile.dtype) for each in (rows, columns)]
-    cdef ktesn_view values = view(tile, tile.dtype, PyBUF_RECORDS)
-    cdef ktesn_view down = view(rows, tile.dtype), across = view(columns, tile.dtype)
+    cdef ktesn_view values = view(tile, tile.itemsize, PyBUF_RECORDS)
+    cdef ktesn_view down = view(rows, tile.itemsize), across = view(columns, tile.itemsize)
     run = ktesn_rescale_in(FASTEST, tile.itemsize == 4)
     with nogil:
         run(values, down.values, across.values)
@@ -75,7 +85,8 @@ def rescale(tile, rows, columns):
 
 def fold(total, term, double weight, bint multiply):
     """Multiply `total` by weight * term, or add that to it."""
-    cdef ktesn_view to = view(total, total.dtype, PyBUF_RECORDS), source = view(term, total.dtype)
+    cdef ktesn_view to = view(total, total.itemsize, PyBUF_RECORDS)
+    cdef ktesn_view source = view(term, total.itemsize)
     run = ktesn_fold_in(FASTEST, total.itemsize == 4)
     with nogil:
         run(to, source, weight, multiply)
@@ -83,7 +94,7 @@ def fold(total, term, double weight, bint multiply):
 
 def mirror(tile, bint adding):
     """Add a square's transpose to it, or else copy its upper triangle over the lower."""
-    cdef ktesn_view values = view(tile, tile.dtype, PyBUF_RECORDS)
+    cdef ktesn_view values = view(tile, tile.itemsize, PyBUF_RECORDS)
     run = ktesn_mirror_in(FASTEST, tile.itemsize == 4)
     with nogil:
         run(values, adding)
@@ -91,7 +102,7 @@ def mirror(tile, bint adding):
 
 def place(out, tile, const int64_t[::1] rows, const int64_t[::1] columns):
     """out[np.ix_(rows, columns)] = tile. It also overwrites the gaps between the columns."""
-    cdef ktesn_view to = view(out, out.dtype, PyBUF_RECORDS), source = view(tile, out.dtype)
+    cdef ktesn_view to = view(out, out.itemsize, PyBUF_RECORDS), source = view(tile, out.itemsize)
     run = ktesn_place_in(FASTEST, out.itemsize == 4)
     with nogil:
         if run(to, source, &rows[0], &columns[0]):
@@ -108,9 +119,9 @@ cdef ktesn_moves moves(const int64_t[::1] targets, const int64_t[::1] sources) n
 
 
 def copy(out, source, tuple rows, tuple columns=(None, None)):
-    """Rows and columns are each (targets, sources): out[np.ix_(*targets)] = source[np.ix_(*sources)],
-    where None is all."""
-    cdef ktesn_view to = view(out, out.dtype, PyBUF_RECORDS), values = view(source, out.dtype)
+    """out[np.ix_(*targets)] = source[np.ix_(*sources)], for rows and columns that are each
+    (targets, sources). None is all."""
+    cdef ktesn_view to = view(out, out.itemsize, PyBUF_RECORDS), values = view(source, out.itemsize)
     cdef ktesn_moves down = moves(rows[0], rows[1]), across = moves(columns[0], columns[1])
     run = ktesn_copy_in(FASTEST, out.itemsize == 4)
     with nogil:

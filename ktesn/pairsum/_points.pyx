@@ -5,7 +5,7 @@ from libc.string cimport memset
 
 import numpy as np
 
-from ktesn.pairsum._matrix import mirror, new_tile
+from ktesn.pairsum._matrix import address, mirror, new_tile
 
 
 cdef extern from "points/points.h" nogil:
@@ -69,7 +69,7 @@ cdef class Packing:
     cdef ktesn_grid grid
     cdef object arrays
     cdef double exponent
-    cdef ktesn_sum_variant kernel, single_kernel
+    cdef ktesn_sum_variant kernels[2]  # in double precision and in single
 
     def __cinit__(self, plan, double epsilon, double exponent, str instruction_set):
         self.arrays = plan
@@ -81,8 +81,8 @@ cdef class Packing:
             )
             self.plan.grid = &self.grid
         self.exponent = exponent
-        self.kernel = ktesn_sum_in(instruction_set.encode(), False)
-        self.single_kernel = ktesn_sum_in(instruction_set.encode(), True)
+        for single in range(2):
+            self.kernels[single] = ktesn_sum_in(instruction_set.encode(), single)
 
 
 cdef class Sets:
@@ -121,7 +121,7 @@ cdef class Sets:
                 block = self.pack(chosen[i], chosen[i] + 1, True)
                 half = 0
                 tile = ktesn_tile(block, block, self.packing.exponent, 0, 1, &half, 1, &stop[0])
-                if block == NULL or self.packing.kernel(&tile):
+                if block == NULL or self.packing.kernels[0](&tile):
                     ktesn_free(block)
                     raise MemoryError("no memory to sum a point set")
                 ktesn_free(block)
@@ -174,14 +174,13 @@ cdef class PointBlock:
         else:
             sums = new_tile(n_rows, columns.n_items, single)
         cdef size_t n_bytes = sums.nbytes
-        cdef ktesn_sum_variant kernel = self.packing.single_kernel if single else self.packing.kernel
         cdef ktesn_tile tile = ktesn_tile(
             self.block, columns.block, self.packing.exponent, strip, n_strips,
-            <void *><uintptr_t>sums.ctypes.data, sums.shape[1], &stop[0],
+            <void *><uintptr_t>address(sums), sums.shape[1], &stop[0],
         )
         with nogil:
             memset(tile.sums, 0, n_bytes)
-            if kernel(&tile):
+            if self.packing.kernels[single](&tile):
                 raise MemoryError("no memory to sum a tile")
         sums = sums[: self.n_items, : columns.n_items]
         if columns is self:

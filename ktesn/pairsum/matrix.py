@@ -31,7 +31,11 @@ def new_matrix(n_rows: int, n_columns: int, out: Any = None, dtype: Any = np.flo
         return np.empty((n_rows, n_columns), dtype)
     if not isinstance(out, np.ndarray) or out.dtype != dtype:
         kind = getattr(out, "dtype", type(out).__name__)
-        advice = f'; pass dtype="{kind}" to fill this one' if str(kind) in DTYPES else ""
+        advice = (
+            f'; pass dtype="{kind}" to fill this one'
+            if isinstance(kind, np.dtype) and kind in DTYPES
+            else ""
+        )
         raise ValueError(f"out must be an array of {dtype}, not {kind}{advice}")
     if out.shape != (n_rows, n_columns):
         raise ValueError(f"out must have the shape {(n_rows, n_columns)}, not {out.shape}")

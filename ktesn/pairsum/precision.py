@@ -4,22 +4,21 @@ A block that can work in single precision has a `single_tile` beside its `tile`.
 back to double precision where it must, so a tile may come in either, whatever the matrix holds.
 """
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-DTYPES = ("float64", "float32")
+DTYPES = np.dtype(np.float64), np.dtype(np.float32)
 SINGLE_RANGE = 1e10  # of factors, so that long sums of their products stay in range
 STEEPEST_SINGLE = 1  # a Gaussian with a larger γ magnifies the rounding too much
 
 
 def check_dtype(dtype: Any) -> np.dtype[Any]:
-    try:
+    with suppress(TypeError, ValueError):
         if dtype is not None and np.dtype(dtype) in DTYPES:
             return np.dtype(dtype)
-    except (TypeError, ValueError):
-        pass
     raise ValueError(f'dtype must be "float64" or "float32", not {dtype!r}')
 
 

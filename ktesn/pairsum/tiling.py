@@ -188,19 +188,23 @@ def for_each_tile(
 
     If `rows is columns`, only the tiles on and above the diagonal are made.
     """
-    single = dtype == np.float32 and rows.takes_single
+    itemsize = np.dtype(dtype).itemsize
+    single = itemsize == 4 and rows.takes_single
 
     def run(task: tuple[int, int, int, _Terms]) -> list[Result]:
         i, j, strip, terms = task
         term = tile_maker(rows.blocks[i], single)(
             columns.blocks[j], strip, terms.count, workers.stop
         )
-        tile = terms.add(strip, term)
+        tile = terms.add(strip, term) if terms.count > 1 else term
         if tile is None or workers.stop[0]:
             return []
-        tile = tile.astype(np.result_type(tile, dtype), copy=False)
+        if tile.itemsize < itemsize:
+            tile = tile.astype(dtype)
         rows.normalize(tile, i, columns, j)
-        return [use(converted(tile, dtype), rows.spans[i], columns.spans[j])]
+        if tile.itemsize > itemsize:
+            tile = converted(tile, dtype)
+        return [use(tile, rows.spans[i], columns.spans[j])]
 
     tasks = []
     for i, block in enumerate(rows.blocks):
