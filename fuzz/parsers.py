@@ -22,13 +22,16 @@ with atheris.instrument_imports(include=["ktesn"]):
     from ktesn.formats import parse, read
     from ktesn.formats.options import OPTIONS
     from ktesn.formats.registry import READERS
+    from ktesn.trees import views_of
 
 FORMATS = [None, *READERS]
 CHOICES: list[dict[str, Any]] = [
     {},
     {"values": True, "words": False, "linkage": "node", "namespaces": False, "view": 1},
     {"unit": "function", "tree_column": "tree", "target_column": 0, "label_column": "form"},
+    {"tree_column": [0, 1], "view": [0, 1], "group_column": "id", "label_key": "id"},
 ]
+OWN_MESSAGES = ("<file>", "the option", "the records", "in <file>", "'")
 
 
 def check(data: bytes) -> None:
@@ -39,13 +42,14 @@ def check(data: bytes) -> None:
     offered = CHOICES[data[1] // 2 % len(CHOICES)]
     options = {name: offered[name] for name in offered if format in OPTIONS[name]["formats"]}
     try:
-        forest = read(io.BytesIO(data[2:]), format, errors=errors, **options)
+        trees = read(io.BytesIO(data[2:]), format, errors=errors, **options)
     except ValueError as error:
         # Any other message would be the Forest's refusal of what a reader built, or a library's.
-        if not str(error).startswith(("<file>", "the option")):
+        if not str(error).startswith(OWN_MESSAGES):
             raise
         return
-    assert parse(forest.to_brackets()) == forest
+    for forest in views_of(trees).values():
+        assert parse(forest.to_brackets()).to_brackets() == forest.to_brackets()
 
 
 def seed(corpus: Path) -> None:

@@ -11,7 +11,14 @@ from numpy.typing import NDArray
 from ktesn.formats.collector import PLAIN, Collector, View, where
 from ktesn.formats.errors import FormatError, excerpt
 from ktesn.formats.options import Reading
-from ktesn.formats.targets import is_missing, no_numbers, strays_among_numbers, texts_of, typed
+from ktesn.formats.targets import (
+    are_quoted_values,
+    is_missing,
+    no_numbers,
+    strays_among_numbers,
+    texts_of,
+    typed,
+)
 from ktesn.trees import Examples, Forest
 from ktesn.trees._shape import tree_offsets
 
@@ -88,11 +95,8 @@ def assemble(out: Collector) -> Any:
 
 def _targets(out: Collector) -> tuple[Any, list[bool]]:
     """The targets of the sound records, and which those are."""
-    kind = out.turn_to(PLAIN).option("target_type")
-    is_given = "target_type" in out.given
-    if not is_given and kind != "text":
-        kind = "text" if out.targets_are_texts else None
-    is_verbatim = (is_given and kind == "text") or out.given.get("targets") == "folder"
+    kind, by_folder = out.given.get("target_type"), out.given.get("targets") == "folder"
+    is_verbatim = kind == "text" or by_folder
     counts: Counter[Any] = Counter(out.targets)
     gaps = [text for text in counts if not text or (not is_verbatim and is_missing(text))]
     for text in gaps:
@@ -101,9 +105,11 @@ def _targets(out: Collector) -> tuple[Any, list[bool]]:
     if not (counts or (is_asked and gaps)):
         return None, []
 
-    strays = (
-        no_numbers(counts) if kind == "number" else [] if kind else strays_among_numbers(counts)
-    )
+    usual = out.turn_to(PLAIN).like.target_type
+    are_texts = out.targets_are_texts and usual != "number" and not are_quoted_values(counts)
+    kind = kind or ("text" if by_folder or are_texts or usual == "text" else None)
+    strays = [] if kind == "text" else no_numbers(counts)
+    strays = strays if kind else strays_among_numbers(counts, strays)
     causes: dict[str | None, str] = dict.fromkeys(gaps, "the target is missing")
     for text in strays:
         causes[text] = (

@@ -105,7 +105,8 @@ def _is_bad_data(row: Row, rows: list[Row], tree_columns: list[int]) -> bool:
         elif cell and cell in column and not cell.isdecimal():
             return True
     others = [cell for place, cell in enumerate(row.cells) if place not in tree_columns]
-    return len(others) == 1 and bool(NUMBER.fullmatch(others[0]))
+    has_header = any(other.line < row.line and len(other.cells) == len(row.cells) for other in rows)
+    return (len(others) == 1 or has_header) and any(map(NUMBER.fullmatch, others))
 
 
 def _is_data(row: Row, tree_columns: list[int]) -> bool:

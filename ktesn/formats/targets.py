@@ -24,6 +24,7 @@ CODE = re.compile(r"[-+]?0[0-9].*")
 VERSION = re.compile(r"[0-9]+\.(0|[1-9][0-9]*)")
 # "None", "-" and "Na" may be classes, and stand for a gap only among numbers or trees.
 GAPS = {"", "?", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "\\N"}
+GAPS |= {"Infinity", "-Infinity"}
 GAPS |= {"#N/A", "#DIV/0!", "#NUM!", "#REF!", "#VALUE!", "#NAME?", "#NULL!"}
 MISSING = {gap.lower() for gap in GAPS} | {"-", "inf", "-inf", "none"}
 
@@ -59,9 +60,14 @@ def _are_codes(distinct: set[str]) -> bool:
     return all(map(VERSION.fullmatch, distinct)) and len(set(map(float, distinct))) < len(distinct)
 
 
-def strays_among_numbers(counts: Counter[str]) -> list[str]:
-    """The texts that would turn numbers into classes. A frequent word among few numbers is one."""
-    words = [text for text in counts if not NUMERAL.fullmatch(text)]
+def are_quoted_values(counts: Counter[str]) -> bool:
+    """Whether strings are too many different fractions to be classes."""
+    are_many = 2 * len(counts) > max(counts.total(), 40)
+    return are_many and not (no_numbers(counts) or all(map(INTEGER.fullmatch, counts)))
+
+
+def strays_among_numbers(counts: Counter[str], words: list[str]) -> list[str]:
+    """The words, if they would turn numbers into classes. One that is frequent may be a class."""
     n_words = sum(counts[word] for word in words)
     n_numbers = counts.total() - n_words
     is_rare = n_words <= max(1, counts.total() // 20)
@@ -70,7 +76,7 @@ def strays_among_numbers(counts: Counter[str]) -> list[str]:
         map(CODE.fullmatch, counts)
     ):
         return []
-    return no_numbers(counts)
+    return words
 
 
 def plain_numbers(cells: Sequence[str], decimal_comma: bool) -> Sequence[str | None]:
@@ -80,7 +86,7 @@ def plain_numbers(cells: Sequence[str], decimal_comma: bool) -> Sequence[str | N
     """
     counts = Counter(map(str.strip, cells))
     counts = Counter({text: n for text, n in counts.items() if text.lower() not in MISSING})
-    strays = [text for text in strays_among_numbers(counts) if not NUMERAL.fullmatch(text)]
+    strays = strays_among_numbers(counts, [text for text in counts if not NUMERAL.fullmatch(text)])
     filled = counts.keys() - strays
     if not (filled and all(map(NUMERAL.fullmatch, filled))):
         return cells

@@ -66,6 +66,7 @@ def test_codes_stay_strings_and_gaps_are_bad_records(way):
 
 def test_json_says_what_type_its_targets_have():
     assert WAYS["json"](["1", "2"]).targets.tolist() == ["1", "2"]
+    assert WAYS["json"]([f"{n}.5" for n in range(30)]).targets.dtype.kind == "f"
     assert WAYS["json"]([1, 2]).targets.tolist() == [1, 2]
     assert WAYS["json"]([None, None]).targets is None
     with pytest.raises(FormatError, match=":1: the target is missing"):

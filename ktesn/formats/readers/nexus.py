@@ -9,11 +9,11 @@ from ktesn.formats.errors import FormatError, excerpt
 from ktesn.formats.readers import newick
 from ktesn.formats.source import Source
 
-QUOTED, COMMENT = r"(?<!\S)'(?:[^']|'')*+'", r"\[[^]]*+\]"
+QUOTED, COMMENT = r"(?<!\S)'(?:[^']|'')*+'", r"\[[^][]*+\]"
 MATRIX = re.compile(rf"(?i)matrix\b(?:[^;'[]++|{QUOTED}|{COMMENT}|[^;])*+;?".encode())
 FORMAT = re.compile(rb"(?i)(?:format|dimensions)\b[^;]*+;?")
-WORD = re.compile(rf"{QUOTED}|(?:\{{[^}}]*+\}}|\([^)]*+\)|[^\s;])++|\n")
-SET_OF_STATES = re.compile(r"\{[^}]*+\}|\([^)]*+\)")
+WORD = re.compile(rf"{QUOTED}|(?:\{{[^{{}}]*+\}}|\([^()]*+\)|[^\s;])++|\n")
+SET_OF_STATES = re.compile(r"\{[^{}]*+\}|\([^()]*+\)")
 
 
 class Taxa(dict[str, str]):
