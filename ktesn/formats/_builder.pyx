@@ -217,6 +217,13 @@ cdef class Builder:
         while self.n_entries and self.entries[self.n_entries - 1].node >= self.size:
             self.n_entries -= 1
 
+    def release(self):
+        """Give back the memory of all nodes and measurements."""
+        self.truncate(0)
+        PyMem_Free(self.nodes)
+        PyMem_Free(self.entries)
+        self.nodes, self.entries, self.capacity, self.entry_capacity = NULL, NULL, 0, 0
+
     def arrays(self):
         """The symbols, labels and degrees that make a Forest."""
         result = np.empty((2, self.size), np.int32)

@@ -29,6 +29,8 @@ def forest_in(out: Collector, view: View | None = None) -> Forest:
     """One view's trees, without the labels that hold targets."""
     view = view or out.views[PLAIN]
     symbols, labels, degrees = view.nodes.arrays()
+    measured = view.nodes.measurements()
+    view.nodes.release()
     roots = tree_offsets(degrees)[:-1]
     codes = labels[roots]
     is_masked = len(codes) > 0 and symbols[codes[0]] == MASKED_ROOT and (codes == codes[0]).all()
@@ -55,7 +57,7 @@ def forest_in(out: Collector, view: View | None = None) -> Forest:
         symbols += [MASKED_ROOT, MASKED_NODE][: 1 + (mask == "inner")]
     facts.add(("mask", mask, at_roots or mask != "none" or not is_masked))
     reading = Reading.of(frozenset(facts), frozenset(out.given))
-    return Forest(symbols, labels, degrees, measurements=view.nodes.measurements(), reading=reading)
+    return Forest(symbols, labels, degrees, measurements=measured, reading=reading)
 
 
 def _are_classes(inner: NDArray[np.int32], roots: NDArray[np.int32]) -> bool:
