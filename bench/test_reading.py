@@ -4,9 +4,11 @@ import gzip
 import statistics
 import timeit
 import tracemalloc
+from pathlib import Path
 
 import nltk
 import pytest
+import sklearn
 
 from bench.measuring import best_times
 from ktesn import parse, read
@@ -66,6 +68,21 @@ def test_trec(benchmark, report, data, vectors):
     assert len(read(files, view="grct", vectors=vectors)) == 5952
 
 
+def test_phylogenies(benchmark, report, data):
+    file = data / "measured/phylogenies.csv.gz"
+    ours = measured(benchmark, lambda: read(file), rounds=3)
+    report("reading the phylogenies", ktesn=ours, MB=peak_memory(lambda: read(file)) / 1e6)
+    assert len(read(file).measurements.numbers) > 1_790_000
+
+
+def test_python_source_on_every_core(benchmark, report):
+    folder = Path(sklearn.__file__).parent
+    ours = measured(benchmark, lambda: read(folder, "python"), rounds=3)
+    (alone,) = best_times(lambda: read(folder, "python", n_jobs=1), rounds=3)
+    report("reading scikit-learn's source", ktesn=ours, one_core=alone, speed_up=alone / ours)
+    assert read(folder, "python") == read(folder, "python", n_jobs=1)
+
+
 WORD = "{}\tw\t_\tX\t_\t_\t{}\tdep\t_\t_\n"
 # What comes first, the record to repeat, what comes last, and the repeats of the smaller input.
 GROWING = {
@@ -81,6 +98,13 @@ GROWING = {
     "kcf": ("", "ENTRY G\nNODE 2\n1 Glc\n2 Gal\nEDGE 1\n1 2:b1 1:4\n///\n", "", 300),
     "kelp": ("", "A |BT:t| (a(b)(c)) |ET| |BV:v| x:1 y:2 |EV|\n", "", 2000),
     "newick": ("", "((a:1,b:2)c:1,d:3)e;\n", "", 2000),
+    "phyloxml": (
+        "<phyloxml>",
+        "<phylogeny><clade><clade/></clade></phylogeny>",
+        "</phyloxml>",
+        2000,
+    ),
+    "rna": ("", ">a\nGGAAACC\n((...)) (-1.2)\n", "", 1000),
     "python": ("", "def f(x):\n    return x + 1\n", "", 1000),
     "svmlight-tk": ("", "+1 |BT| (a (b c)) |ET| 1:1 2:2\n", "", 2000),
     "xml": ("<r>", "<a><b>text</b><c/></a>", "</r>", 5000),

@@ -66,8 +66,9 @@ def run(args: argparse.Namespace) -> None:
     if args.classes and format != "svmlight-tk":
         raise ValueError("--classes applies only to svmlight-tk")
     trees = read_trees(args.files, args, vectors=format == "svmlight-tk")
-    trees = trees._replace(**{what: None for what in DROPPABLE if getattr(args, f"drop_{what}")})
-    text = written(trees, format, **({"classes": args.classes.split(",")} if args.classes else {}))
+    drop = [what for what in DROPPABLE if getattr(args, f"drop_{what}")]
+    options = {"classes": args.classes.split(",")} if args.classes else {}
+    text = written(trees, format, drop, **options)
     with output(path, _kind(format, trees), args) as file:
         if file.isatty():
             text = printable(text.replace("\r\n", "\n"), keep="\t\n")

@@ -74,8 +74,8 @@ def _are_classes(inner: NDArray[np.int32], roots: NDArray[np.int32]) -> bool:
 def assemble(out: Collector) -> Any:
     """As with `+`, there are targets only if every file has them."""
     views = {name: view for name, view in out.views.items() if view.nodes.size}
-    forests = {name: forest_in(out, view) for name, view in reversed(views.items())}
-    forests = {name: forests[name] for name in views} or {PLAIN: forest_in(out)}
+    forests = {name: forest_in(out, view) for name, view in views.items()}
+    forests = forests or {PLAIN: forest_in(out)}
     if any(len(forest) != len(out) for forest in forests.values()):
         raise ValueError("the files do not hold the same views; choose them with view= (--view)")
 
@@ -128,10 +128,8 @@ def _targets(out: Collector) -> tuple[Any, list[bool]]:
     if out.model is not None and not (is_asked or out.skip_bad):
         return None, []  # a model predicts without them
     for index in np.flatnonzero(np.logical_not(kept)).tolist():
-        place, cause = (
-            where(out.places.get(index, name := out.names[index]), name),
-            causes[out.targets[index]],
-        )
+        name, cause = out.names[index], causes[out.targets[index]]
+        place = where(out.places.get(index, name), name)
         if not out.skip_bad:
             raise FormatError(place + cause)
         out.skipped.append((place, cause))

@@ -224,8 +224,9 @@ WRITERS = {
 }
 
 
-def written(trees: Trees, format: str, **options: Any) -> str:
-    """The text of a file that holds all that the trees have."""
+def written(trees: Trees, format: str, drop: Sequence[str] = (), **options: Any) -> str:
+    """The text of a file that holds all that the trees have, but for the columns to `drop`."""
+    trees = trees._replace(**dict.fromkeys(drop))
     held = {
         "views": isinstance(trees, Examples),
         "measurements": any(forest.measurements for forest in views_of(trees).values()),
