@@ -43,7 +43,7 @@ def read_trees(
         given[name] = columns if len(columns) > 1 else next(iter(columns), None)
     shared = bool(getattr(args, "against", None))  # a flag may be meant for the other side's files
     try:
-        n_jobs = getattr(args, "n_jobs", None)
+        n_jobs = getattr(args, "kernel__n_jobs", None)
         errors = "skip" if skips else "raise"
         forest = read_with(paths, given, like, args.encoding, errors, vectors, n_jobs, not shared)
     except FormatError as error:

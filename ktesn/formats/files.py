@@ -14,7 +14,8 @@ from ktesn.formats.source import SUFFIXES, load, suffix_of
 
 # What people and systems leave in a folder beside the data.
 CLUTTER = re.compile(
-    r"\..*|.*~|__pycache__|__MACOSX|Thumbs\.db|desktop\.ini|(README|LICEN[CS]E)(\.md|\.rst|\.txt)?",
+    r"\..*|.*~|.*\.zarr(\.partial)?|__pycache__|__MACOSX|Thumbs\.db|desktop\.ini"
+    r"|(README|LICEN[CS]E)(\.md|\.rst|\.txt)?",
     re.IGNORECASE,
 )
 # Source code and saved pages come with files of other kinds.

@@ -82,6 +82,7 @@ def test_documents_may_use_their_own_encoding(format, text, size):
 
 def test_a_folder_is_one_forest(tmp_path):
     write(tmp_path, {"b/y/1.txt": "(c)\n(d)", "a/2.nwk": "(a)b;", "README.md": "Hi", ".x": "?"})
+    write(tmp_path, {"K.zarr/c/0": "?", "K.zarr.partial/c/0": "?"})
     (tmp_path / "b/loop").symlink_to(tmp_path)
     forest = read(tmp_path, targets="folder")
     assert content(forest) == ("(b (a))\n(c)\n(d)\n", ["a", "b", "b"])
