@@ -9,7 +9,7 @@ import pytest
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import ktesn
-from ktesn.formats import objects
+from ktesn.formats import alike, objects
 from ktesn.kernels.base import TakesTrees
 
 KERNEL = ktesn.KTESN(epsilon=2, input_scaling=0.3, exponent="psd", normalize=True)
@@ -66,6 +66,7 @@ def _rows_as_trees(table):
 def _take_tables(patch):
     patch.delattr(TakesTrees, "__sklearn_tags__")
     patch.setattr(objects, "_known_trees", _rows_as_trees)
+    patch.setattr(alike, "_views_in", lambda X, expected: {})
 
 
 def _checks():
