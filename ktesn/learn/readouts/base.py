@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from copy import copy
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -16,7 +17,7 @@ from ktesn.kernels import TreeKernel
 from ktesn.kernels.base import training_forest
 from ktesn.kernels.explain import one_tree, require_subtrees
 from ktesn.kernels.shares import Shares, by_node
-from ktesn.kernels.wrapping import KernelEstimator
+from ktesn.kernels.wrapping import KernelEstimator, kernel_or_default
 from ktesn.learn.svm.machines import Machines, Verdict
 from ktesn.learn.targets import Folds, classes_of, numbers_of, weights_of
 from ktesn.trees import Forest
@@ -67,6 +68,15 @@ class Readout(KernelEstimator, ABC):
         """The targets for a kernel that learns from them. It takes floats as numbers."""
         return np.unique(y, return_inverse=True)[1] if is_classifier(self) else y
 
+    def _fitted_kernel(
+        self, forest: Forest, y: NDArray[Any], *, shared: bool = False
+    ) -> TreeKernel:
+        """If `shared`, its parameters are not copied, so that a search knows it again."""
+        kernel = (
+            copy(kernel_or_default(self.kernel, forest)) if shared else self._new_kernel(forest)
+        )
+        return kernel.fit(forest, self._supervision(y))
+
     def _forest(self, X: Any) -> Forest:
         check_is_fitted(self)
         return self.kernel_._forest(X)
@@ -104,7 +114,7 @@ class OnGram(Readout):
 
     def _fit(self, forest: Forest, y: NDArray[Any], weights: NDArray[np.float64]) -> Self:
         self._check_parameters()
-        kernel = self._new_kernel(forest).fit(forest, self._supervision(y))
+        kernel = self._fitted_kernel(forest, y)
         rows = kernel.engine_.groups(forest)
         gram = kernel(forest[np.unique(rows, return_index=True)[1]])
         return self._fit_gram(kernel, forest, gram, rows, y, weights)

@@ -68,7 +68,7 @@ class LinearModel(Readout):
         self, forest: Forest, y: Any, targets: list[Any], fit: Callable[[Any, Any], Any]
     ) -> None:
         """`fit` takes the features and one target. Each model's weights are kept sparse."""
-        kernel = self._new_kernel(forest).fit(forest, self._supervision(y))
+        kernel = self._fitted_kernel(forest, y)
         explicit, rest = kernel.engine_.parted()
         room = min(MOST_DENSE, available_bytes() / DENSE_BYTES) // len(forest)
         count = int(np.clip(room, LEAST_LANDMARKS, MOST_LANDMARKS))

@@ -31,6 +31,7 @@ from ktesn.learn.search.trials import Task, Trials
 from ktesn.learn.targets import Folds, weights_of
 from ktesn.reservoir.label_vectors import check_label_vectors, warn_if_unused
 from ktesn.trees import Forest, views_of
+from ktesn.trees.columns import INPUTS
 
 NAMED = 5  # measurements in a summary
 MOTIF_NODES, MOTIF_SCORES = 2**19, 2**25
@@ -109,10 +110,14 @@ class AutoModel(TakesTrees, BaseEstimator, ABC):
         scorer = Scorer(self, self.scoring, y, None if sample_weight is None else weights, groups)
         if classifies and (y == y[0]).all():
             raise ValueError("a classifier needs two classes or more, not 1 class")
-        splits = search_splits(self.cv, forest, y, groups, classifies, seed)
+        equal: Any = (
+            forest._groups(INPUTS, True) if fixed.get("ordered") else equal_examples(forest)
+        )
+        splits = search_splits(self.cv, forest, equal, y, groups, classifies, seed)
         kept = np.flatnonzero(self._class_weighted(y, weights))
         folds = Folds(y, weights, splits, numbered_groups(forest, groups)).among(kept, classifies)
-        forest = forest if len(kept) == len(forest) else forest[kept]
+        if len(kept) < len(forest):
+            forest, equal = forest[kept], np.unique(equal[kept], return_inverse=True)[1]
         sampler = Sampler(
             strata_of(folds.y, classifies), seed, folds.groups if scorer.ranks else None
         )
@@ -120,7 +125,6 @@ class AutoModel(TakesTrees, BaseEstimator, ABC):
         if (vectors := check_label_vectors(self.label_vectors)) is not None:
             views = views_of(forest).values()
             warn_if_unused(vectors, max(views, key=lambda trees: is_covered(trees, vectors)))
-        equal = equal_examples(forest)
         with (
             Workers(self.n_jobs) as workers,
             tqdm(unit="setting", disable=not check_flag("progress", self.progress)) as bar,

@@ -125,16 +125,18 @@ class AutoClassifier(ClassifierMixin, AutoModel):
             )
             return LinearTreeSVC(kernel, cost)._fit(forest, y, weights)
 
-        rows = kernel._build(forest).groups(forest)
+        model = TreeSVC(kernel, **machine, class_weight=self.class_weight)
+        fitted = model._fitted_kernel(forest, y, shared=True)
+        rows = fitted.engine_.groups(forest)
         evaluator = Evaluator(forest, rows, task.folds, task.scorer, 0, task.dtype, task.workers)
         # A kernel that learns from the classes needs a matrix for each fold, so it gets a sample.
         sample = Trials(task, task.sample_size(self._sample_distinct))
         calibrating = sample.evaluator if kernel._supervised else evaluator
-        folds = calibrating.answers(task.readout(kernel, machine), [machine["C"]])
+        folds = calibrating.answers(task.readout(fitted, machine), [machine["C"]])
         self._calibration = Calibration.fit(
             (each["duels"](classes) for [each] in folds), len(classes)
         )
-        model = evaluator.fit(TreeSVC(kernel, **machine, class_weight=self.class_weight))
+        evaluator.fit(model, fitted)
         self._copies = Copies.among(rows, rows[model.support_], classes.searchsorted(y), weights)
         return model
 

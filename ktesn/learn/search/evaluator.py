@@ -1,7 +1,6 @@
 """Cross-validating readouts on Gram matrices that they share. Every search runs on this."""
 
 from collections.abc import Iterator, Sequence
-from copy import copy
 from functools import cached_property, partial
 from typing import Any
 
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from ktesn._utils.workers import Workers
+from ktesn.kernels import TreeKernel
 from ktesn.kernels.wrapping import kernel_or_default
 from ktesn.learn.readouts.base import OnGram
 from ktesn.learn.search.grams import Grams
@@ -89,11 +89,9 @@ class Evaluator:
         guesses = (guess(y[train], weights[train], classifies) for train, _ in splits)
         return [self._score(each, fold) for fold, each in enumerate(guesses)]
 
-    def fit(self, model: OnGram) -> Any:
-        """The model on all the trees. A matrix that is already made serves again."""
+    def fit(self, model: OnGram, kernel: TreeKernel) -> Any:
+        """The model on all the trees, from its fitted kernel. The last matrix may serve again."""
         y, weights = self.folds.y, self.folds.weights
-        kernel = copy(kernel_or_default(model.kernel, self.trees))
-        kernel.fit(self.trees, model._supervision(y))
         return model._fit_gram(kernel, self.trees, self.grams(kernel), self.rows, y, weights)
 
 

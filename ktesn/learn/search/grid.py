@@ -177,9 +177,9 @@ class GramSearchCV(TakesTrees, BaseEstimator):
 
             self.__dict__.pop("best_estimator_", None)
             if self.refit and evaluator and self.best_index_ in family:
-                self.best_estimator_ = evaluator.fit(
-                    model.set_params(**_but_dear(self.best_params_))
-                )
+                model.set_params(**_but_dear(self.best_params_))
+                kernel = model._fitted_kernel(forest, y, shared=True)
+                self.best_estimator_ = evaluator.fit(model, kernel)
             elif self.refit:
                 del evaluator
                 self.best_estimator_ = self._model(self.best_params_)._fit(forest, y, weights)

@@ -23,11 +23,11 @@ def strata_of(y: NDArray[Any], classifies: bool) -> NDArray[Any]:
     return np.unique(y, return_inverse=True)[1] if classifies else np.zeros(len(y), int)
 
 
-def numbered_groups(forest: Forest, groups: Any) -> NDArray[Any] | None:
+def numbered_groups(trees: Any, groups: Any) -> NDArray[Any] | None:
     if groups is None:
         return None
-    if np.shape(groups) != forest.shape:
-        raise ValueError(f"groups must have the shape {forest.shape}, not {np.shape(groups)}")
+    if np.shape(groups) != trees.shape:
+        raise ValueError(f"groups must have the shape {trees.shape}, not {np.shape(groups)}")
     return np.unique(groups, return_inverse=True)[1]
 
 
@@ -64,11 +64,11 @@ def _lone(units: NDArray[Any], strata: NDArray[Any]) -> NDArray[np.bool_]:
     return np.bincount(units, n_holders[strata] > 1)[units] == 0
 
 
-def _units(forest: Forest, strata: NDArray[Any], groups: Any, n_folds: int) -> NDArray[Any]:
+def _units(equal: NDArray[Any], strata: NDArray[Any], groups: Any, n_folds: int) -> NDArray[Any]:
     """The same number for trees that share a fold: those of a group, and copies."""
-    units, apart = equal_examples(forest), numbered_groups(forest, groups)
+    units, apart = equal, numbered_groups(equal, groups)
     if apart is None:
-        apart = np.arange(len(forest))
+        apart = np.arange(len(equal))
     elif apart.max() == 0:
         raise ValueError("cross-validation needs two groups or more")
     else:
@@ -95,9 +95,9 @@ def _splits_of(folds: NDArray[Any]) -> list[Split]:
 
 
 def _own_splits(
-    forest: Forest, strata: NDArray[Any], groups: Any, n_folds: int, seed: int, test_lone: bool
+    equal: Any, strata: NDArray[Any], groups: Any, n_folds: int, seed: int, test_lone: bool
 ) -> list[Split]:
-    units = _units(forest, strata, groups, n_folds)
+    units = _units(equal, strata, groups, n_folds)
     folds = _dealt(units, strata, n_folds, seed)
     if groups is not None:
         _check_classes(_splits_of(folds), strata)
@@ -111,17 +111,19 @@ def cross_validation(
     check_integer("the number of folds", n_folds, least=2, most=max(2, len(forest)))
     strata = strata_of(y, classifies)
     # A lone class counts as missed, unless its fold would have just one class left to learn.
-    return _own_splits(forest, strata, groups, n_folds, seed, test_lone=strata.max() != 1)
+    return _own_splits(
+        equal_examples(forest), strata, groups, n_folds, seed, test_lone=strata.max() != 1
+    )
 
 
 def search_splits(
-    cv: Any, forest: Forest, y: NDArray[Any], groups: Any, classifies: bool, seed: int
+    cv: Any, forest: Forest, equal: Any, y: NDArray[Any], groups: Any, classifies: bool, seed: int
 ) -> list[Split]:
     if cv is not None and not is_integer(cv):
         return given_splits(cv, forest, y, groups, classifies)
     default = 5 if len(forest) < FEW_TREES else 3
     n_folds = default if cv is None else check_integer("cv", cv, least=2)
-    return _own_splits(forest, strata_of(y, classifies), groups, n_folds, seed, test_lone=False)
+    return _own_splits(equal, strata_of(y, classifies), groups, n_folds, seed, test_lone=False)
 
 
 def given_splits(cv: Any, forest: Forest, y: Any, groups: Any, classifies: bool) -> list[Split]:
