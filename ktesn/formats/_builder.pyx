@@ -83,14 +83,13 @@ cdef class Builder:
         return self.columns.setdefault(name, len(self.columns))
 
     cdef int put(self, Py_ssize_t node, int32_t column, double value) except -1:
-        """Give a node of the last tree a measurement. NaN is none."""
+        """Give a node of the last tree a measurement. NaN is a gap, which keeps the name."""
         cdef Py_ssize_t capacity = self.n_entries + self.n_entries // 2 + 256
         if self.n_entries == self.entry_capacity:
             self.entries = <Entry *>resized(self.entries, capacity * sizeof(Entry))
             self.entry_capacity = capacity
-        if value == value:
-            self.entries[self.n_entries] = Entry(<int32_t>node, column, value)
-            self.n_entries += 1
+        self.entries[self.n_entries] = Entry(<int32_t>node, column, value)
+        self.n_entries += 1
         return 0
 
     cdef void drop_root(self, Py_ssize_t root) noexcept:
@@ -111,8 +110,7 @@ cdef class Builder:
 
     def measure(self, str name not None, double value):
         """Give the open node a measurement."""
-        if value == value:
-            self.put(self.current, self.column(name), value)
+        self.put(self.current, self.column(name), value)
 
     def measure_last(self, str name not None, const double[:] values not None):
         """Give each of the last nodes a measurement."""

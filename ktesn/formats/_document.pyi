@@ -10,6 +10,7 @@ class Document:
     met_values: bool
     met_numbers: bool
     met_reserved: bool
+    names_nulls: bool
     def __init__(
         self, kinds: list[str], keys: list[Any], texts: list[Any], ends: Sequence[int]
     ) -> None: ...

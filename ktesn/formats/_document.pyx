@@ -1,6 +1,7 @@
 """A JSON document as flat lists, and the trees that its values make."""
 
 cimport cython
+from libc.math cimport NAN
 
 from ktesn.formats._builder cimport Builder
 
@@ -28,6 +29,7 @@ cdef class Document:
     cdef const int[::1] ends
     # What `add_keys` met, on which the options had an effect.
     cdef readonly bint met_values, met_numbers, met_reserved
+    cdef public bint names_nulls  # whether a key whose value is null is a measurement with a gap
 
     def __cinit__(self, list kinds not None, list keys not None, list texts not None, ends):
         self.kinds, self.keys, self.texts, self.ends = kinds, keys, texts, ends
@@ -123,8 +125,8 @@ cdef class Document:
             nodes.add_node(key, is_leaf)
             if is_leaf:
                 nodes.add_node(text, 0)
-            elif values and kind == "number" and text != "NaN":
-                nodes.put(nodes.size - 1, nodes.column(name), float(text))
+            elif values:
+                self.measure(nodes, value, name)
 
     cdef list without(self, list members, hidden, reserved):
         cdef list kept = []
@@ -172,8 +174,14 @@ cdef class Document:
             children.reverse()
             pending += children
             for member in numbers if measures else ():
-                if self.kinds[member] == "number" and (text := self.texts[member]) != "NaN":
-                    nodes.put(nodes.size - 1, nodes.column(self.keys[member]), float(text))
+                self.measure(nodes, member, self.keys[member])
+
+    cdef measure(self, Builder nodes, value, str name):
+        kind = self.kinds[value]
+        if kind == "number":
+            nodes.put(nodes.size - 1, nodes.column(name), float(self.texts[value]))
+        elif kind == "null" and self.names_nulls:
+            nodes.put(nodes.size - 1, nodes.column(name), NAN)
 
 
 cdef tuple scalar_of(value):

@@ -31,6 +31,8 @@ def read_like(X: Any, reading: Reading | None) -> Any:
             return X if isinstance(X, Examples) else Examples(views)
         return _forest_like(X, reading)
     wanted, views = dict(reading.views), _views_in(X, expected=True)
+    if isinstance(X, list) and not X:
+        views = dict.fromkeys(wanted, X)
     if not views:
         raise ValueError(
             f"this needs examples with the views {listing(list(wanted))}, not a plain forest; "

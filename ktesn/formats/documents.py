@@ -40,6 +40,7 @@ class JsonTrees:
 
     def add(self, document: Document, root: int) -> None:
         nodes, measures = self._out.nodes, self._measures
+        document.names_nulls = self._out.model is not None  # the model may know a number there
         if self.explicit:
             document.add_explicit(nodes, root, *self._keys, self._left_out, measures)
         else:

@@ -229,7 +229,9 @@ def written(trees: Trees, format: str, drop: Sequence[str] = (), **options: Any)
     trees = trees._replace(**dict.fromkeys(drop))
     held = {
         "views": isinstance(trees, Examples),
-        "measurements": any(forest.measurements for forest in views_of(trees).values()),
+        "measurements": any(
+            len(forest.measurements.numbers) for forest in views_of(trees).values()
+        ),
         "targets": trees.targets is not None,
     }
     if lost := [what for what in held if held[what] and what not in WRITERS[format].keeps]:

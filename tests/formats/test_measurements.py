@@ -10,7 +10,7 @@ from Bio import Phylo
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ktesn.formats import as_forest, from_parents, parse
+from ktesn.formats import as_forest, from_parents, parse, read_like
 
 
 def numbers(forest):
@@ -33,7 +33,10 @@ def numbers(forest):
         ),
         ("(a:1[&&NHX:S=human:B=100],b);", {"length": {1: 1}, "B": {1: 100}}),
         ("#NEXUS begin trees; tree t [&p=1] = (a:[&r=2]3,b);", {"length": {1: 3}, "r": {1: 2}}),
-        ('{"b": [1, 2.5], "a": {"b": -3, "c": null, "d": NaN}}', {"b": {2: -3, 6: 1, 7: 2.5}}),
+        (
+            '{"b": [1, 2.5], "a": {"b": -3, "c": null, "d": NaN}}',
+            {"b": {2: -3, 6: 1, 7: 2.5}, "d": {}},
+        ),
         ("[1, 1e999]", {"value": {1: 1, 2: np.inf}}),
         (
             '{"label": "a", "n": 1, "on": true, "children": ["b", {"label": 2, "n": 3, "m": 4}]}',
@@ -54,6 +57,14 @@ def test_a_length_is_rounded_as_python_rounds_it(text):
 def test_a_support_is_no_label_unless_it_is_quoted():
     assert parse("((a,7)95,(c)'95');")[0].labels == ["", "", "a", "7", "95", "c"]
     assert parse("(a)95;", measurements=False)[0].label == "95"
+
+
+@pytest.mark.parametrize("tree", [{"v": 1}, {"label": "a", "v": 1, "children": []}])
+def test_a_gap_given_to_a_model_keeps_its_name(tree):
+    reading = as_forest(tree).reading
+    for gap in (None, np.nan):
+        assert numbers(read_like(tree | {"v": gap}, reading)) == {"v": {}}
+    assert not as_forest(tree | {"v": None}).measurements
 
 
 def test_a_skipped_record_leaves_no_numbers():
