@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy.linalg import lapack
 from scipy.sparse import csc_array
 
+from ktesn._utils.blas import blas_threads
 from ktesn._utils.workers import Workers
 from ktesn.pairsum.ranks import TOP, Ranks, distances_between, weighted
 from ktesn.reservoir.weights import words
@@ -73,8 +74,9 @@ def _ridge(ranks: Ranks, weights: Weights, targets: Any, workers: Workers) -> tu
     gram = distances_between(rows, rows, workers.stop) * (-SHARPNESS / spacing(ranks, weights))
     np.exp(gram, out=gram)
     gram.flat[:: len(gram) + 1] += RIDGE
-    root = lapack.dtrtri(lapack.dpotrf(gram.T, overwrite_a=True)[0], overwrite_c=True)[0]
-    duals = root @ (root.T @ targets)
+    with blas_threads(1):
+        root = lapack.dtrtri(lapack.dpotrf(gram.T, overwrite_a=True)[0], overwrite_c=True)[0]
+        duals = root @ (root.T @ targets)
     return duals, np.square(duals.T / np.einsum("ij,ij->i", root, root)).sum()
 
 
@@ -97,7 +99,7 @@ def learn_weights(ranks: Ranks, weights: Weights, targets: Any, workers: Workers
         trial = weights * _slopes(ranks, duals)
         if not trial.any() or workers.stop[0]:
             break
-        # Rounding hides the last bits, which depend on the threads of BLAS.
+        # Rounding hides the last bits, which vary from one BLAS to another.
         trial = np.round(trial / trial.mean(), 5)
         last, (duals, error) = error, _ridge(ranks, trial, targets, workers)
         if step and error > GAIN * last:
