@@ -198,3 +198,10 @@ def test_an_edited_model_is_refused(kernel, name, edit):
     learned = kernel._learned()
     with pytest.raises(ValueError, match="the model"):
         kernel._rebuild(learned | {name: edit(learned[name])}, TREES)
+
+
+def test_as_a_part_it_takes_the_threads_of_the_whole():
+    part, pairs = ProfileKernel(n_jobs=0), ktesn.Examples({"a": OTHERS, "b": OTHERS})
+    for whole in 2 * part.on("a"), ktesn.PairKernel(part):
+        assert whole.set_params(n_jobs=1)(pairs).shape == (7, 7)
+    assert part.n_jobs == 0

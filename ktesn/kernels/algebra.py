@@ -45,11 +45,13 @@ class TreeKernel(KernelTransformer):
         """The same kernel for `Examples`, of which it reads the view of this name."""
         return ViewKernel(self, name, dtype=self.dtype, n_jobs=self.n_jobs, progress=self.progress)
 
-
-def _checked(kernel: Any) -> TreeKernel:
-    if not isinstance(kernel, TreeKernel):
-        raise ValueError(f"only kernels of ktesn can be combined, not {kernel!r}")
-    return kernel
+    def _as_part(self, kernel: Any) -> "TreeKernel":
+        """A kernel within this one, whose threads and progress bar it takes."""
+        if not isinstance(kernel, TreeKernel):
+            raise ValueError(f"only kernels of ktesn can be combined, not {kernel!r}")
+        part = copy(kernel)
+        part.n_jobs, part.progress = self.n_jobs, self.progress
+        return part
 
 
 def _learned_by(kernel: TreeKernel, engine: Engine) -> dict[str, Any]:
@@ -70,7 +72,7 @@ class Combination(TreeKernel):
         """Each part with its weight."""
 
     def _parts(self) -> list[TreeKernel]:
-        return [_checked(part) for _, part in self._terms()]
+        return [self._as_part(part) for _, part in self._terms()]
 
     def _weights(self) -> list[float]:
         return [check_number("weight", weight, least=0) for weight, _ in self._terms()]
@@ -159,20 +161,24 @@ class ViewKernel(TreeKernel):
     _reads_views = True
 
     @property
+    def _inner(self) -> TreeKernel:
+        return self._as_part(self.kernel)
+
+    @property
     def _supervised(self) -> bool:
-        return _checked(self.kernel)._supervised
+        return self._inner._supervised
 
     def _check_kind(self, trees: Any) -> None:
         super()._check_kind(trees)
         if not isinstance(self.view, str):
             raise ValueError(f"a view's name must be a string, not {self.view!r}")
-        _checked(self.kernel)._check_kind(trees[self.view])
+        self._inner._check_kind(trees[self.view])
 
     def _around(self, inner: Engine) -> Engine:
         return ViewEngine(inner, self.view, check_flag("normalize", self.normalize))
 
     def _build(self, training: Any) -> Engine:
-        return self._around(self.kernel._build(training[self.view]))
+        return self._around(self._inner._build(training[self.view]))
 
     def _advise(self, training: Any) -> None:
         self.kernel._advise(training[self.view])
@@ -181,7 +187,7 @@ class ViewKernel(TreeKernel):
         self._check_kind(training)
         if hasattr(self, "engine_"):
             return self.engine_
-        return self._around(self.kernel._engine_for(training[self.view]))
+        return self._around(self._inner._engine_for(training[self.view]))
 
     def _from_plain(self, plain: Callable[[TreeKernel], Items]) -> Part:
         part = self.kernel._from_plain(lambda inner: plain(inner.on(self.view)))

@@ -57,7 +57,7 @@ class PairKernel(_Parameters):
     _reads_views = True
 
     def _inner(self) -> TreeKernel:
-        return kernel_or_default(self.kernel, None, FOR_PAIRS)
+        return self._as_part(kernel_or_default(self.kernel, None, FOR_PAIRS))
 
     def _of_overlaps(self) -> tuple[View, Any]:
         inner = self._inner()
@@ -67,17 +67,19 @@ class PairKernel(_Parameters):
         return View(depth, False, check_flag("ordered", ordered), features=False), vectors
 
     def _engine(self, names: list[str], inner: Engine, overlaps: Overlaps) -> PairEngine:
-        gamma, symmetric = (
-            check_number("gamma", self.gamma),
-            check_flag("symmetric", self.symmetric),
-        )
+        gamma = check_number("gamma", self.gamma)
+        symmetric = check_flag("symmetric", self.symmetric)
         return PairEngine(names, inner, overlaps, gamma, symmetric, self.normalize)
 
-    def _build(self, training: Any) -> PairEngine:
+    def _names(self, training: Any) -> list[str]:
         names = training.views if self.views is None else self.views
         names = [names] if isinstance(names, str) else [*map(str, names)]
         if len(set(names)) != len(names) or len(names) != 2:
             raise ValueError(f"a pair is two views, not {names}; name two with views=[...]")
+        return names
+
+    def _build(self, training: Any) -> PairEngine:
+        names = self._names(training)
         first, second = (training[name] for name in names)
         if not len(first):
             raise ValueError("a pair kernel needs training pairs")
@@ -89,7 +91,7 @@ class PairKernel(_Parameters):
 
     def _advise(self, training: Any) -> None:
         if (vectors := self._of_overlaps()[1]) is not None:
-            warn_if_unused(vectors, next(iter(training.views.values()))._only(()))
+            warn_if_unused(vectors, training[self._names(training)[0]]._only(()))
 
     def _learned(self) -> dict[str, Any]:
         inner = _learned_by(self._inner(), self.engine_.inner)

@@ -67,10 +67,13 @@ class ProfileKernel(_Parameters):
         depth = check_integer("depth", self.depth, least=0, most=MAX_DEPTH)
         return check_number("gamma", self.gamma), depth
 
-    def _build(self, training: Forest) -> ProfileEngine:
+    def _fitted(self, training: Forest, workers: Workers) -> ProfileEngine:
         seed = check_integer("random_state", draw_seed(self.random_state), least=0)
+        return ProfileEngine.fit(training, *self._checked(), seed, workers)
+
+    def _build(self, training: Forest) -> ProfileEngine:
         with self._workers() as workers:
-            return ProfileEngine.fit(training, *self._checked(), seed, workers)
+            return self._fitted(training, workers)
 
     def _learned(self) -> dict[str, Any]:
         return self.engine_.learned()
@@ -81,7 +84,8 @@ class ProfileKernel(_Parameters):
     def _fold_matrices(
         self, trees: Forest, y: Any, trains: Sequence[Any], workers: Workers
     ) -> list[NDArray[np.float64]]:
-        return [1 - d / FAR for d in self._build(trees).fold_distances(trees, y, trains, workers)]
+        engine = self._fitted(trees, workers)
+        return [1 - d / FAR for d in engine.fold_distances(trees, y, trains, workers)]
 
     def _from_plain(self, plain: Callable[[TreeKernel], Items]) -> Part:
         return Part(plain(replace(self, gamma=1.0)), 1, True, self._checked()[0] * FAR / 2)
