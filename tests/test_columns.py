@@ -77,6 +77,14 @@ def test_the_digest_is_that_of_stored_journals_unless_measurements_are_read():
     assert measured._digest({"measurements"}) != measured._digest(())
 
 
+def test_a_masked_value_is_a_gap():
+    forest, values = ktesn.parse("(a (b))"), np.ma.masked_equal([-999, 2], -999)
+    for given in values, [values]:
+        assert forest.with_measurements({"x": given}).measurements == {"x": [np.nan, 2]}
+        with pytest.raises(ValueError, match="NaN"):
+            forest.with_features(given)
+
+
 def test_measurements_follow_their_nodes():
     forest = ktesn.parse("(a (b) (c (d)))\n(e)").with_measurements({"x": [[1, None, 3, 4], [5]]})
     tree = forest[0]

@@ -16,6 +16,11 @@ def frozen(values: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[Any]:
     return np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)
 
 
+def unmasked(values: Any) -> NDArray[Any]:
+    """As an array, with NaN for what a masked array hides, which NumPy would silently uncover."""
+    return values.astype(float).filled(np.nan) if hasattr(values, "filled") else np.asarray(values)
+
+
 def node_integers(name: str, values: ArrayLike, limit: int) -> NDArray[np.int32]:
     """One integer a node, from 0 up to but excluding `limit`."""
     array = np.asarray(values)
@@ -37,7 +42,7 @@ def node_mask(name: str, values: Any, n_nodes: int) -> NDArray[np.bool_]:
 
 def node_features(values: ArrayLike, n_nodes: int) -> NDArray[np.float64]:
     """One finite row a node."""
-    array = np.asarray(values)
+    array = unmasked(values)
     if array.dtype.kind not in "biuf":
         raise ValueError(f"features must be a dense array of real numbers, not of {array.dtype}")
     if array.ndim == 1:

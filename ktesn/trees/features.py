@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn.trees.arrays import node_features, node_mask
+from ktesn.trees.arrays import node_features, node_mask, unmasked
 
 
 def joined_rows(what: str, features: Any, counts: NDArray[np.int64]) -> Any:
     """One array from a list with an array for each tree; anything else as it is."""
     if not isinstance(features, list | tuple) or len(features) != len(counts):
         return features
-    arrays = [np.asarray(rows) for rows in features]
+    arrays = [unmasked(rows) for rows in features]
     dimensions = {rows.ndim for rows in arrays}
     if not dimensions or 0 in dimensions or (dimensions == {1} and len(counts) == counts.sum()):
         return features  # a row for each node

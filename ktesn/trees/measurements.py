@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ktesn.trees.arrays import frozen, node_integers, spans
+from ktesn.trees.arrays import frozen, node_integers, spans, unmasked
 
 
 class Measurements(Mapping[str, NDArray[np.float64]]):
@@ -167,7 +167,7 @@ def _check_names(names: Collection[Any]) -> None:
 
 
 def _numbers(what: str, values: ArrayLike, count: int) -> NDArray[np.float64]:
-    array = np.asarray(values)
+    array = unmasked(values)
     try:  # among objects, None is a gap
         numbers = array.astype(np.float64, copy=False) if array.dtype.kind in "biufO" else None
     except (TypeError, ValueError, OverflowError):
