@@ -83,6 +83,8 @@ def test_a_kernel_keeps_and_needs_only_its_views():
         (lambda: (EXACT + EXACT.on("q"))(PAIRS), r"kernel.on\('q'\)"),
         (lambda: TreeSVC().fit(SECOND, Y).predict(PAIRS), "views"),
         (lambda: ktesn.gram(PAIRS), "views"),
+        (lambda: ktesn.gram(PAIRS, FIRST), "views"),
+        (lambda: ktesn.nearest(PAIRS, FIRST), "views"),
     ],
 )
 def test_bad_input_is_named(call, message):

@@ -12,7 +12,7 @@ from ktesn._utils.workers import Workers
 from ktesn.engine.advice import warn_of_idle_vectors
 from ktesn.engine.family import build_engine
 from ktesn.engine.parameters import BallParameters, KernelParameters
-from ktesn.formats import Reading, read_like, reading_of
+from ktesn.formats import Reading, as_forest, read_like, reading_of
 from ktesn.pairsum import PointSets, fill_matrix, new_matrix
 from ktesn.pairsum.tiling import Side, unit_scales
 from ktesn.trees import Forest
@@ -25,7 +25,8 @@ def as_sides(X: Any, Y: Any, reading: Reading | None = None) -> tuple[Forest, Fo
     if Y is None or Y is X:
         return columns, columns
     rows = read_like(X, reading or reading_of(columns))
-    return rows, columns or rows[:0]
+    columns = columns or rows[:0]
+    return as_forest(rows) if isinstance(columns, Forest) else rows, columns  # refuses Examples
 
 
 @documents(KernelParameters)
