@@ -3,6 +3,7 @@
 Model files and hashed features hold these keys, so nothing here may ever change.
 """
 
+from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from ktesn._utils._table cimport Key, scramble
@@ -143,6 +144,9 @@ def count_keys(
                     slots[slot] = entry + 1
                     counts[entry] += 1
                     end += entry == end
+                if start >> 20 != end >> 20:
+                    with gil:
+                        PyErr_CheckSignals()
             ends[tree + 1] = end
     return results[0][:end], results[1][:end], results[2]
 
