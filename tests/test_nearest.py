@@ -112,3 +112,9 @@ def test_the_index_is_taken_only_where_it_saves_work(monkeypatch):
         nearest(random_forest(200, 20, 4), min_score=least)
     nearest(TREES, min_score=0.98, kernel=KTESN(normalize=True))
     assert taken == [0.99]
+
+
+def test_the_index_takes_a_score_beyond_single_precision(monkeypatch):
+    monkeypatch.setattr(index, "LEAST_TREES", 10)
+    with np.errstate(over="raise"):
+        assert (nearest(TREES, min_score=1e50).indices == -1).all()

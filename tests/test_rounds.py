@@ -4,7 +4,6 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from grakel import Graph, WeisfeilerLehman
 from reference import assert_close, chain, children_of, inputs_of, random_forest, star
 from scipy.spatial.distance import cdist, pdist
 
@@ -147,13 +146,14 @@ def test_idf_with_whole_subtrees():
 
 @pytest.mark.parametrize("depth", [1, 2, 4])
 def test_it_is_grakels_weisfeiler_lehman_kernel(depth, trec):
+    grakel = pytest.importorskip("grakel", exc_type=ImportError)
     forest = trec[:60] + random_forest(40)
     graphs = []
     for tree in forest:
         below = dict(enumerate(children_of(ktesn.as_forest(tree))))
         edges = {node: dict.fromkeys(children, 1) for node, children in below.items()}
-        graphs.append(Graph(edges, dict(enumerate(tree.labels))))
-    expected = WeisfeilerLehman(n_iter=depth).fit_transform(graphs)
+        graphs.append(grakel.Graph(edges, dict(enumerate(tree.labels))))
+    expected = grakel.WeisfeilerLehman(n_iter=depth).fit_transform(graphs)
     assert np.array_equal(gram(forest, depth=depth, epsilon=0), expected)
 
 

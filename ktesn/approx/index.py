@@ -121,7 +121,7 @@ class Index:
 
     def _list(self, n_features: int, least_tail: float) -> None:
         """For each feature, the known rows that it may make a candidate, by falling tail."""
-        listed = np.flatnonzero(self.known.entries["tail"] >= least_tail * (1 - 1e-6))
+        listed = np.flatnonzero(self.known.entries["tail"] >= np.float64(least_tail) * (1 - 1e-6))
         entries = self.known.entries[listed]
         order = np.argsort(
             entries["feature"].astype(np.int64) << 32 | ~entries["tail"].view(np.uint32)
@@ -136,15 +136,8 @@ class Index:
         """Offer what may enter to each query's heap. Returns the work, in nanoseconds."""
         asked, known = self.asked, self.known
         rows = asked.entries, asked.offsets, asked.own_scores if self.mutual else None
-        arrays: Any = (
-            *rows,
-            known.entries,
-            known.offsets,
-            self.postings,
-            self.lists,
-            *heaps,
-            *places,
-        )
+        listed = known.entries, known.offsets, self.postings, self.lists
+        arrays: Any = *rows, *listed, *heaps, *places
         count = len(asked.own_scores)
         cuts = even_cuts(count, max(count // N_TASKS, 64))
         tasks: list[Any] = [(first, last, workers.stop) for first, last in pairwise(cuts)]
@@ -157,12 +150,8 @@ def index_pays(
 ) -> bool:
     """Whether an index applies, fits in memory, and saves time to judge by the work on a sample."""
     n_queries, n_trees = len(queries.chosen), len(trees.chosen)
-    if not (
-        engine.has_features
-        and engine.apart
-        and least > 0
-        and min(n_queries, n_trees) >= LEAST_TREES
-    ):
+    applies = engine.has_features and engine.apart and least > 0
+    if not applies or min(n_queries, n_trees) < LEAST_TREES:
         return False
     asked, known = queries.sample(), trees.sample()
     index = Index(engine, known if queries is trees else asked, known, least, workers.inline())

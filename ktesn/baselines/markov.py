@@ -138,11 +138,6 @@ def downward(model: Model, schedule: Schedule, beliefs: Beliefs) -> Model:
     return Model(leaves, transitions.sum(axis=(1, 2)), transitions, emissions)
 
 
-def log_likelihood(schedule: Schedule, beliefs: Beliefs) -> float:
-    """Of all the forest's labels, given its shapes."""
-    return float(schedule.counts @ np.log(beliefs.evidence))
-
-
 def normalized(counts: Floats) -> Floats:
     """Probabilities along the last axis; equal ones where nothing was counted."""
     shares = counts + 1e-200

@@ -59,7 +59,7 @@ def _exact_engine(given: KernelParameters, rarity: Rarity | None) -> ExactEngine
 
 def _label_engine(given: KernelParameters, training: Forest) -> SubtreeEngine:
     view = view_of(given)
-    training = view.of(training._replace(measurements=None))
+    training = view.of(training._only({"features", "labelled"}))
     given = _settled(given, training.features is not None or given.label_vectors is not None)
     epsilon = given_epsilon(given)
     counted = partial(counted_keys, view=view)

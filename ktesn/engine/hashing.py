@@ -54,7 +54,7 @@ def hashed(engine: Engine, forest: Forest, n_columns: int, workers: Workers) -> 
     offsets, nodes = np.zeros(len(forest) + 1, np.int64), np.cumsum(forest.sizes)
 
     def make(batch: slice) -> Any:
-        return hashed_batch(engine, forest[batch], n_columns)
+        return hashed_batch(engine, forest[batch] if len(batches) > 1 else forest, n_columns)
 
     def move(made: tuple[slice, Any]) -> None:
         span = slice(offsets[made[0].start], offsets[made[0].stop])

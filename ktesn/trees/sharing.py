@@ -57,12 +57,12 @@ def _differ_in_numbers(forest: Table) -> bool:
     measured = forest.measurements
     sums = np.cumsum(np.append(np.uint64(0), measured.numbers.view(np.uint64)))
     sums = np.diff(sums[measured.nodes.searchsorted(forest.offsets.astype(np.int32))])
-    return bool(measured) and len(np.unique(sums)) == len(forest)
+    return len(np.unique(sums)) == len(forest)
 
 
 def equal_trees(forest: Table, labels: Any, reads: Collection[str], ordered: bool) -> Any:
     """Number the trees by their shapes, these labels and the columns that are read."""
-    if "measurements" in reads and _differ_in_numbers(forest):
+    if "measurements" in reads and forest.measurements and _differ_in_numbers(forest):
         return np.arange(len(forest), dtype=np.int32)
     of_nodes: list[Any] = [labels]
     of_trees: list[Any] = []

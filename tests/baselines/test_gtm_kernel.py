@@ -17,6 +17,10 @@ from ktesn.baselines.subtrees import SharedForest
 LABELS, N_STATES, N_TABLES = ["a", "b"], 3, 2
 
 
+def log_likelihood(schedule, beliefs):
+    return schedule.counts @ np.log(beliefs.evidence)
+
+
 def random_model(seed):
     draw = np.random.default_rng(seed).dirichlet
     return markov.Model(
@@ -79,7 +83,7 @@ def test_likelihood_and_expected_counts_equal_enumeration(seed):
     _, schedule = scheduled(trees)
     beliefs = markov.upward(model, schedule)
     likelihoods, _, counts = zip(*(enumerate_tree(model, tree) for tree in trees), strict=True)
-    assert markov.log_likelihood(schedule, beliefs) == pytest.approx(np.log(likelihoods).sum())
+    assert log_likelihood(schedule, beliefs) == pytest.approx(np.log(likelihoods).sum())
     expected = map(sum, zip(*counts, strict=True))
     for found, wanted in zip(markov.downward(model, schedule, beliefs), expected, strict=True):
         assert_allclose(found, wanted, rtol=1e-9, atol=1e-14)
@@ -90,7 +94,7 @@ def likelihoods(trees, side, n_steps, seed):
     _, schedule = scheduled(trees, labels, n_tables=4)
     basis = topography.radial_basis(topography.grid_points(side, side), 3)
     models = islice(topography.train(schedule, labels, 4, basis, seed), n_steps)
-    return np.array([markov.log_likelihood(schedule, markov.upward(m, schedule)) for m in models])
+    return np.array([log_likelihood(schedule, markov.upward(m, schedule)) for m in models])
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -65,9 +65,8 @@ class Scales:
         scales = _slots(forest, measured, columns)
         if len(self.kinds):
             used, codes = renumber(forest.labels[measured.nodes], len(forest.symbols))
-            codes = np.array([labels.get(forest.symbols[code], -1) for code in used], np.int64)[
-                codes
-            ]
+            places = [labels.get(forest.symbols[code], -1) for code in used]
+            codes = np.array(places, np.int32)[codes]
             pairs = scales.astype(np.int64) * len(labels) + codes
             found = self.kinds[:-1].searchsorted(pairs)
             is_kind = (codes >= 0) & (self.kinds[found] == pairs)
