@@ -123,10 +123,27 @@ def test_where_there_are_no_clusters_it_says_so(trees):
     assert "no real clusters" in found._repr_html_()
 
 
+@pytest.mark.parametrize("n_groups", [1, 2])
+def test_numbers_make_clusters_only_where_they_have_a_gap(n_groups):
+    y = np.arange(48) % n_groups
+    found = explore([{"size": size} for size in 5 * y + np.random.RandomState(0).rand(48)])
+    assert adjusted_rand_score(y, found.clusters) == 1
+
+
+def test_examples_are_compared_by_all_views_and_shown_under_one_root():
+    views = {"q": ["(a (b))", "(c)"] * 6, "a": [{"n": 1}] * 6 + [{"n": 2}] * 6}
+    examples = ktesn.Examples(views, names=list("abcdefghijkl"))
+    found = explore(examples)
+    assert adjusted_rand_score(examples.groups(), found.clusters) == 1
+    assert str(found.trees[0]) == "(example (q (a (b))) (a (object (n))))"
+    assert found.trees[11].measurements["n"][-1] == 2 and found.trees.names[11] == "l"
+    assert len(explore(examples, kernel=ktesn.KTESN().on("q")).typical) == 2
+
+
 def test_a_few_trees_that_repeat_are_the_clusters():
     found = explore(["(a)", "(b)", "(a)"] * 5)
     assert found.clusters.tolist() == [0, 1, 0] * 5
-    with pytest.raises(ValueError, match="only 2 trees differ"):
+    with pytest.raises(ValueError, match="distinct trees are 2"):
         explore(found.trees, 3)
 
 

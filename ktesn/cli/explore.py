@@ -8,7 +8,7 @@ from typing import BinaryIO
 import numpy as np
 
 from ktesn._utils.extras import require
-from ktesn.cli.kernel import make_kernel, seed_of, vector_options
+from ktesn.cli.kernel import given_parameters, make_kernel, seed_of, vector_options
 from ktesn.cli.kernel_flags import add_kernel_flags
 from ktesn.cli.outputs import output, starting
 from ktesn.cli.reading import add_reading_flags, read_trees
@@ -17,7 +17,6 @@ from ktesn.engine.parameters import FOR_SEARCH
 from ktesn.exploring import Exploration, explore
 from ktesn.exploring.course import widened
 from ktesn.exploring.page import REPORT, page
-from ktesn.trees import Forest
 
 HEADER = "name,cluster,typical,x,y,outlier,copies,nearest,similarity"
 TABLE = starting("a table from `explore`", HEADER.encode() + rb"(,target)?\n")
@@ -58,11 +57,11 @@ def run(args: argparse.Namespace) -> None:
         require("plotly", "plot")
     elif args.output != "-" and not args.output.lower().endswith(".csv"):
         raise ValueError(f"the output must end in .html or .csv: {args.output}")
+    if given_parameters(args).get("normalize") is False:
+        raise ValueError("--no-normalize has no effect, since explore always normalises")
     with output(args.output, REPORT if as_page else TABLE, args) as file:
         widens = args.kernel == "ktesn" and not vector_options(args)
         forest = read_trees(args.files, args, vectors=widens or bool(vector_options(args)))
-        if not isinstance(forest, Forest):
-            raise ValueError("explore takes one tree for each example, so name just one view")
         kernel = make_kernel(args, forest)
         kernel = widened(kernel, forest) if widens else kernel
         found = explore(forest, args.n_clusters, kernel=kernel, random_state=seed_of(args))

@@ -16,11 +16,12 @@ from ktesn.engine.parameters import FOR_SEARCH
 from ktesn.exploring import geometry, groups
 from ktesn.exploring.result import Exploration
 from ktesn.exploring.traits import traits
-from ktesn.formats import as_forest
+from ktesn.exploring.views import under_one_root
+from ktesn.formats import read_like
 from ktesn.kernels import TreeKernel, VectorKernel
 from ktesn.kernels.profile import ProfileKernel
 from ktesn.kernels.wrapping import kernel_or_default
-from ktesn.trees import Forest
+from ktesn.trees import Examples, Forest, views_of
 
 LANDMARKS = 1500
 N_NEIGHBOURS = 10
@@ -28,12 +29,17 @@ FEW_DISTINCT, MANY_COPIES = 20, 3  # then the sets of copies are the clusters
 STEPS = "components", "neighbours", "clusters", "map", "subtrees"
 
 
-def widened(kernel: Any, forest: Forest) -> TreeKernel:
-    """A kernel on subtrees, with terms for the measurements and vectors that the forest holds."""
-    if getattr(kernel, "bins", None) and forest.measurements:
-        # Bins alone let a rare shape, such as the number of a neuron's stems, outweigh all else.
-        kernel += 2 * ProfileKernel(n_jobs=kernel.n_jobs)
-    return kernel if forest.vectors is None else kernel + VectorKernel("rbf")
+def widened(kernel: Any, trees: Forest | Examples) -> TreeKernel:
+    """A kernel on subtrees, with terms for the measurements and vectors that the trees hold."""
+    binned = any(value for name, value in kernel.get_params().items() if name.endswith("bins"))
+    for view, forest in views_of(trees).items():
+        terms: list[Any] = [] if forest.vectors is None else [VectorKernel("rbf")]
+        if binned and forest.measurements:
+            # Bins alone let a rare shape, such as the number of a neuron's stems, outweigh all.
+            terms.insert(0, 2 * ProfileKernel(n_jobs=kernel.n_jobs))
+        for term in terms:
+            kernel += term if view is None else term.on(view)
+    return kernel
 
 
 def _by_size(labels: NDArray[Any]) -> NDArray[np.int64]:
@@ -70,7 +76,7 @@ def explore(
 
     Parameters
     ----------
-    trees : Forest or sequence of trees
+    trees : Forest, Examples or sequence of trees
         Targets are not used, except to colour the map.
     n_clusters : int, optional
         By default it is chosen from the data, and is 1 where there are no real clusters.
@@ -86,14 +92,15 @@ def explore(
     -------
     Exploration
     """
-    forest = as_forest(trees)
-    if not len(forest):
+    trees = read_like(trees, None)
+    if not len(trees):
         raise ValueError("there are no trees to explore")
+    forest = under_one_root(trees)
     if n_clusters is not None:
         n_clusters = check_integer("n_clusters", n_clusters, most=len(forest))
     seed = check_integer("random_state", random_state, least=0, most=2**32 - 1)
-    chosen = clone(kernel_or_default(kernel, forest, FOR_SEARCH))
-    kernel = widened(chosen, forest) if kernel is None else chosen
+    chosen = clone(kernel_or_default(kernel, trees, FOR_SEARCH))
+    kernel = widened(chosen, trees) if kernel is None else chosen
     kernel.set_params(normalize=True, progress=False)
     quiet = None if progress is None else not check_flag("progress", progress)
 
@@ -105,14 +112,16 @@ def explore(
             bar.update()
             bar.set_description(step)
 
-        features = TreeNystroem(kernel, min(LANDMARKS, len(forest)), random_state=seed).fit(forest)
-        equal = features.kernel_.engine_.groups(forest)
+        features = TreeNystroem(kernel, min(LANDMARKS, len(forest)), random_state=seed).fit(trees)
+        equal = features.kernel_.engine_.groups(trees)
         # The distinct trees are shuffled, so that any start of them is a fair sample.
         of_tree = np.random.RandomState(seed).permutation(equal.max() + 1)[equal]
         _, firsts, counts = np.unique(of_tree, return_index=True, return_counts=True)
-        distinct = forest[firsts]
+        distinct = trees[firsts]
         if (n_clusters or 0) > len(distinct):
-            raise ValueError(f"n_clusters is {n_clusters}, but only {len(distinct)} trees differ")
+            raise ValueError(
+                f"n_clusters is {n_clusters}, but the distinct trees are {len(distinct)}"
+            )
         components, commonness = geometry.components(features, distinct, seed)
         points = normalize(components)
 
@@ -122,9 +131,9 @@ def explore(
 
         begin("clusters")
         few = len(distinct) <= min(FEW_DISTINCT, len(forest) / MANY_COPIES) and not n_clusters
-        labels = (
-            np.arange(len(distinct)) if few else groups.clusters(points, smooth, near, n_clusters)
-        )
+        labels = np.arange(len(distinct))
+        if not few:
+            labels = groups.clusters(forest[firsts], points, smooth, near, n_clusters)
         clusters = _by_size(labels[of_tree])
         close = groups.within_reach(near, labels.max() + 1)
         centres = groups.centres(components[of_tree], clusters)[clusters[firsts]]

@@ -13,7 +13,9 @@ from sklearn.metrics import pairwise_distances_argmin
 
 from ktesn._utils.memory import require_floats
 from ktesn.approx.neighbours import Neighbours
+from ktesn.exploring.gaps import Gaps
 from ktesn.exploring.geometry import Points
+from ktesn.trees import Forest
 
 LINKED = 4000  # points that Ward's method sees, as its memory grows with their square
 CANDIDATES = np.unique(np.geomspace(2, 200, 170).round().astype(int))
@@ -60,7 +62,24 @@ def _separation(points: Points, labels: Labels) -> float:
     return np.mean((other - own) / np.maximum(np.maximum(own, other), 1e-9) * (sizes > 1))
 
 
-def clusters(points: Points, smooth: Points, near: Neighbours, count: int | None) -> Labels:
+def _rejoined(labels: Labels, merges: NDArray[Any], trees: Forest) -> Labels:
+    """Go on with Ward's merges past the cut, wherever no gap parts the two clusters."""
+    if not trees.measurements.present() or trees.features is not None or trees.vectors is not None:
+        return labels
+    gaps, sample = Gaps(trees), labels[: len(trees)].copy()
+    whole: list[int | None] = sample.tolist()  # the cluster that each node of the dendrogram is
+    final = np.arange(labels.max() + 1)
+    for left, right in merges[:, :2].astype(int):
+        a, b = whole[left], whole[right]
+        if a != b and None not in (a, b) and gaps.run_together(sample == a, sample == b):
+            sample[sample == b] = final[final == b] = b = a
+        whole.append(a if a == b else None)
+    return np.unique(final, return_inverse=True)[1][labels]
+
+
+def clusters(
+    trees: Forest, points: Points, smooth: Points, near: Neighbours, count: int | None
+) -> Labels:
     """Ward's method on the first smoothed points; each other one joins the nearest centre.
 
     Without a count, the cut is the one whose clusters best hold their trees' neighbours and lie
@@ -91,7 +110,8 @@ def clusters(points: Points, smooth: Points, near: Neighbours, count: int | None
 
     if count is not None:
         return cut(count)
-    return max(chain([one], map(cut, CANDIDATES[len(points) // 3 >= CANDIDATES])), key=merit)
+    best = max(chain([one], map(cut, CANDIDATES[len(points) // 3 >= CANDIDATES])), key=merit)
+    return _rejoined(best, merges, trees[:LINKED]) if best.any() else best
 
 
 def families(near: Neighbours) -> Labels:

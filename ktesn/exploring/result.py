@@ -23,6 +23,7 @@ class Exploration:
     Attributes
     ----------
     trees : Forest
+        Of `Examples`, each example's views hang under one root.
     clusters : array of int
         Each tree's cluster. They are numbered from 0, the largest first.
     typical : array of int
@@ -56,7 +57,7 @@ class Exploration:
         """A few sentences on the clusters and the copies."""
         trees, n_copied = counted(len(self.trees), "tree"), sum(map(len, self.copies))
         if not np.ptp(self.map, axis=0).any():
-            return f"There are no real clusters, since there is only one distinct tree in {trees}."
+            return f"There are no real clusters in {trees}, since none differs from another."
         if len(self.typical) == 1:
             clusters = f"There are no real clusters among the {trees}."
         elif self.cohesion < REAL_COHESION:
