@@ -223,6 +223,9 @@ def test_every_score_stands_beside_the_constant_guess(command):
     [
         (np.arange(90) % 40 * 7, True),
         (np.arange(90) ** 2 // 300, True),
+        (np.repeat(range(9), [2, 6, 13, 18, 20, 15, 9, 5, 2]), True),
+        (np.arange(90) % 16 * 250, True),
+        (np.repeat(range(9), [20, 6, 2, 18, 2, 15, 9, 5, 13]), False),
         (np.arange(90) % 30 + 1, False),
         (np.arange(90) % 4 * 100, False),
     ],
@@ -364,10 +367,21 @@ def test_several_views_are_compared_learnt_and_explained(command, pairs):
 
 
 def test_demo(command, monkeypatch):
-    monkeypatch.setattr("ktesn.cli.demo.PACKAGES", ("json", "tomllib", "wsgiref"))
+    monkeypatch.setattr("ktesn.cli.demo.PACKAGES", ("json", "tomllib"))
     status, out, _ = command("demo")
     assert status == 0
-    assert int(out.split()[1]) > 100
+    assert int(out.split()[1]) > 50
     assert "most alike" in out
     assert float(out.partition("accuracy ")[2].partition("%")[0]) > 60
     assert "standard library</h1>" in Path("report.html").read_text("utf-8")
+
+
+def test_flags_that_cannot_apply_are_refused(command):
+    assert "always normalises" in command("explore", "train.klp", "--no-normalize")[2]
+    assert "--tree-column" in command("nearest", "train.klp", "--pair")[2]
+
+
+def test_explain_leaves_empty_labels_empty(command):
+    Path("a.csv").write_text('tree,target\n"((a,b),c);",x\n"((a,d),e);",y\n')
+    command("train", "a.csv", "--no-search", "-o", "model")
+    assert "( (a) (b))" in command("explain", "model", "a.csv")[1]

@@ -61,7 +61,7 @@ def _spelled(view: Any, tree: Tree, node: int) -> str:
     found = subtree.measurements
     own = zip(found.columns[found.nodes == 0], found.numbers[found.nodes == 0], strict=True)
     numbers = ", ".join(f"{found.names[column]}={number:.4g}" for column, number in own)
-    text = shortened(str(subtree).replace(escape(" "), " "), 100)
+    text = shortened(str(subtree).replace(escape(" "), " ").replace(escape(""), ""), 100)
     where = "" if view is None else printable(f"{view}: ")
     return f"{where}{text}  {shortened(numbers, 100)}".rstrip()
 
@@ -79,12 +79,9 @@ def _report(name: str, example: Any, verdict: Contest, top: int) -> None:
     print(f"  {verdict.intercept:+.4f}  the intercept")
 
 
-def _draw(args: argparse.Namespace, example: Any, verdict: Contest) -> None:
+def _drawn(example: Any, verdict: Contest) -> Any:
     from ktesn import plot
 
-    format = Path(args.plot).suffix[1:].lower() or "png"
-    if format not in SIGNED_AS:
-        raise ValueError(f"the picture must end in .png, .svg or .pdf: {args.plot}")
     tree, scores = example, verdict.scores
     if isinstance(example, dict):  # each view hangs under its name
         tree = Tree("example", [Tree(view, [each]) for view, each in example.items()])
@@ -94,8 +91,7 @@ def _draw(args: argparse.Namespace, example: Any, verdict: Contest) -> None:
     title = f"{verdict.winner} (red) over {verdict.rival}"
     title = "what raises the prediction (red)" if verdict.rival is None else title
     axes.set_title(printable(title), parse_math=False)
-    with output(args.plot, PICTURE, args) as file:
-        axes.figure.savefig(file, format=format, metadata={SIGNED_AS[format]: SIGNATURE})
+    return axes.figure
 
 
 def run(args: argparse.Namespace) -> None:
@@ -107,8 +103,13 @@ def run(args: argparse.Namespace) -> None:
     chosen = _chosen(names, args.tree)
     if args.plot and len(chosen) > 1:
         raise ValueError("--plot draws one tree; choose it with --tree")
+    format = Path(args.plot or "").suffix[1:].lower() or "png"
+    if format not in SIGNED_AS:
+        raise ValueError(f"the picture must end in .png, .svg or .pdf: {args.plot}")
     for index in chosen:
         verdict = contest(model, forest[index : index + 1])
-        _report(names[index], forest[index], verdict, top)
         if args.plot:
-            _draw(args, forest[index], verdict)
+            with output(args.plot, PICTURE, args) as file:
+                signed = {SIGNED_AS[format]: SIGNATURE}
+                _drawn(forest[index], verdict).savefig(file, format=format, metadata=signed)
+        _report(names[index], forest[index], verdict, top)

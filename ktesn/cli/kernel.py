@@ -120,6 +120,8 @@ def make_kernel(args: argparse.Namespace, training: Any, **setting: Any) -> Any:
     make = partial(resolve_name(KERNELS[args.kernel]), **all_parameters(args) | setting)
     kernel = make()
     if is_pair(args):
+        if not isinstance(training, Examples):
+            raise ValueError("a pair has two trees; name them with --tree-column or --view")
         own = {name: getattr(kernel, name) for name in ("normalize", "n_jobs", "dtype")}
         kernel = PairKernel(kernel, args.symmetric, **own)
     elif isinstance(training, Examples):

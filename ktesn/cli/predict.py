@@ -42,7 +42,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="CSV", help="by default standard output")
     parser.add_argument(
         "--probabilities",
-        "--proba",
         action="store_true",
         help="add a column with each class's probability; not for a model trained with --no-search",
     )

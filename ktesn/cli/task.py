@@ -13,16 +13,23 @@ from ktesn.trees import Forest
 SCORING = {"accuracy": None, "auc": "roc_auc", "r2": None, "map": "map", "mrr": "mrr"}
 FEW_CLASSES, USUAL_CLASSES = 5, 20
 LEAST_IN_A_CLASS, MOST_UNEVEN = 3, 5
+SMOOTH = 0.5  # the correlation between how often a number and the next one occur
 
 
 def _may_be_counts(targets: NDArray[Any]) -> bool:
-    """Many whole numbers are surely classes only as codes with about as many trees each."""
+    """Several whole numbers are surely classes only as codes, or with equally many trees each."""
     values, counts = np.unique(targets, return_counts=True)
-    if len(values) <= USUAL_CLASSES:
-        return len(values) > FEW_CLASSES and counts.mean() < LEAST_IN_A_CLASS
-    numbered = values[0] in (0, 1) and values[-1] - values[0] < len(values)
-    most = counts.min() * (MOST_UNEVEN if numbered else 1)
-    return counts.min() < LEAST_IN_A_CLASS or counts.max() > most
+    if len(values) <= FEW_CLASSES:
+        return False
+    if counts.mean() < LEAST_IN_A_CLASS:
+        return True
+    if values[0] not in (0, 1) or values[-1] - values[0] >= len(values):
+        return counts.max() > counts.min()
+    if counts.max() <= counts.min() * MOST_UNEVEN:
+        return False
+    # How often a count occurs rises and falls smoothly, whereas the next code is any other class.
+    swing = counts - counts.mean()
+    return len(values) > USUAL_CLASSES or swing[1:] @ swing[:-1] > SMOOTH * (swing @ swing)
 
 
 def _flags_of_classes(args: argparse.Namespace) -> list[str]:
