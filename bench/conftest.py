@@ -34,5 +34,7 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
     for title, figures in _figures.items():
         listed = ", ".join(f"{name.replace('_', ' ')} {_shown(v)}" for name, v in figures.items())
         terminalreporter.line(f"{title}: {listed}")
+    path = OUTPUT / "speed.json"
     OUTPUT.mkdir(exist_ok=True)
-    (OUTPUT / "speed.json").write_text(json.dumps(_figures, indent=1))
+    earlier = json.loads(path.read_text()) if path.exists() else {}
+    path.write_text(json.dumps(earlier | _figures, indent=1))
