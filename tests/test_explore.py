@@ -30,7 +30,8 @@ FOUND = explore(FOREST)
 
 
 def holds(tree, subtree):
-    cuts = (tree.subtree(node)._cut(depth) for node in range(tree.size) for depth in range(3))
+    roots = [node for node, label in enumerate(tree.labels) if label == subtree.label]
+    cuts = (tree.subtree(node)._cut(depth) for node in roots for depth in range(3))
     return 0 in ktesn.as_forest([subtree, *cuts]).groups(ordered=False)[1:]
 
 

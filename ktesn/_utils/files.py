@@ -2,16 +2,18 @@
 
 import errno
 import os
+import re
 import shutil
 import stat
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 NO_LOCKS = (errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
+HEAD_BYTES = 2**16
 PATIENCE = 5  # seconds, for another writer of the same file to finish
 
 
@@ -34,6 +36,16 @@ class Kind(NamedTuple):
 
 
 ANYTHING = Kind("anything", lambda _: True)
+
+
+def starting(name: str, pattern: bytes) -> Kind:
+    """The kind of file whose first bytes match the pattern."""
+
+    def recognises(path: Path) -> bool:
+        with open(path, "rb") as file:
+            return re.match(pattern, file.read(HEAD_BYTES), re.DOTALL) is not None
+
+    return Kind(name, recognises)
 
 
 def _beside(path: Path, suffix: str) -> Path:
@@ -121,17 +133,10 @@ def sole_writer(path: str | os.PathLike[str], patience: float = 0) -> Iterator[N
 def sync(*paths: Path) -> None:
     """Wait until these files, and these folders' lists of names, are on the disk."""
     for path in paths:
-        if path.is_dir():
-            # Windows and some network file systems cannot sync a folder.
-            with suppress(OSError):
-                _sync(path, os.O_RDONLY)
-        else:
-            _sync(path, os.O_RDWR)
-
-
-def _sync(path: Path, access: int) -> None:
-    descriptor = os.open(path, access)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+        is_folder = path.is_dir()  # which Windows and some network file systems cannot sync
+        with suppress(OSError) if is_folder else nullcontext():
+            descriptor = os.open(path, os.O_RDONLY if is_folder else os.O_RDWR)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)

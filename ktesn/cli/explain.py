@@ -16,7 +16,7 @@ from ktesn.cli.outputs import output
 from ktesn.cli.predict import add_model_flags, model_and_trees
 from ktesn.cli.text import names_of, printable, shortened
 from ktesn.learn.readouts.base import Contest, contest
-from ktesn.trees import Tree
+from ktesn.trees import Examples, Tree
 from ktesn.trees.brackets import escape
 
 SIGNATURE = "ktesn explain"
@@ -81,13 +81,13 @@ def _report(name: str, example: Any, verdict: Contest, top: int) -> None:
 
 def _drawn(example: Any, verdict: Contest) -> Any:
     from ktesn import plot
+    from ktesn.exploring.views import under_one_root
 
-    tree, scores = example, verdict.scores
-    if isinstance(example, dict):  # each view hangs under its name
-        tree = Tree("example", [Tree(view, [each]) for view, each in example.items()])
-        starts = np.cumsum([0, 0, *(each.size for each in example.values())])[:-1]
+    scores = verdict.scores
+    if isinstance(example, Examples):  # the root and the views' names score nothing
+        starts = np.cumsum([0, 0, *(view.sizes[0] for view in example.views.values())])[:-1]
         scores = np.insert(scores, starts, 0)
-    axes = plot.node_scores(tree, scores)
+    axes = plot.node_scores(under_one_root(example), scores)
     title = f"{verdict.winner} (red) over {verdict.rival}"
     title = "what raises the prediction (red)" if verdict.rival is None else title
     axes.set_title(printable(title), parse_math=False)
@@ -107,9 +107,9 @@ def run(args: argparse.Namespace) -> None:
     if format not in SIGNED_AS:
         raise ValueError(f"the picture must end in .png, .svg or .pdf: {args.plot}")
     for index in chosen:
-        verdict = contest(model, forest[index : index + 1])
+        verdict = contest(model, one := forest[index : index + 1])
         if args.plot:
             with output(args.plot, PICTURE, args) as file:
                 signed = {SIGNED_AS[format]: SIGNATURE}
-                _drawn(forest[index], verdict).savefig(file, format=format, metadata=signed)
+                _drawn(one, verdict).savefig(file, format=format, metadata=signed)
         _report(names[index], forest[index], verdict, top)

@@ -8,9 +8,10 @@ from typing import BinaryIO
 import numpy as np
 
 from ktesn._utils.extras import require
+from ktesn._utils.files import starting
 from ktesn.cli.kernel import given_parameters, make_kernel, seed_of, vector_options
 from ktesn.cli.kernel_flags import add_kernel_flags
-from ktesn.cli.outputs import output, starting
+from ktesn.cli.outputs import output
 from ktesn.cli.reading import add_reading_flags, read_trees
 from ktesn.cli.text import names_of, write_csv
 from ktesn.engine.parameters import FOR_SEARCH

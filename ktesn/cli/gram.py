@@ -6,9 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ktesn._utils.files import NO_ROOM
 from ktesn._utils.workers import Workers
 from ktesn.cli import matrix_files
@@ -49,21 +46,15 @@ def _source(args: argparse.Namespace, engine: Engine, bands: Bands, workers: Wor
     return partial(cluster_pieces, args.scheduler, engine, bands, all_parameters(args)["n_jobs"])
 
 
-def _in_memory(
-    args: argparse.Namespace, engine: Engine, bands: Bands, workers: Workers
-) -> NDArray[np.float64]:
-    if args.scheduler is None:
-        return engine.gram(bands.rows, bands.columns, workers, dtype=bands.dtype)
-    matrix = new_matrix(*bands.shape, dtype=bands.dtype)
-    bands.fill(matrix, _source(args, engine, bands, workers), workers)
-    return matrix
-
-
 def _write_file(
     args: argparse.Namespace, suffix: str, engine: Engine, bands: Bands, workers: Workers
 ) -> None:
     with output(args.output, matrix_files.KINDS[suffix], args) as file:
-        matrix = _in_memory(args, engine, bands, workers)
+        if args.scheduler is None:
+            matrix = engine.gram(bands.rows, bands.columns, workers, dtype=bands.dtype)
+        else:
+            matrix = new_matrix(*bands.shape, dtype=bands.dtype)
+            bands.fill(matrix, _source(args, engine, bands, workers), workers)
         if suffix == ".npy":
             matrix_files.write_npy(file, matrix)
         elif suffix == ".csv":

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn.cli.outputs import starting
+from ktesn._utils.files import starting
 from ktesn.cli.text import printable
 from ktesn.trees import Forest
 

@@ -4,10 +4,11 @@ import argparse
 
 import numpy as np
 
+from ktesn._utils.files import starting
 from ktesn.approx.neighbours import nearest
 from ktesn.cli.kernel import make_kernel
 from ktesn.cli.kernel_flags import add_kernel_flags
-from ktesn.cli.outputs import output, starting
+from ktesn.cli.outputs import output
 from ktesn.cli.reading import add_reading_flags
 from ktesn.cli.sides import add_sides, read_sides
 from ktesn.cli.text import names_of, write_csv

@@ -2,27 +2,13 @@
 
 import argparse
 import os
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import BinaryIO
 
 from ktesn._utils.files import Kind, replacing
 from ktesn.formats.files import files_of
-
-HEAD_BYTES = 2**16
-
-
-def starting(name: str, pattern: bytes) -> Kind:
-    """The kind of file whose first bytes match the pattern."""
-
-    def recognises(path: Path) -> bool:
-        with open(path, "rb") as file:
-            return re.match(pattern, file.read(HEAD_BYTES), re.DOTALL) is not None
-
-    return Kind(name, recognises)
 
 
 def _inputs(args: argparse.Namespace) -> Iterator[os.stat_result]:

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from sklearn.base import is_classifier
 from sklearn.metrics import r2_score
 
-from ktesn.cli.outputs import output, starting
+from ktesn._utils.files import starting
+from ktesn.cli.outputs import output
 from ktesn.cli.reading import add_reading_flags, read_trees
 from ktesn.cli.text import names_of, write_csv
 from ktesn.learn.readouts.base import decide

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from html import escape
 from importlib.resources import files
 from os.path import commonprefix
-from pathlib import Path
 from string import Template
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ktesn._utils.extras import require
-from ktesn._utils.files import Kind
+from ktesn._utils.files import starting
 from ktesn.trees import Forest, join_trees
 from ktesn.trees.arrays import spans
 
@@ -30,14 +29,7 @@ FEWEST_NODES, MOST_NODES = 20, 2000  # that it holds of a large tree
 MOST_LETTERS = 200
 N_LISTED, N_NAMED = 50, 3
 UNSHOWABLE = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def _is_report(path: Path) -> bool:
-    with open(path, "rb") as file:
-        return b'<meta name="generator" content="ktesn">' in file.read(200)
-
-
-REPORT = Kind("a report that ktesn wrote", _is_report)
+REPORT = starting("a report that ktesn wrote", rb'.{,160}<meta name="generator" content="ktesn">')
 
 
 def counted(count: int, noun: str) -> str:
