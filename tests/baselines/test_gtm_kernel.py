@@ -11,10 +11,17 @@ from scipy.spatial.distance import cdist
 from small_trees import nodes, random_trees
 
 import ktesn
+from ktesn._utils.blas import blas_threads
 from ktesn.baselines import GTMKernel, gtm, markov, topography
 from ktesn.baselines.subtrees import SharedForest
 
 LABELS, N_STATES, N_TABLES = ["a", "b"], 3, 2
+
+
+@pytest.fixture(autouse=True)
+def one_thread_for_these_small_matrices():
+    with blas_threads(1):
+        yield
 
 
 def log_likelihood(schedule, beliefs):
