@@ -155,3 +155,17 @@ def test_what_is_no_pair_is_refused():
     assert np.array_equal(PairKernel(views=["q", "a"])(three), kernel(PAIRS))
     with pytest.raises(ValueError, match="the model's spreads"):
         kernel._rebuild(kernel._learned() | {"spreads": np.zeros((2, 1, 11))}, PAIRS)
+
+
+def test_the_views_may_carry_different_columns(tmp_path):
+    first, second = PAIRS.views.values()
+    numbers = np.random.RandomState(0).rand(len(first.labels))
+    first = first.with_measurements({"x": numbers})
+    plain = ktesn.Examples({"a": first, "b": second})
+    first = first.with_features(numbers).with_vectors(np.ones((len(first), 2)))
+    unlike = ktesn.Examples({"a": first, "b": second.with_vectors(np.ones((len(first), 3)))})
+    ktesn.save(ktesn.PairKernel().fit(unlike), tmp_path / "kernel")
+    found = ktesn.load(tmp_path / "kernel").transform(unlike)
+    np.testing.assert_allclose(found, ktesn.PairKernel()(plain))
+    with pytest.raises(ValueError, match="lack the measurement 'x'"):
+        ktesn.PairKernel().fit(plain).transform({"a": second, "b": second})

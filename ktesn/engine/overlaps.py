@@ -40,6 +40,16 @@ def _distinct(first: Forest, second: Forest) -> tuple[Forest, NDArray[np.int32]]
     return both[first_places(which)], which.reshape(2, -1)
 
 
+def _alike(first: Forest, second: Forest) -> list[Forest]:
+    """One kernel serves both sides, so it cannot read rows whose lengths differ between them."""
+    sides = [first, second]
+    for name in "features", "vectors":
+        rows = [getattr(side, name) for side in sides]
+        if len({each.shape[1] if isinstance(each, np.ndarray) else None for each in rows}) > 1:
+            sides = [side._replace(**{name: None}) for side in sides]
+    return sides
+
+
 def _unit_rows(rows: Array) -> Array:
     return rows * scales_of(np.einsum("...i,...i", rows, rows).ravel()).reshape(*rows.shape[:-1], 1)
 
@@ -53,7 +63,7 @@ class _Held:
     each label at a leaf."""
 
     def __init__(self, first: Forest, second: Forest, view: View, rarity: Rarity) -> None:
-        self.sides = first, second
+        self.sides = _alike(first, second)
         self.trees, self.which = _distinct(first, second)
         self.rounds, self.leaves = Rounds(self.trees, view), self.trees.degrees == 0
         self.n_subtrees, n_labels = self.rounds.bounds[-1], self.rounds.bounds[1]

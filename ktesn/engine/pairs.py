@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ktesn._utils.workers import Workers
 from ktesn.engine.algebra import CombinedEngine
 from ktesn.engine.base import Engine, PackedOnce, Term, matrix_of
+from ktesn.engine.needs import Needs
 from ktesn.engine.overlaps import Compared, Overlaps
 from ktesn.pairsum import Combined, Items, Part, Side
 from ktesn.pairsum.mirrored import Mirrored
@@ -50,7 +51,11 @@ class PairEngine(Engine):
 
     def check(self, examples: Any, training: Any) -> None:
         for name in self.names:
-            self.inner.check(examples[name], training[name])
+            trees, known = examples[name], training[name]
+            self.inner.check(trees, known)
+            # The inner kernel was fitted on both views, so what only one has seems optional to it.
+            if "measurements" in self.reads and {*known.measurements} - {*trees.measurements}:
+                Needs.of(known).check(trees)
 
     def _compare(self, examples: Any) -> Compared:
         return self.overlaps.compare(*(examples[name] for name in self.names))
