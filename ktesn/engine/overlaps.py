@@ -137,9 +137,8 @@ class Overlaps:
         labels = [] if label_vectors is None else sorted(trees._used_labels()[0])
         vectors = vectors_of(label_vectors, labels)[1]
         centre = vectors.sum(axis=0) / max(1, len(vectors))
-        raw = cls(
-            view, label_vectors, Rarity.count(trees, partial(counted_keys, view=view)), centre
-        )
+        rarity = Rarity.count(trees, partial(counted_keys, view=view))
+        raw = cls(view, label_vectors, rarity, centre)
         some = slice(None, None, 1 + len(first) // SAMPLE)
         overlaps = raw.compare(first[some], second[some]).overlaps
         if symmetric:

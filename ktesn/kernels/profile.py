@@ -57,10 +57,7 @@ class ProfileKernel(_Parameters):
     """
 
     engine_: ProfileEngine
-
-    @property
-    def _supervised(self) -> bool:
-        return True
+    _supervised = True
 
     def _checked(self) -> tuple[float, int]:
         check_flag("normalize", self.normalize)

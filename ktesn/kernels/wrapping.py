@@ -1,5 +1,7 @@
 """For estimators that have a kernel as a parameter."""
 
+from functools import reduce
+from operator import add
 from typing import Any, ClassVar, Self
 
 from sklearn.base import BaseEstimator, clone
@@ -18,7 +20,7 @@ def kernel_or_default(
     """The given kernel, or else the recommended one for these trees."""
     if kernel is None and isinstance(forest, Examples):
         each = [kernel_or_default(None, forest[name], default).on(name) for name in forest.views]
-        return sum(each[1:], each[0]).set_params(normalize=True)
+        return reduce(add, each).set_params(normalize=True)
     if kernel is None:
         kernel = KTESN(**default)
         if forest is not None and forest.features is None:

@@ -17,15 +17,17 @@ from ktesn import baselines
 from ktesn._utils.workers import Workers
 from ktesn.cli import main
 
-SMALL = {"som": {"width": 8, "height": 6}, "gtm": {"width": 4, "height": 3, "epsilon": 0.3}}
+SMALL = {
+    "som": {"width": 8, "height": 6, "n_epochs": 4},
+    "gtm": {"width": 4, "height": 3, "epsilon": 0.3, "n_epochs": 4},
+}
 TRAIN = ktesn.as_forest(random_trees(70))
 TEST = ktesn.as_forest(random_trees(12, seed=1, labels="dcbz", most_nodes=14))
 CLASSES = np.array([tree.label in "ab" for tree in TRAIN])
 
 
 def small(name, **options):
-    quick = {"n_epochs": 4} if name in SMALL else {}
-    return baselines._BY_NAME[name](**SMALL.get(name, {}) | quick | options)
+    return baselines._BY_NAME[name](**SMALL.get(name, {}) | options)
 
 
 @pytest.fixture(params=baselines._BY_NAME)
@@ -178,9 +180,8 @@ def test_in_the_commands(name, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     rows = [f"{tree},{target}" for tree, target in zip(TRAIN, CLASSES, strict=True)]
     (tmp_path / "trees.csv").write_text("\n".join(["tree,target", *rows]))
-    settings = SMALL.get(name, {})
-    flags = ["--kernel", name, *(f"--{key}={value}" for key, value in settings.items())]
-    kernel = baselines._BY_NAME[name](**settings)
+    flags = [f"--{key.replace('_', '-')}={value}" for key, value in SMALL.get(name, {}).items()]
+    flags, kernel = ["--kernel", name, *flags], small(name)
 
     assert not main(["gram", "trees.csv", "-o", "gram.npy", *flags])
     assert_array_equal(np.load("gram.npy"), kernel(TRAIN))

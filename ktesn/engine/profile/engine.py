@@ -157,6 +157,5 @@ class ProfileEngine(Engine):
             if (name := self.profiler.columns[column].measurement) is not None:
                 heaviest[name] = max(heaviest[name], weight)
         total = sum(heaviest.values()) or 1
-        return {
-            name: heaviest[name] / total for name in sorted(heaviest, key=lambda n: -heaviest[n])
-        }
+        names = sorted(heaviest, key=lambda name: -heaviest[name])
+        return {name: heaviest[name] / total for name in names}
