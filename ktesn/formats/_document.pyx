@@ -37,31 +37,33 @@ cdef class Document:
     @staticmethod
     def of(root):
         """From dictionaries and lists, as the json module would write them."""
-        cdef list kinds = [], keys = [], texts = [], path = []
+        cdef list kinds = [], keys = [], texts = [], ends = [], path = []
         cdef set on_path = set()
-        ends, siblings = array("i"), iter([(None, root)])
+        siblings = iter([(None, root)])
         while True:
             item = next(siblings, None)
             if item is None:
                 if not path:
-                    return Document(kinds, keys, texts, ends)
+                    return Document(kinds, keys, texts, array("i", ends))
                 place, value, siblings = path.pop()
-                on_path.remove(id(value))
+                on_path.remove(<size_t><void *>value)
                 ends[place] = len(kinds)
                 continue
             key, value = item
+            if type(key) is not str and path and kinds[path[len(path) - 1][0]] == "object":
+                key = scalar_of(key)[1] or str(key)
             kind, text = scalar_of(value)
             kinds.append(kind)
             keys.append(key)
             texts.append(text)
             ends.append(len(kinds))
             if text is None:
-                if id(value) in on_path:
+                if <size_t><void *>value in on_path:
                     raise FormatError("a node is its own descendant")
-                on_path.add(id(value))
+                on_path.add(<size_t><void *>value)
                 path.append((len(kinds) - 1, value, siblings))
                 if kind == "object":
-                    siblings = iter([(scalar_of(k)[1] or str(k), v) for k, v in value.items()])
+                    siblings = iter(value.items())
                 else:
                     siblings = iter([(None, each) for each in value])
 
@@ -187,14 +189,18 @@ cdef class Document:
 cdef tuple scalar_of(value):
     """A Python value's kind, and its text unless it has members."""
     if isinstance(value, str):
-        return "string", str.__str__(value)
+        return "string", value if type(value) is str else str.__str__(value)
+    if isinstance(value, dict):
+        return "object", None
+    if isinstance(value, (list, tuple)):
+        return "array", None
     if value is None:
         return "null", "null"
     if isinstance(value, (bool, np.bool_)):
         return "boolean", "true" if value else "false"
-    if isinstance(value, (dict, Mapping)):
+    if isinstance(value, Mapping):
         return "object", None
-    if isinstance(value, (list, tuple)) or (isinstance(value, np.ndarray) and value.ndim):
+    if isinstance(value, np.ndarray) and value.ndim:
         return "array", None
     if isinstance(value, (int, Integral)):
         return "number", str(int(value))

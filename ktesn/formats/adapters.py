@@ -1,7 +1,7 @@
 """The tree classes of other libraries, known by name so that none of them is imported."""
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from numbers import Number, Real
 from typing import Any
 
@@ -17,12 +17,12 @@ NO_MEASUREMENTS = RESERVED_KEYS | {"label", "name"}
 
 
 def is_scalar(value: Any) -> bool:
-    return isinstance(value, str | Number)
+    return isinstance(value, (str, Number))
 
 
 def is_pair(value: Any) -> bool:
     """Whether it is `(label, [children])`, and not two trees side by side."""
-    if not isinstance(value, tuple | list) or len(value) != 2 or not is_scalar(value[0]):
+    if not isinstance(value, (tuple, list)) or len(value) != 2 or not is_scalar(value[0]):
         return False
     children = value[1]
     if type(children) is tuple:
@@ -149,8 +149,8 @@ ADAPTERS: dict[tuple[str, str], Callable[[Any, Collector], Rooted]] = {
 }
 
 
-def adapter_of(tree: Any) -> Callable[[Any, Collector], Rooted] | None:
-    kind = type(tree)
+@lru_cache(64)
+def adapter_of(kind: Any) -> Callable[[Any, Collector], Rooted] | None:
     if kind.__module__.startswith("xml.dom"):  # its Element has another interface
         return None
     keys = ((base.__module__.partition(".")[0], base.__name__) for base in kind.__mro__)

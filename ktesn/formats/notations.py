@@ -91,6 +91,8 @@ def documents_in(texts: Iterable[str]) -> Iterator[Value]:
 
 def shown(texts: Sequence[str], usual: str | None) -> str | None:
     """The usual notation or another, by the first text that tells. The lone sugar Glc may not."""
+    if len(texts) == 1 and not usual and texts[0][:1] == "(":
+        return None  # reading it will tell, so spare a trial
     for text in texts[:TEXTS_PROBED]:
         if usual and (usual != "newick" or "(" in text) and _size(text, usual):
             return usual

@@ -113,7 +113,7 @@ def _is_data(tree: Any, like: Reading) -> bool:
     """Whether it is read as its JSON would be. A list that is `[label, [children]]` is not."""
     if type(tree) is list:
         return like.explicit is False or not is_pair(tree)
-    return type(tree) not in (str, tuple) and isinstance(tree, Mapping)
+    return type(tree) not in (str, tuple) and isinstance(tree, (dict, Mapping))
 
 
 def _documents(trees: Iterable[Any]) -> Iterator[Value]:
@@ -127,7 +127,7 @@ def _known_trees(X: Any) -> list[Any]:
     lone_pair = is_pair(X) and not (
         isinstance(X[0], str) and X[0].startswith("(") and X[0].endswith(")")
     )
-    if lone_pair or isinstance(X, str | Mapping) or adapter_of(X):
+    if lone_pair or isinstance(X, str | Mapping) or adapter_of(X.__class__):
         return [X]
     return _items(X) if isinstance(X, Iterable) else [X]
 
@@ -160,7 +160,7 @@ def _items(X: Any) -> list[Any]:
 
 
 def _rooted(tree: Any, out: Collector) -> tuple[Any, Any]:
-    if adapter := adapter_of(tree):
+    if adapter := adapter_of(tree.__class__):
         return adapter(tree, out)
     if tree is None or is_scalar(tree):
         raise FormatError(f"{tree!r} is not a tree")

@@ -6,10 +6,11 @@ say which cells were quoted, whose spaces must stay.
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 
-class Row(NamedTuple):
+@dataclass(slots=True)
+class Row:
     line: int
     cells: list[str]  # without the empty ones at the end
     text: str
@@ -22,14 +23,15 @@ def rows_of(text: str, separator: str, quoting: bool = True) -> Iterator[Row]:
     cell = re.compile(rf' *+(?:"((?:[^"]++|"")*+)" *+|(?!")([^{mark}\n]*+))({mark}|\n|\Z)')
     start, line = 0, 1
     while start < len(text):
-        end, sound = _line_end(text, start), True
-        if quoting and text.find('"', start, end) >= 0:
+        end, sound, n_lines = _line_end(text, start), True, 1
+        if '"' in (own := text[start:end]) and quoting:
             cells, end, sound = _quoted_row(text, start, cell)
+            n_lines = (own := text[start:end]).count("\n")
         else:
-            cells = list(map(str.strip, text[start:end].split(separator)))
+            cells = list(map(str.strip, own.split(separator)))
         if without_empty_end(cells) or not sound:
-            yield Row(line, cells, text[start:end], sound)
-        start, line = end, line + text.count("\n", start, end)
+            yield Row(line, cells, own, sound)
+        start, line = end, line + n_lines
 
 
 def without_empty_end(cells: list[str]) -> list[str]:

@@ -25,14 +25,15 @@ class Strings:
         self._lines = OneLiners(texts, out, format if format in ADDERS else None)
         if not texts or format or "notation" in out.given:
             return
-        if like.notation:
-            is_one_line = self._lines.notation is not None
-        else:
-            is_one_line = all(text[:1] == "(" and is_tree(text) for text in texts[:3])
         if like.notation == "iupac" and kcf.START.match(texts[0]):
             self._document = "kcf"
-        elif like.format in DOCUMENTS and not is_one_line:
+        elif like.format in DOCUMENTS and not self._are_one_liners():
             self._document = like.format
+
+    def _are_one_liners(self) -> bool:
+        if self._out.like.notation:
+            return self._lines.notation is not None
+        return all(text[:1] == "(" and is_tree(text) for text in self._texts[:3])
 
     @property
     def format(self) -> str:

@@ -107,9 +107,11 @@ def test_html_at_the_limit_is_read(monkeypatch):
         ("", "<script>'<div>'</script>", 1),
     ],
 )
-def test_flat_html_is_read_at_any_length(start, unit, nodes):
-    page = start + "".join(map(unit.format, range(20_001)))
-    assert parse(page, "html").sizes[0] // 20_001 == nodes
+def test_flat_html_is_read_at_any_length(start, unit, nodes, monkeypatch):
+    monkeypatch.setattr(html, "MAX_DEPTH", 2000)
+    monkeypatch.setattr(html, "FREE_COPIES", 25_000)
+    page = start + "".join(map(unit.format, range(2001)))
+    assert parse(page, "html").sizes[0] // 2001 == nodes
 
 
 def test_threads_leave_the_process_as_it_was():

@@ -49,8 +49,11 @@ def test_numbers_stay_on_their_nodes(text, expected):
     assert not parse(text, measurements=False).measurements
 
 
-@given(st.from_regex(r"[0-9]{1,18}(\.[0-9]{0,18})?", fullmatch=True))
-def test_a_length_is_rounded_as_python_rounds_it(text):
+@given(
+    st.text("0123456789", min_size=1, max_size=18), st.none() | st.text("0123456789", max_size=18)
+)
+def test_a_length_is_rounded_as_python_rounds_it(whole, fraction):
+    text = whole if fraction is None else f"{whole}.{fraction}"
     assert parse(f"(a:{text},b);").measurements["length"][1] == float(text)
 
 

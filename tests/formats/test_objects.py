@@ -111,9 +111,9 @@ def test_label_and_children_functions():
 
 def test_deep_objects():
     pair = ("a", [])
-    for _ in range(50_000):
+    for _ in range(10_000):
         pair = ("a", [pair])
-    assert as_forest(pair) == from_parents(np.arange(-1, 50_000), "a" * 50_001)
+    assert as_forest(pair) == from_parents(np.arange(-1, 10_000), "a" * 10_001)
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def read(source: Source, out: Collector) -> None:
                     raise FormatError(f"the field {excerpt(opener)} lacks its |ET|")
                 bracket.add_foreign_tree(line[start + len(opener) : end], out.turn_to(view))
             vector = _vector(line, vector_field) if vector_field else None
-            labels = _labels(line.partition("|")[0])
+            labels = _labels(line[: line.index("|")])
             out.keep(
                 target=labels.get(target, ""), group=group and labels.get(group, ""), vector=vector
             )
