@@ -13,7 +13,7 @@ from ktesn.formats import Examples, read
 from ktesn.formats.source import FORMAT_OF_SUFFIX, load, suffix_of
 from ktesn.formats.writing import WRITERS, written
 
-DROPPABLE = ("measurements", "targets")
+DROPPABLE = ("measurements", "targets", "vectors")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError(f"cannot write {format}, only {', '.join(WRITERS)}")
     if args.classes and format != "svmlight-tk":
         raise ValueError("--classes applies only to svmlight-tk")
-    trees = read_trees(args.files, args, vectors=format == "svmlight-tk")
+    trees = read_trees(args.files, args, vectors=not args.drop_vectors)
     drop = [what for what in DROPPABLE if getattr(args, f"drop_{what}")]
     options = {"classes": args.classes.split(",")} if args.classes else {}
     text = written(trees, format, drop, **options)

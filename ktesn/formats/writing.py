@@ -2,7 +2,6 @@
 
 import json
 import re
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, count
 from math import inf
@@ -142,14 +141,14 @@ def _json(trees: Trees) -> Iterator[str]:
 
 def _svmlight_tk(trees: Trees, classes: Sequence[str] = ()) -> Iterator[str]:
     forests = list(views_of(trees).values())
-    vectors, reading = forests[0].vectors, forests[0].reading
+    vectors, origin = forests[0].vectors, forests[0].reading and forests[0].reading.format
     # svm_learn counts features from 1, and KeLP from 0. What a file holds must not decide this.
-    shift = int(reading is not None and reading.format == "kelp")
+    shift = int(origin == "kelp")
     queries = _columns(trees).get("group", [])
     if not all(str(query).isdecimal() for query in queries):
         numbers = {query: number for number, query in enumerate(dict.fromkeys(queries), 1)}
         queries = [numbers[query] for query in queries]
-    for index, target in enumerate(_svm_targets(trees, classes)):
+    for index, target in enumerate(_svm_targets(trees, classes, origin == "svmlight-tk")):
         fields = [str(target), *(f"qid:{query}" for query in queries[index : index + 1])]
         fields += [f"|BT| {_svm_tree(forest[index])}" for forest in forests] + ["|ET|"]
         if vectors is not None:
@@ -168,31 +167,28 @@ def _code_point(match: re.Match[str]) -> str:
     return f"\\u{{{ord(match[0][-1]):x}}}"
 
 
-def _svm_targets(trees: Trees, named: Sequence[str]) -> list[Any]:
-    """svm_learn takes numbers, tells two classes by their sign, and reads 0 as no target."""
+def _svm_targets(trees: Trees, named: Sequence[str], are_svm_learns: bool) -> list[Any]:
+    """svm_learn takes numbers, tells two classes by their sign, and reads 0 as no target.
+
+    A file may lack some classes, so only those that are `named` can be numbered alike in all.
+    """
     if trees.targets is None:
         return [0] * len(trees)
     targets = trees.targets.tolist()
     classes = sorted(set(targets))
-    if named:
-        if unknown := [name for name in map(str, classes) if name not in named]:
-            raise ValueError(f"--classes lacks {listing(unknown)}")
-    elif trees.targets.dtype.kind in "iuf" and (len(classes) != 2 or _suit_svm_learn(*classes)):
-        return targets
-    order = list(named or map(str, classes))
-    numbers = dict(zip(order, (-1, 1) if len(order) == 2 else count(1), strict=False))
-    if not named:
-        key = ", ".join(f"{name!r} is {numbers[str(name)]}" for name in classes)
-        warnings.warn(
-            f"svmlight-tk numbers the classes: {key}; give other files the same with --classes",
-            stacklevel=1,
+    if not named and trees.targets.dtype.kind in "iuf":
+        if set(classes) <= {0, 1} and not are_svm_learns:
+            return [1 if target else -1 for target in targets]
+        are_two_classes = len(classes) == 2 and not any(value % 1 for value in classes)
+        if are_svm_learns or not are_two_classes or classes[0] < 0 < classes[1]:
+            return targets
+    if unknown := [name for name in map(str, classes) if name not in named]:
+        raise ValueError(
+            "so that all files number their classes alike, list them all with --classes A,B; "
+            f"it lacks {listing(unknown)}"
         )
+    numbers = dict(zip(named, (-1, 1) if len(named) == 2 else count(1), strict=False))
     return [numbers[str(target)] for target in targets]
-
-
-def _suit_svm_learn(low: float, high: float) -> bool:
-    """Whether two numbers differ in sign, or are values to regress on."""
-    return low < 0 < high or bool(low % 1 or high % 1)
 
 
 def _table(trees: Trees, separator: str) -> Iterator[str]:
@@ -219,7 +215,7 @@ WRITERS = {
     "json": Writer(_json, ("measurements", "targets", "views")),
     "jsonl": Writer(_jsonl, ("measurements", "targets", "views")),
     "newick": Writer(_newick, ("measurements", "targets")),
-    "svmlight-tk": Writer(_svmlight_tk, ("targets", "views")),
+    "svmlight-tk": Writer(_svmlight_tk, ("targets", "vectors", "views")),
     "tsv": Writer(lambda trees: _table(trees, "\t"), ("targets", "views")),
 }
 
@@ -227,18 +223,17 @@ WRITERS = {
 def written(trees: Trees, format: str, drop: Sequence[str] = (), **options: Any) -> str:
     """The text of a file that holds all that the trees have, but for the columns to `drop`."""
     trees = trees._replace(**dict.fromkeys(drop))
+    forests = views_of(trees).values()
     held = {
         "views": isinstance(trees, Examples),
-        "measurements": any(
-            len(forest.measurements.numbers) for forest in views_of(trees).values()
-        ),
+        "measurements": any(len(forest.measurements.numbers) for forest in forests),
+        "vectors": any(forest.vectors is not None for forest in forests),
         "targets": trees.targets is not None,
     }
     if lost := [what for what in held if held[what] and what not in WRITERS[format].keeps]:
         able = [name for name, writer in WRITERS.items() if {*lost} <= {*writer.keeps}]
         flags = " ".join(f"--drop-{what}" for what in lost)
         way = "convert one view at a time" if "views" in lost else f"pass {flags}"
-        raise ValueError(
-            f"{format} cannot hold the {' and '.join(lost)}; write {' or '.join(able)}, or {way}"
-        )
+        instead = f"write {' or '.join(able)}, or " * bool(able)
+        raise ValueError(f"{format} cannot hold the {' and '.join(lost)}; {instead}{way}")
     return "".join(WRITERS[format].pieces(trees, **options))

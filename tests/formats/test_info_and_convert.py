@@ -47,12 +47,17 @@ def test_convert_keeps_names_and_targets(out):
     assert (list(forest.names), list(forest.targets)) == (["1", "2", "3"], ["yes", "no", "yes"])
 
 
-@pytest.mark.parametrize(("what", "format"), [("targets", "curly"), ("measurements", "csv")])
-def test_convert_drops_nothing_unasked(capsys, what, format):
-    Path("in.jsonl").write_text('{"label": "a", "n": 1, "target": "x", "children": []}')
-    command = ["convert", "in.jsonl", "--to", format] + ["--drop-measurements"] * (
-        what == "targets"
-    )
+@pytest.mark.parametrize(
+    ("what", "format", "text"),
+    [
+        ("targets", "curly", "x:a($)"),
+        ("measurements", "csv", "(a:1,b);"),
+        ("vectors", "jsonl", "A |BT:t| (a) |ET| |BV:v| x:1 |EV|"),
+    ],
+)
+def test_convert_drops_nothing_unasked(capsys, what, format, text):
+    Path("in.txt").write_text(text)
+    command = ["convert", "in.txt", "--to", format]
     assert main(command) == 1
     assert f"cannot hold the {what}; write " in capsys.readouterr().err
     assert main([*command, f"--drop-{what}"]) == 0

@@ -1,7 +1,5 @@
 """The files of SVM-light-TK and KeLP, read and written as those programs do."""
 
-import warnings
-
 import pytest
 
 from ktesn.formats import parse, writing
@@ -51,26 +49,26 @@ def test_kelp_lines_with_several_targets():
 
 
 @pytest.mark.parametrize(
-    ("targets", "numbers", "key"),
+    ("targets", "classes", "numbers"),
     [
-        (["yes", "no"], ["1", "-1"], "'no' is -1, 'yes' is 1"),
-        ([0, 1], ["-1", "1"], "0 is -1, 1 is 1"),
-        (["b c", "a", "d"], ["2", "1", "3"], "'a' is 1, 'b c' is 2, 'd' is 3"),
+        (["yes", "no"], ["no", "yes"], [1, -1]),
+        (["b c", "d"], ["a", "b c", "d"], [2, 3]),
+        ([1, 2], "123", [1, 2]),
+        ([0, 1], (), [-1, 1]),
+        ([0], (), [-1]),
+        (None, (), [0, 0]),
+        *((targets, (), targets) for targets in ([1, -1], [0.5, 2.0], [3, 1, 2])),
     ],
 )
-def test_classes_are_numbered(targets, numbers, key):
-    zeros = [0] * len(targets)
-    with pytest.warns(UserWarning, match=key):
-        lines = written(Forest(["a"], zeros, zeros, targets=targets))
-    assert [line.split()[0] for line in lines] == numbers
-
-
-@pytest.mark.parametrize("targets", [[1, -1], [0.5, 2.0], [3, 1, 2], None])
-def test_other_targets_stay(targets):
-    zeros = [0] * len(targets or "ab")
-    with warnings.catch_warnings(action="error"):
-        lines = written(Forest(["a"], zeros, zeros, targets=targets))
-    assert parse("\n".join(lines)).targets.tolist() == (targets or zeros)
+def test_classes_are_numbered_alike_in_every_file(targets, classes, numbers):
+    zeros = [0] * len(numbers)
+    forest = Forest(["a"], zeros, zeros, targets=targets)
+    lines = written(forest, classes=classes)
+    assert parse("\n".join(lines)).targets.tolist() == numbers
+    assert written(parse("\n".join(lines))) == lines
+    for too_few in [(), classes[:1]] if classes else []:
+        with pytest.raises(ValueError, match="--classes A,B; it lacks"):
+            written(forest, classes=too_few)
 
 
 def test_only_the_trees_own_brackets_are_written():
@@ -85,9 +83,3 @@ def test_features_count_from_one():
 @pytest.mark.parametrize("other", ["", "0:1 "])
 def test_a_feature_keeps_its_number_whatever_else_a_file_holds(other):
     assert written(parse(f"1 |BT| (a) |ET| {other}2:5"))[0].endswith(" 2:5.0 |EV|")
-
-
-def test_named_classes_are_numbered_alike_in_every_file():
-    assert written(parse("c:a($)"), classes="abc") == ["3 |BT| (a) |ET|"]
-    with pytest.raises(ValueError, match="lacks 'c'"):
-        written(parse("c:a($)"), classes="ab")
