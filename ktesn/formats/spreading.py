@@ -7,8 +7,9 @@ goes wrong in a helper, the caller reads those files itself, so errors come as t
 import signal
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from ktesn._utils.workers import count_threads
@@ -56,7 +57,8 @@ def _read_with_helpers(read: Read, waiting: deque[File], out: Collector, n_helpe
                 batch = _last_files(waiting, n_bytes // (3 * n_helpers + 3))
                 try:
                     pool = pool or ProcessPoolExecutor(n_helpers, timeout=9, initializer=_prepare)
-                    busy.append(pool.submit(_read_apart, read, batch, *settings))
+                    with _ctrl_c_held():
+                        busy.append(pool.submit(_read_apart, read, batch, *settings))
                 except (OSError, AssertionError, RuntimeError):  # it may not have children
                     waiting.extend(batch)
                     n_helpers = 0
@@ -82,6 +84,19 @@ def _last_files(waiting: deque[File], n_bytes: int) -> list[File]:
             break
         batch.append(waiting.pop())
     return batch[::-1]
+
+
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """A helper that starts meanwhile inherits the mask, so it is deaf before `_prepare` too."""
+    from multiprocessing import resource_tracker
+
+    with ExitStack() as undo:
+        if hasattr(signal, "pthread_sigmask"):
+            resource_tracker.ensure_running()  # loky would start it, which clears the mask
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            undo.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
+        yield
 
 
 def _prepare() -> None:

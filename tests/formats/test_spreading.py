@@ -1,5 +1,9 @@
 """Helper processes change nothing but the time."""
 
+import signal
+import subprocess
+import sys
+
 import pytest
 
 from ktesn.formats import FormatError, read, spreading
@@ -32,3 +36,11 @@ def test_results_and_their_order_are_the_same(folder, monkeypatch):
 def test_the_first_error_is_the_one_raised(folder):
     with pytest.raises(FormatError, match=r"10\.txt:2: a '\(' is never closed"):
         read(["00.txt", "01.txt", "10.txt", "04.txt"], n_jobs=2)
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_sigmask"), reason="no signal masks")
+def test_a_helper_does_not_hear_ctrl_c_while_it_starts():
+    with spreading._ctrl_c_held():
+        child = subprocess.run([sys.executable, "-Sc", "import os; os.kill(os.getpid(), 2)"])
+    assert child.returncode == 0
+    assert signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, [])
