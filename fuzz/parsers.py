@@ -17,6 +17,8 @@ from pathlib import Path
 from typing import Any
 
 import atheris
+import pyarrow
+from pyarrow import parquet
 
 with atheris.instrument_imports(include=["ktesn"]):
     from ktesn.formats import parse, read
@@ -58,6 +60,9 @@ def seed(corpus: Path) -> None:
     for format, (_, text) in samples.items():
         for choice in (0, FORMATS.index(format)):
             (corpus / f"{format}-{choice}").write_bytes(bytes([choice, 0]) + text.encode())
+    table = pyarrow.table({"tree": [{"a": [1.5, None], "b": "c"}], "target": ["x"]})
+    parquet.write_table(table, file := io.BytesIO(), compression="none")
+    (corpus / "parquet").write_bytes(bytes([FORMATS.index("parquet"), 0]) + file.getvalue())
 
 
 if __name__ == "__main__":

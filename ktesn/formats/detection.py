@@ -103,6 +103,8 @@ def _from_text(text: str) -> str:
                 return round_notation(text[text.index("(", start) :])
             if format != "swc" or swc.ROOT_ROW.search(text):
                 return format
+    for cell in re.split('[,\t;]"?', lines[-1][1], maxsplit=50):
+        refuse_foreign(cell)
     if first == "{}":
         raise _either(first, "'json' or 'curly'")
     raise FormatError(

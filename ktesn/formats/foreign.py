@@ -25,7 +25,11 @@ FOREIGN = [
     ("GraphML or GEXF", rf"{_XML}(?:graphml|gexf)\b", _TO_EDGES + _AS_XML),
     ("GlycoCT or GLYDE in XML", r"<(?:sugar\b[^>]*+>\s*<residues|GlydeII)\b", _TO_IUPAC + _AS_XML),
     ("NeuroML or Neurolucida XML", rf"{_XML}(?:neuroml|morphml|mbf)\b", _TO_SWC + _AS_XML),
-    ("AMR, in PENMAN notation", r"\(\s*[a-z]\w*\s+/\s*[\w-]+(?:~\S+)?\s*(?::\w|\)$)", ""),
+    (
+        "AMR, in PENMAN notation",
+        r"\(\s*[a-z]\w*(?:\s+/\s*[\w-]+(?:~\S+)?\s*(?::\w|\)$)|/\s*[\w-]+\s+:\w)",
+        "",
+    ),
     (
         "tree-sitter's output",
         r"\(\w+ (?:\[\d+, \d+\] - \[|; \[\d+, )|\([a-z_]+\s[\sa-z_()]{,500}?\b[a-z_]+: \([a-z_]",
@@ -38,6 +42,7 @@ FOREIGN = [
         _TO_SWC,
     ),
     ("CCGbank's AUTO", r"\(<[TL] \S+ \S+ ", ""),
+    ("a parse in square brackets", r"\[\.?\w+\s+\[\.?\w+\s", "; write round ones"),
     ("GlycoCT", r"RES\s+1[bsr]:", _TO_IUPAC),
     ("WURCS", r"WURCS=", _TO_IUPAC),
     ("LINUCS", r"\[\]\[[^]]+\]\{", _TO_IUPAC),

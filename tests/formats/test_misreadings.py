@@ -157,7 +157,29 @@ def test_a_substituent_joins_its_sugar(text, condensed):
     assert parse(text) == as_forest([text]) == parse(condensed)
 
 
-@pytest.mark.parametrize("name", ["3dLyxHep-ulosaric", "6dXylHex-4-ulo", "DLHepGlcOMe", "Gro3P"])
+@pytest.mark.parametrize(
+    "name", ["3dLyxHep-ulosaric", "6dXylHex-4-ulo", "DLHepGlcOMe", "Gro3P", "L-gro-a-D-manHep"]
+)
 def test_a_rare_residue_is_one_node(name):
     for lines in ([name, "Gal(b1-4)Glc"], ["Gal(b1-4)Glc", name]):
         assert parse("\n".join(lines))[lines.index(name)].labels == [name]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("(s/see-01 :ARG0 (i/i))", "AMR"),
+        ("id,glycan\n1,WURCS=2.0/1,1,0/[a2122h]/1/", "WURCS"),
+        ("((..[[..))..]]", "pseudoknot"),
+        ("[S [NP we] [VP ran]]", "square brackets"),
+        ("((..AA..))..aa", "pseudoknot"),
+    ],
+)
+def test_little_evidence_still_names_the_cause(text, cause):
+    with pytest.raises(FormatError, match=cause):
+        parse(text)
+
+
+@pytest.mark.parametrize("text", ["GGG&CCC\n(((&))) (-3.0)", ">x\nGGGAA\nACCC\n(((..\n.)))"])
+def test_rna_without_three_dots_in_a_line(text):
+    assert parse(text) == parse(text, "rna")

@@ -2,6 +2,8 @@
 
 import io
 import json
+from datetime import date
+from decimal import Decimal
 
 import openpyxl
 import pyarrow
@@ -76,3 +78,20 @@ def test_a_stray_cell_cannot_exhaust_the_memory():
 def test_a_nested_column_is_a_tree_as_json_is(records):
     forest, expected = read(parquet_of(records)), parse("\n".join(map(json.dumps, records)))
     assert (forest, forest.targets.tolist()) == (expected, expected.targets.tolist())
+
+
+def test_the_types_of_parquet():
+    columns = {
+        "tree": [{"day": date(2020, 1, 2), "price": Decimal("1.50"), "code": b"x", "gap": None}],
+        "target": pyarrow.array(["1"]).dictionary_encode(),
+        "never": pyarrow.array([2**60], pyarrow.timestamp("us")),
+    }
+    parquet.write_table(pyarrow.table(columns), file := io.BytesIO())
+    forest = read(io.BytesIO(file.getvalue()))
+    assert forest == parse('{"day": "2020-01-02", "price": 1.5, "code": "x"}')
+    assert forest.targets.tolist() == ["1"]
+
+
+def test_one_of_several_nested_columns_must_be_named():
+    with pytest.raises(ValueError, match=r"several columns.*'user', 'items'"):
+        read(parquet_of([{"user": {"age": 1}, "items": [1], "target": 0}]))

@@ -55,8 +55,10 @@ SEVERAL_RESIDUES = re.compile(
     rf"[abαβ][\d?]{_DASH}[\d?]|{STEMS}\w{{0,12}}?[abαβ?][\d?]{STEMS}|^(?:n|\d+){STEMS}"
 )
 ONE_SUGAR = re.compile(
-    rf"""(?: [abαβDL]- | [DLc] | [\d,]*[de] | [\d,]+-[Aa]nhydro-? ){{0,5}}
-    (?: Hep(?={STEMS}) )? (?: {STEMS} | Aco | Cym | Erw | Fus | Gro | Ins | Ole | Pau | Suc )
+    rf"""(?: [abαβDL]- | gro- | [DLc] | [\d,]*[de] | [\d,]+-[Aa]nhydro-? ){{0,5}}
+    (?: Hep(?={STEMS}) )?
+    (?: {STEMS} | Aco | Cym | Erw | Fus | Gro | Ins | Ole | Pau | Suc
+      | (?i: {STEMS} ) (?= Hex | Hep | Oct | Non ) )
     (?: -? (?: Hex | Hep | Pen | Oct | Non | AltNon ) )? [pf]?
     (?: (?: \d (?:,\d)+ [A-Z][a-z]{{0,3}} \d          # 5,9Ac2
           | [\d,/?]* (?!{STEMS}) [A-Z][a-z]{{0,3}}    # NAc, 6S

@@ -20,7 +20,8 @@ SEQUENCE = re.compile(rf"({_SEQUENCE})(?:[ \t]+{_ENERGY})*")  # RNAsubopt adds n
 # An energy's bracket may touch the structure, and pairs in a pseudoknot may be letters.
 STRUCTURE = re.compile(rf"(?:({_SEQUENCE})[ \t]+)?([][.(){{}}<>&A-Za-z]+?){_AFTER}")
 EVIDENCE = re.compile(
-    rf"(?!\(\.\.?\)[ \t]*$)(?:[ACGUTNacgutn&]++[ \t]++)?(?=\S*?(?:\.\.\.|\(\.*\)))"
+    rf"(?!\(\.\.?\)[ \t]*$)(?:[ACGUTNacgutn&]++[ \t]++)?"
+    r"(?=\S*?(?:\.\.[].)]|\(\(\.\.|\([.&]*\)))"
     rf"(?:[.(<[{{][][.(){{}}<>&]*?|(?:\.|\(\()[][.(){{}}<>&A-Da-d]*?){_AFTER}$",
     re.MULTILINE,
 )
@@ -64,13 +65,8 @@ def _records(lines: Iterable[tuple[int, str]]) -> Iterator[Record]:
             yield Record(start, name, "".join(bases), "".join(parts), None)
             parts, awaited = [], 0
         if is_header:
-            name, start, bases, length, awaited = (
-                next(iter(line[1:].split()), None),
-                number,
-                [],
-                0,
-                1,
-            )
+            name = next(iter(line[1:].split()), None)
+            start, bases, length, awaited = number, [], 0, 1
         elif sequence:
             if not awaited:
                 name, start, bases, length = None, number, [], 0

@@ -61,12 +61,16 @@ def read_workbook(source: Source, out: Collector) -> None:
 def read_parquet(source: Source, out: Collector) -> None:
     arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
     with _library_errors("Parquet file"):
-        file = parquet.ParquetFile(_file(source))
+        file = parquet.ParquetFile(_file(source), page_checksum_verification=True)
         about = file.metadata
         n_bytes = sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups))
         _check_size(about.num_rows * len(file.schema_arrow), n_bytes)
         columns = file.read(use_threads=False)
-        values = [column.to_pylist(maps_as_pydicts="lossy") for column in columns.columns]
+        # Python's datetime holds neither nanoseconds nor far years.
+        plain = (
+            c.cast("string") if arrow.types.is_timestamp(c.type) else c for c in columns.columns
+        )
+        values = [column.to_pylist(maps_as_pydicts="lossy") for column in plain]
     header, rows = columns.column_names, zip(*values, strict=True)
     if {out.option("label_key", "label"), out.option("children_key", "children")} <= set(header):
         lines = (_text(dict(zip(header, row, strict=True))) for row in rows)  # explicit trees
@@ -79,7 +83,8 @@ def read_parquet(source: Source, out: Collector) -> None:
         elif "string" in str(kind):
             types[place] = "text"
     body = _rows(rows)
-    found = layout_of(body, "", "").tree_columns or [p for p in types if types[p] == "json"]
+    found, nested = layout_of(body, "", "").tree_columns, [p for p in types if types[p] == "json"]
+    found = nested if set(found) <= set(nested) else found
     layout = Layout("", header, len(header), 1, found, 0, False)
     if body:
         table.read_rows(source.name, layout, lambda _: body, out, types)
