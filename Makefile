@@ -2,7 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 NATIVE := setup.py $(shell find csrc ktesn -name '*.[ch]' -o -name '*.pyx' -o -name '*.pxd')
-# Python compiles what it imports, which is far less than what is installed.
+# Python compiles what it imports, which is far less than what is installed, but must keep it.
+unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/pip install --quiet --no-compile
 # Builds the package, and meanwhile the targets that follow.
 READY := $(MAKE) --no-print-directory --jobs 2 $(VENV)/compiled $(VENV)/installed
