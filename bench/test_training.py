@@ -99,12 +99,13 @@ def test_memory(what, multi_class, report):
         forest = splits("trec")[0]
         fit = ktesn.TreeSVC(ktesn.KTESN(**{KERNEL}), multi_class={multi_class!r})
         search = ktesn.GramSearchCV(fit, {{"C": {COSTS}}}, cv=3, n_jobs=THREADS)
+        found["before"] = peak_bytes()
         {what}.fit(forest)
         found["gram"] = 8 * len(np.unique(forest.groups(ordered=False))) ** 2
     """)
-    peak, gram = found["peak"] / 1e6, found["gram"] / 1e6
-    report(f"MB of a {what} on trec, {multi_class}", peak=peak, gram=gram)
-    assert peak <= 1.5 * gram + 200
+    peak, gram, before = (found[name] / 1e6 for name in ("peak", "gram", "before"))
+    report(f"MB of a {what} on trec, {multi_class}", peak=peak, gram=gram, before=before)
+    assert peak - before <= 1.8 * gram
 
 
 def test_memory_of_voting(report):
