@@ -69,6 +69,19 @@ def test_folds_that_lack_a_class_are_named(search, n_classes):
         search.set_params(cv=KFold(2)).fit(TREES[:12], y)
 
 
+@pytest.mark.filterwarnings("ignore:Only one class")
+def test_folds_that_cannot_be_scored_are_named():
+    with pytest.raises(ValueError, match="no score on the 4 folds"):
+        AutoClassifier(cv=KFold(4), scoring="roc_auc").fit(TREES, np.arange(80) // 40)
+
+
+def test_a_function_may_ask_for_the_probabilities_of_any_trees():
+    def gap(model, X, y):
+        return -abs(model.predict_proba(X[:3]) - model.predict_proba(X)[:3]).max()
+
+    assert -0.1 < AutoClassifier(scoring=gap, fixed=QUICK, cv=2).fit(planted(30)).best_score_ <= 0
+
+
 def test_groups_that_each_hold_one_class_are_refused():
     with pytest.raises(ValueError, match="lack a class"):
         AutoClassifier().fit(TREES, COINS, groups=COINS)

@@ -105,9 +105,9 @@ class TreeSVC(Classifier, OnGram):
                 weights = class_weighted(folds.y, folds.weights, self.class_weight)[test]
                 return Duels.of(machines, values, folds.y[test], weights, classes)
 
-            def chances() -> NDArray[np.float64]:
+            def chances(of_others: Any = None) -> NDArray[np.float64]:
                 calibration = Calibration.fit([duels(machines.classes)], len(machines.classes))
-                return calibration.chances(machines, values())
+                return calibration.chances(machines, values() if of_others is None else of_others)
 
             by_pairs = self.decision_function_shape == "ovo" and machines.pairwise
             return {

@@ -38,7 +38,7 @@ class Evaluator:
         self.scorer, self.workers = scorer, workers
         self._firsts = np.unique(rows, return_index=True)[1]
         self.grams = Grams(trees[self._firsts], trees, capacity, dtype, workers)
-        self.complaint: ValueError | None = None  # the scorer's last
+        self._complaint: ValueError | None = None  # the scorer's last
 
     @cached_property
     def _held_out(self) -> list[Forest]:
@@ -65,8 +65,15 @@ class Evaluator:
         try:
             return self.scorer(model, trees, y[test], weights[test], _at(groups, test))
         except ValueError as error:  # such as AUC, on a fold that lacks a class
-            self.complaint = error
+            self._complaint = error
             return np.nan
+
+    def failure(self) -> ValueError:
+        """Why no fold gave a score."""
+        cause = self._complaint or "does each of them hold out every class?"
+        return ValueError(
+            f"the scorer gave no score on the {len(self.folds.splits)} folds: {cause}"
+        )
 
     def _trained(self, model: OnGram, penalty: float, fold: int) -> OnGram:
         train = self.folds.splits[fold][0]

@@ -168,11 +168,8 @@ class GramSearchCV(TakesTrees, BaseEstimator):
                         costs = [candidates[i].get(penalty, getattr(model, penalty)) for i in path]
                         scores[path] = evaluator.scores(model, costs)
                         bar.update(scores[path].size)
-            if np.isnan(scores).any(axis=1).all():
-                cause = evaluator and evaluator.complaint
-                raise cause or ValueError(
-                    "no candidate has a score; does every fold hold each class?"
-                )
+            if evaluator and np.isnan(scores).any(axis=1).all():
+                raise evaluator.failure()
             self._record(candidates, scores)
 
             self.__dict__.pop("best_estimator_", None)

@@ -27,8 +27,6 @@ class Outcome(NamedTuple):
     @classmethod
     def of(cls, trials: Trials, best: Trial, bag: Trial) -> Self:
         task, evaluator = trials.task, trials.evaluator
-        if evaluator.folds.splits and best.mean == -np.inf:
-            raise evaluator.complaint or ValueError("the scorer gave no score on any fold")
         settings = [trial.setting.as_dict() for trial in trials.done.values()]
         guesses = [each for each in evaluator.constant_scores(task.classifies) if each == each]
         return cls(

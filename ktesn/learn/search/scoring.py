@@ -33,7 +33,11 @@ class FoldModel:
         return get_tags(self._like)
 
     def _answer(self, method: str, X: Any) -> Any:
-        return self._answers[method]() if X is self._trees else getattr(self._trained(), method)(X)
+        if X is self._trees:
+            return self._answers[method]()
+        if method == "predict_proba":  # only the fold knows how to calibrate
+            return self._answers[method](self._trained()._values(X))
+        return getattr(self._trained(), method)(X)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or (name in METHODS and name not in self._answers):

@@ -129,6 +129,8 @@ class Trials:
         if new and (spent := task.spent + self.cost(setting)) <= limit:
             model = task.readout(task.kernel(setting), setting.machine)
             scores = self.evaluator.scores(model, [penalties[index] for index in new])
+            if not task.spent and scores.size and np.isnan(scores).all():
+                raise self.evaluator.failure()
             for index, own in zip(new, scores, strict=True):
                 self.done[keys[index]] = Trial(settings[index], own)
             task.spent = spent
