@@ -134,6 +134,18 @@ def test_each_new_class_of_format_2_still_opens(name):
     assert_close(found.toarray() if name == "TreeHasher" else found, FORMAT_2[name], 1e-10)
 
 
+FORMAT_3 = json.loads((STORED / "format-3" / "outputs.json").read_text())
+
+
+@pytest.mark.parametrize("name", sorted(FORMAT_3.keys() - {"records", "pairs"}))
+def test_what_format_3_added_still_opens(name):
+    model = load(STORED / "format-3" / f"{name}.ktesn")
+    trees = ktesn.Examples(FORMAT_3["pairs"]) if name.endswith("pairs") else FORMAT_3["records"]
+    found = model.predict_proba(trees) if "AutoClassifier" in name else outputs(model, trees)
+    assert type(model).__name__ == name.partition("-")[0]
+    assert_close(found.toarray() if name == "TreeHasher" else found, FORMAT_3[name], 1e-6)
+
+
 @pytest.mark.parametrize(
     ("model", "message"),
     [

@@ -1,9 +1,6 @@
 """Kernel ridge regression, for AutoRegressor."""
 
-import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 from scipy.linalg.lapack import dsysv, dsysv_lwork
 from scipy.sparse import csr_array
-from threadpoolctl import ThreadpoolController
 
+from ktesn._utils.blas import blas_threads
 from ktesn._utils.checks import check_number
 from ktesn._utils.stored import stored_array
 from ktesn._utils.workers import Workers, count_threads
@@ -24,14 +21,6 @@ from ktesn.learn.targets import Folds, Split
 from ktesn.trees import Forest
 
 ROWS_FOR_THREADS = 2048
-_controller, _limiting = cache(ThreadpoolController), threading.RLock()
-
-
-@contextmanager
-def blas_threads(count: int) -> Iterator[None]:
-    """The limit is the whole process's, so two fits that overlapped would restore each other's."""
-    with _limiting, _controller().limit(limits=count, user_api="blas"):
-        yield
 
 
 class Means(NamedTuple):

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
+from ktesn._utils.blas import blas_threads
 from ktesn._utils.workers import Workers
 from ktesn.learn.svm.machines import Machines, judge
 
@@ -85,7 +86,8 @@ class Calibration(NamedTuple):
 
         start = np.append(np.zeros(n_classes), UNCALIBRATED)
         bounds = [(None, None)] * n_classes + [(LEAST_SLOPE, None)]
-        best = minimize(loss, start, jac=True, bounds=bounds, options={"ftol": 1e-6}).x
+        with blas_threads(1):  # its matrices are tiny
+            best = minimize(loss, start, jac=True, bounds=bounds, options={"ftol": 1e-6}).x
         return cls(float(best[-1]), best[:-1])
 
     def chances(self, machines: Machines, values: NDArray[np.float64]) -> NDArray[np.float64]:
