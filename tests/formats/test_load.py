@@ -91,6 +91,13 @@ def test_html_is_refused_by_its_true_depth(unit, monkeypatch):
         parse(unit * 101, "html")
 
 
+def test_tags_that_need_no_end_tag_cost_no_trial_of_the_depth(monkeypatch):
+    monkeypatch.setattr(html, "MAX_DEPTH", 100)
+    assert not list(html._doubtful_places("<p>a<br><img src=b>" * 1000))
+    with pytest.raises(FormatError, match="passes the limit of 100 HTML tags"):
+        parse("<p><object>" * 51, "html")
+
+
 def test_html_at_the_limit_is_read(monkeypatch):
     monkeypatch.setattr(html, "MAX_DEPTH", 100)
     assert parse("<div>" * 100, "html").sizes[0] == 103

@@ -25,6 +25,8 @@ TAG = re.compile(
     re.VERBOSE | re.DOTALL | re.ASCII | re.IGNORECASE,
 )
 FORMATTING = re.compile("b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u")
+# These often lack an end tag, and never lie directly in each other, not even within SVG.
+FLAT = {"br", "hr", "img", "meta", "p"}
 
 
 def read(source: Source, out: Collector) -> None:
@@ -71,7 +73,7 @@ def _doubtful_places(page: str) -> Iterator[int]:
             loads.append(0)
         elif len(cells) > 1 and name in ("table", "td", "th"):
             cells[-1:], loads[-1:] = ([], []) if name == "table" else ([Counter()], [0])
-        step = -bool(unclosed[name]) if closes else 1
+        step = -bool(unclosed[name]) if closes else int(name not in FLAT)
         if step > 0:
             unclosed[name].append(attributes)
         elif step < 0:
