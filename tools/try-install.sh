@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Install ktesn into a fresh environment outside the checkout, and run the demo and the README's
-# example there.
+# Install ktesn into a fresh environment outside the checkout. Run the demo there without extras,
+# and then the README's example with the extra that the README installs.
 #
 #     tools/try-install.sh PYTHON REQUIREMENT...
 #
@@ -16,6 +16,7 @@ trap 'rm -rf "$place"' EXIT
 cd "$place"
 sed -n '/^```python$/,/^```$/{/^```/!p}' "$readme" > example.py
 env/bin/ktesn demo
+env/bin/pip install --quiet "ktesn[plot]"  # keeps the installed ktesn
 env/bin/python example.py
 
 for pair in ${OLD_CPUS:-}; do
