@@ -19,6 +19,8 @@ env/bin/ktesn demo
 env/bin/pip install --quiet "ktesn[plot]"  # keeps the installed ktesn
 env/bin/python example.py
 
+# NumPy's AVX2 argsort gives wrong orders under qemu 7.2. NumPy 2.4 renamed the feature.
+export NPY_DISABLE_CPU_FEATURES="AVX2 X86_V3"
 for pair in ${OLD_CPUS:-}; do
     emulated=(qemu-x86_64 -cpu "${pair%:*}" env/bin/python)
     "${emulated[@]}" -m ktesn --version 2> /dev/null | grep "(${pair#*:})"
