@@ -1,5 +1,6 @@
 import csv
 import io
+import os
 import shutil
 from pathlib import Path
 
@@ -166,7 +167,9 @@ def browser(give_up):
     for flag in "headless", "no-sandbox", "disable-dev-shm-usage", "disable-background-networking":
         options.add_argument(f"--{flag}")
     options.add_argument("--window-size=1400,1000")
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+    env = os.environ | {"LD_PRELOAD": ""}  # Chromium cannot start with a sanitizer preloaded
+    service = webdriver.ChromeService(shutil.which("chromedriver"), env=env)
+    with webdriver.Chrome(options, service) as driver:
         driver.implicitly_wait(30)
         yield driver
 
