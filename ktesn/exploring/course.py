@@ -10,6 +10,7 @@ from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from ktesn._utils.checks import check_flag, check_integer
+from ktesn._utils.workers import count_threads
 from ktesn.approx.neighbours import Neighbours
 from ktesn.approx.nystroem import TreeNystroem
 from ktesn.engine.parameters import FOR_SEARCH
@@ -104,9 +105,10 @@ def explore(
     kernel.set_params(normalize=True, progress=False)
     quiet = None if progress is None else not check_flag("progress", progress)
 
-    # With more threads, scikit-learn adds up in an order that varies, and t-SNE magnifies that.
+    # scikit-learn adds up its threads' sums in any order, which only two can do without effect.
+    threads = min(2, count_threads(chosen.get_params().get("n_jobs")))
     openmp = ThreadpoolController().select(user_api="openmp")
-    with openmp.limit(limits=1), tqdm(STEPS, STEPS[0], unit="step", disable=quiet) as bar:
+    with openmp.limit(limits=threads), tqdm(STEPS, STEPS[0], unit="step", disable=quiet) as bar:
 
         def begin(step: str) -> None:
             bar.update()

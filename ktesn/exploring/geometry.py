@@ -20,7 +20,7 @@ N_COMPONENTS = 100
 BATCH = 4000  # trees whose features are held at once; the first batch finds the components
 EXACT_NEIGHBOURS = 20_000  # among more trees, a tree is compared with those of its cell
 CELL, CELLS_A_TREE = 2000, 3
-MAPPED, MAPPED_OF_MANY, MANY = 4000, 8000, 20_000
+MAPPED, MAPPED_OF_MANY, MANY = 3000, 8000, 20_000
 PERPLEXITY = 20
 
 Points = NDArray[np.float32]
@@ -81,7 +81,7 @@ def flat_map(points: Points, seed: int) -> NDArray[np.float64]:
     if len(anchors) <= PERPLEXITY or min(points.shape) < 2:  # the first components say enough
         return np.pad(points[:, :2], ((0, 0), (0, max(0, 2 - points.shape[1])))).astype(np.float64)
     perplexity = min(PERPLEXITY, len(anchors) / 4)
-    places: Any = TSNE(perplexity=perplexity, angle=0.8, max_iter=500, random_state=seed)
+    places: Any = TSNE(perplexity=perplexity, angle=0.8, max_iter=400, random_state=seed)
     places = places.fit_transform(anchors).astype(np.float64)
     if len(anchors) == len(points):
         return places

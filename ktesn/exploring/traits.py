@@ -1,6 +1,7 @@
 """The subtrees that set each cluster apart."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from heapq import merge
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,9 @@ class Trait(NamedTuple):
     outside: float
 
 
+Ranked = Iterable[tuple[float, Trait]]  # by falling merit
+
+
 def _sample(forest: Forest, clusters: NDArray[Any], seed: int) -> NDArray[Any]:
     sizes = np.bincount(clusters)
     load = (len(forest.labels) + len(forest.measurements.nodes)) / len(forest)
@@ -36,9 +40,7 @@ def _sample(forest: Forest, clusters: NDArray[Any], seed: int) -> NDArray[Any]:
     return rows[np.arange(len(rows)) - np.repeat(sizes.cumsum() - sizes, sizes) < each]
 
 
-def _candidates(
-    rounds: Rounds, clusters: NDArray[Any], sizes: NDArray[Any]
-) -> Iterator[list[tuple[float, Trait]]]:
+def _candidates(rounds: Rounds, clusters: NDArray[Any], sizes: NDArray[Any]) -> Iterator[Ranked]:
     """For each cluster, its best subtrees in a sample. `sizes` are those of the whole clusters."""
     of_node = rounds.of_node()
     shape = len(clusters), rounds.bounds[-1]
@@ -51,34 +53,42 @@ def _candidates(
     nodes = np.concatenate([subtrees.example for subtrees in rounds.each])
     depths = np.repeat(np.arange(len(rounds)), np.diff(rounds.bounds))
 
-    def whole_rounds(numbers: NDArray[Any]) -> Iterator[tuple[int, Tree]]:
-        """Not those that end above their round's depth, which would look like an earlier one's."""
-        for place, (node, depth) in enumerate(zip(nodes[numbers], depths[numbers], strict=True)):
-            subtree = rounds.subtree(node, depth)
-            if not depth or subtree.size > rounds.subtree(node, depth - 1).size:
-                yield place, subtree._bare()
-
-    for cluster, size in enumerate(sizes):
+    def ranked(cluster: int, size: int) -> Ranked:
         span = slice(*inside.indptr[cluster : cluster + 2])
         held, here = inside.indices[span], inside.data[span].round(12)
         elsewhere = np.maximum(n_holders[held] - size * here, 0).round(9) / (sizes.sum() - size)
         merits = (here - elsewhere) * (1 + FOR_DEPTH * depths[held])
         best = np.argsort(-merits, kind="stable")[:N_CANDIDATES]
-        best = best[(here - elsewhere)[best] >= LEAST_CONTRAST]
-        yield [
-            (merits[best[i]], Trait(subtree, float(here[best[i]]), float(elsewhere[best[i]])))
-            for i, subtree in whole_rounds(held[best])
-        ]
+        for i in best[(here - elsewhere)[best] >= LEAST_CONTRAST]:
+            node, depth = nodes[held[i]], depths[held[i]]
+            subtree = rounds.subtree(node, depth)
+            # One that ends above its round's depth would look like an earlier round's.
+            if not depth or subtree.size > rounds.subtree(node, depth - 1).size:
+                yield merits[i], Trait(subtree._bare(), float(here[i]), float(elsewhere[i]))
+
+    return (ranked(cluster, size) for cluster, size in enumerate(sizes))
 
 
-def _varied(candidates: list[tuple[float, Trait]]) -> list[Trait]:
+def _small_first(candidates: Ranked) -> Iterator[Trait]:
+    large = []
+    for _, trait in candidates:
+        if trait.subtree.size > MOST_NODES:
+            large.append(trait)
+        else:
+            yield trait
+    yield from large
+
+
+def _varied(candidates: Ranked) -> list[Trait]:
     """The best, without those that mostly repeat the labels of a better one."""
     chosen: list[Trait] = []
-    for _, trait in sorted(candidates, key=lambda c: (c[1].subtree.size > MOST_NODES, -c[0])):
+    for trait in _small_first(candidates):
         own, earlier = set(trait.subtree.labels), [set(each.subtree.labels) for each in chosen]
         if all(len(own & other) <= min(len(own), len(other)) / 2 for other in earlier):
             chosen.append(trait)
-    return chosen[:N_TRAITS]
+        if len(chosen) == N_TRAITS:  # cutting out the other subtrees would be most of the work
+            break
+    return chosen
 
 
 def traits(forest: Forest, clusters: NDArray[Any], seed: int) -> list[list[Trait]]:
@@ -91,6 +101,4 @@ def traits(forest: Forest, clusters: NDArray[Any], seed: int) -> list[list[Trait
         _candidates(part.engine.rounds(part.rows), clusters[rows], sizes)
         for part in kernel.engine_.features(sample)
     ]
-    return [
-        _varied([each for part in parts for each in part]) for parts in zip(*found, strict=True)
-    ]
+    return [_varied(merge(*parts, key=lambda c: -c[0])) for parts in zip(*found, strict=True)]
