@@ -105,10 +105,9 @@ def explore(
     kernel.set_params(normalize=True, progress=False)
     quiet = None if progress is None else not check_flag("progress", progress)
 
-    # scikit-learn adds up its threads' sums in any order, which only two can do without effect.
-    threads = min(2, count_threads(chosen.get_params().get("n_jobs")))
+    # With more threads, scikit-learn adds up in an order that varies, and t-SNE magnifies that.
     openmp = ThreadpoolController().select(user_api="openmp")
-    with openmp.limit(limits=threads), tqdm(STEPS, STEPS[0], unit="step", disable=quiet) as bar:
+    with openmp.limit(limits=1), tqdm(STEPS, STEPS[0], unit="step", disable=quiet) as bar:
 
         def begin(step: str) -> None:
             bar.update()
@@ -142,7 +141,9 @@ def explore(
         typicality = ((components * centres).sum(axis=1) + commonness)[of_tree]
 
         begin("map")
-        places = geometry.flat_map(smooth if len(distinct) > FEW_DISTINCT else components, seed)
+        threads = count_threads(chosen.get_params().get("n_jobs"))
+        with openmp.limit(limits=min(threads, 2)):  # two sums add up alike in either order
+            places = geometry.flat_map(smooth if len(distinct) > FEW_DISTINCT else components, seed)
 
         begin("subtrees")
         subtrees = traits(forest, clusters, seed)
