@@ -10,7 +10,6 @@ from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from ktesn._utils.checks import check_flag, check_integer
-from ktesn._utils.workers import count_threads
 from ktesn.approx.neighbours import Neighbours
 from ktesn.approx.nystroem import TreeNystroem
 from ktesn.engine.parameters import FOR_SEARCH
@@ -141,7 +140,7 @@ def explore(
         typicality = ((components * centres).sum(axis=1) + commonness)[of_tree]
 
         begin("map")
-        threads = count_threads(chosen.get_params().get("n_jobs"))
+        threads = chosen._workers().n_threads
         with openmp.limit(limits=min(threads, 2)):  # two sums add up alike in either order
             places = geometry.flat_map(smooth if len(distinct) > FEW_DISTINCT else components, seed)
 
