@@ -43,7 +43,7 @@ def _sentiment(split: str) -> ktesn.Forest:
                 words = re.sub(r"\(\d ([^()]+)\)", lambda m: f"({escape(m[1].lower())})", line)
                 trees.append(re.sub(r"\(\d (?=\()", "(X ", words))
                 targets.append(int(line[1] > "2"))
-    return ktesn.parse("".join(trees), "bracket")._replace(targets=targets)
+    return ktesn.parse("".join(trees), "bracket").replace(targets=targets)
 
 
 def _families(**reading: Any) -> tuple[ktesn.Forest, ktesn.Forest]:

@@ -104,7 +104,7 @@ def _by_blocks(rounds: list[Given], step: int, every: int, products: Products) -
     ]
     blocks = blocks[min(every, len(blocks)) // 2 :: every]
 
-    def share(thread: int) -> Matrix:
+    def distinct_subtrees(thread: int) -> Matrix:
         half = np.zeros((n_trees, n_trees), by_state[0].dtype)
         for given, counts, start in blocks[thread::THREADS]:
             first = counts.indptr[start]

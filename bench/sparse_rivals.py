@@ -16,7 +16,7 @@ from threadpoolctl import ThreadpoolController
 
 import ktesn
 from bench.measuring import THREADS
-from ktesn.trees._shape import parent_nodes
+from ktesn.trees.shape import parent_nodes
 
 Hashes = NDArray[np.uint64]
 

@@ -14,7 +14,7 @@ import ktesn
 from bench.measuring import THREADS, best_times, timed
 from bench.results.measured import PHYLOGENIES, trees
 from ktesn._utils.workers import Workers
-from ktesn.engine.profile.groups import Nodes
+from ktesn.kernels.profile.groups import Nodes
 from ktesn.pairsum import Side, fill_matrix
 from ktesn.pairsum.ranks import RankRows
 
@@ -97,7 +97,7 @@ def kernel():
 def test_profiles(kernel, report):
     forest, profiler = trees(PHYLOGENIES), kernel.engine_.profiler
     of_batch = partial(numpy_profiles, profiler, profiler.groups.codes(forest))
-    rival = partial(on_threads, lambda rows: of_batch(forest[rows]), forest._batches(BATCH_NODES))
+    rival = partial(on_threads, lambda rows: of_batch(forest[rows]), forest.batches(BATCH_NODES))
     ours = partial(kernel.profiles, forest)
     np.testing.assert_allclose(ours(), rival()[:, kernel.engine_.columns], rtol=1e-4, atol=1e-4)
     seconds, theirs = best_times(ours, rival, rounds=2, warm=True)

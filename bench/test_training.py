@@ -22,8 +22,8 @@ from bench.data import splits
 from bench.measuring import THREADS, best_times, in_new_process, timed
 from bench.workloads import PAPER
 from ktesn._utils.workers import Workers
-from ktesn.learn.svm.problem import merge
-from ktesn.learn.svm.solver import Solver
+from ktesn.estimators.svm.solver import merged_problem
+from ktesn.estimators.svm.solver import Solver
 
 KERNEL = PAPER | {"normalize": True, "n_jobs": THREADS}
 COSTS = [1, 3, 10, 30, 100]

@@ -21,9 +21,9 @@ import pyarrow
 from pyarrow import parquet
 
 with atheris.instrument_imports(include=["ktesn"]):
-    from ktesn.formats import parse, read
-    from ktesn.formats.options import OPTIONS
-    from ktesn.formats.registry import READERS
+    from ktesn.io import parse, read
+    from ktesn.io.options import OPTIONS
+    from ktesn.io.registry import READERS
     from ktesn.trees import views_of
 
 FORMATS = [None, *READERS]
@@ -50,7 +50,7 @@ def check(data: bytes) -> None:
         if not str(error).startswith(OWN_MESSAGES):
             raise
         return
-    for forest in views_of(trees).values():
+    for forest in trees.forests.values():
         assert parse(forest.to_brackets()).to_brackets() == forest.to_brackets()
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ktesn._utils.files import replacing
-from ktesn.formats import read
+from ktesn.io import read
 from ktesn.trees import Forest
 
 __all__ = ["fetch_inex2006", "fetch_trec"]

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import hadamard
 
 from ktesn import Forest
-from ktesn.engine.profile.groups import BESIDE, TWO_UNDER, UNDER
+from ktesn.kernels.profile.groups import BESIDE, TWO_UNDER, UNDER
 
 
 def measured(count, seed=0, most=30, turned=False):

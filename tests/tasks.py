@@ -22,7 +22,7 @@ def planted(count, seed=0, n_classes=3):
             below = [parts.pop() for _ in range(min(len(parts), random.integers(0, 3)))]
             parts.append(f"({random.choice(list('wxyz'))} {' '.join(below)})")
         trees.append(f"(root {' '.join(parts)})")
-    return ktesn.parse("\n".join(trees), "bracket")._replace(targets=targets)
+    return ktesn.parse("\n".join(trees), "bracket").replace(targets=targets)
 
 
 def mirrored(count, seed=0, depth=4):
@@ -33,4 +33,4 @@ def mirrored(count, seed=0, depth=4):
         parts = [f"(P {chains[index % 2]} {chains[1 - index % 2]})"]
         parts += [f"({a} ({b}))" for a, b in random.choice(list("abcP"), (4, 2))]
         trees.append(f"(root {' '.join(random.permutation(parts))})")
-    return ktesn.parse("\n".join(trees), "bracket")._replace(targets=np.arange(count) % 2)
+    return ktesn.parse("\n".join(trees), "bracket").replace(targets=np.arange(count) % 2)

@@ -14,8 +14,8 @@ from tasks import MOTIFS, QUICK, mirrored, planted
 
 import ktesn
 from ktesn import KTESN, AutoClassifier, AutoRegressor, plot
-from ktesn.learn.readouts import ridge
-from ktesn.learn.search import routes
+from ktesn.estimators import ridge
+from ktesn.search import routes
 
 TRAIN, TEST = planted(150), planted(90, seed=1)
 EVERY_KIND = {

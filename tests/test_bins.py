@@ -8,7 +8,7 @@ from reference import assert_close, chain, children_of, random_forest
 
 import ktesn
 from ktesn import KTESN, TreeSVC, gram
-from ktesn.engine.bins._cutting import quantile_edges
+from ktesn.kernels.bins._cutting import quantile_edges
 
 RNG = np.random.RandomState(0)
 EXACT = {"depth": 2, "epsilon": 0}
@@ -85,7 +85,7 @@ def test_against_the_definition(view, normalize):
 
 
 def test_without_measurements_or_without_bins_nothing_changes():
-    plain = TRAIN._replace(measurements=None)
+    plain = TRAIN.replace(measurements=None)
     assert np.array_equal(gram(TEST, plain, bins=4), gram(TEST, plain))
     assert np.array_equal(gram(TRAIN), gram(plain))
 

@@ -13,7 +13,7 @@ from reference import assert_close, random_forest
 import ktesn
 from ktesn.engine import PackedOnce
 from ktesn.engine.activation import ActivationEngine
-from ktesn.engine.bands import Bands
+from ktesn.kernels.bands import Bands
 from ktesn.kernels.profile import ProfileKernel
 from ktesn.scale import cluster
 

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 import ktesn
 from ktesn import KTESN, Forest, Tree, VectorKernel
 from ktesn.engine import Engine, bands
-from ktesn.pairsum.vectors import Vectors
+from ktesn.pairsum.dense import Vectors
 from ktesn.trees.columns import COLUMNS, INPUTS
 
 BARE, Y = classified(24)
@@ -35,7 +35,7 @@ def columns(seed):
 def full():
     forest = Forest(BARE.symbols, BARE.labels, BARE.degrees, **columns(0))
     assert {name for name, _, _ in forest._columns()} == set(COLUMNS)
-    return forest._replace(reading=ktesn.parse("(a)").reading)
+    return forest.replace(reading=ktesn.parse("(a)").reading)
 
 
 def assert_same(found, expected):
@@ -64,17 +64,17 @@ def test_nothing_is_lost(full, copy):
 
 @pytest.mark.parametrize("name", COLUMNS)
 def test_what_a_kernel_may_read_tells_forests_apart(full, name):
-    other = full._replace(**{name: columns(1)[name]})
-    assert (other._digest() != full._digest()) == (name in INPUTS)
+    other = full.replace(**{name: columns(1)[name]})
+    assert (other.digest() != full.digest()) == (name in INPUTS)
     assert (other != full) == COLUMNS[name].of_nodes
-    assert ((full + other)._groups(INPUTS, True).max() > 23) == (name in INPUTS)
+    assert ((full + other).equal_groups(INPUTS, True).max() > 23) == (name in INPUTS)
 
 
 def test_the_digest_is_that_of_stored_journals_unless_measurements_are_read():
     forest = ktesn.parse("(a (b))\n(c)").with_features([1, 2], "a".__ne__).with_vectors(np.eye(2))
     measured = forest.with_measurements({"x": [1, 2, 3]})
-    assert measured._digest(())[:16] == "8642ded3914c17b6"
-    assert measured._digest({"measurements"}) != measured._digest(())
+    assert measured.digest(())[:16] == "8642ded3914c17b6"
+    assert measured.digest({"measurements"}) != measured.digest(())
 
 
 def test_a_masked_value_is_a_gap():

@@ -9,7 +9,7 @@ import pytest
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import ktesn
-from ktesn.formats import alike, objects
+from ktesn.io import alike, objects
 from ktesn.kernels.base import TakesTrees
 
 KERNEL = ktesn.KTESN(epsilon=2, input_scaling=0.3, exponent="psd", normalize=True)

@@ -4,7 +4,7 @@ from reference import assert_close, classified, literal_states, per_tree, random
 from sklearn.linear_model import Ridge, RidgeClassifier
 
 from ktesn import TreeESN, TreeESNClassifier, TreeESNRegressor
-from ktesn.learn.readouts import esn
+from ktesn.estimators import esn
 
 TEST = random_forest(30, seed=1)
 

@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import ktesn
 from ktesn.engine.parameters import FOR_SEARCH
-from ktesn.exploring import course, explore, geometry, groups, page
+from ktesn.exploration import course, explore, geometry, groups, page
 
 HOSTILE = '</script><img src=x onerror="document.title=1">$x \ud800<b>'
 
@@ -187,7 +187,7 @@ def test_the_page_works_in_a_browser_and_keeps_text_as_text(browser, tmp_path, m
     monkeypatch.setattr(page, "MOST_NODES", 20)
     forest = FOREST[::5].relabel(lambda label: label + HOSTILE[:-4])
     names = [f"{n} {HOSTILE}" for n in range(len(forest))]
-    found = explore(forest._replace(names=names, targets=[HOSTILE] * len(forest)))
+    found = explore(forest.replace(names=names, targets=[HOSTILE] * len(forest)))
     found.save(tmp_path / "report.html", HOSTILE)
     browser.get((tmp_path / "report.html").as_uri())
     one("body[data-ready]")

@@ -13,8 +13,8 @@ from threadpoolctl import threadpool_info
 
 import ktesn
 from ktesn import AutoClassifier, AutoRegressor, GramSearchCV, TreeSVC
-from ktesn.learn.search.sampling import Sampler, cross_validation
-from ktesn.learn.search.scoring import ranking_score
+from ktesn.search.splits import Sampler, cross_validation
+from ktesn.search.scoring import ranking_score
 
 TREES = random_forest(80, 12, 8)
 COINS = np.random.default_rng(0).integers(0, 2, 80)

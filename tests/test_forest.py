@@ -8,7 +8,7 @@ from reference import chain, random_forest, star
 
 import ktesn
 from ktesn import Forest, Tree
-from ktesn.trees import share
+from ktesn.trees import distinct_subtrees
 
 
 @pytest.fixture
@@ -113,13 +113,13 @@ def test_subtrees_are_shared_exactly_when_equal(seed, ordered):
 
     forest = random_forest(20, 10, 2, seed)
     forms = [spelled(tree.subtree(node)) for tree in forest for node in range(tree.size)]
-    numbers = share(forest, ordered=ordered).of_node.tolist()
+    numbers = distinct_subtrees(forest, ordered=ordered).of_node.tolist()
     assert len(set(forms)) == len(set(numbers)) == len(set(zip(forms, numbers, strict=True)))
 
 
 def test_inex_has_its_known_number_of_distinct_subtrees(inex, data):
     both = inex + ktesn.read(data / "inex2006/inex06.test.elastic.tree")
-    assert len(share(both, ordered=False).example) == 5137
+    assert len(distinct_subtrees(both, ordered=False).example) == 5137
     assert both.groups(ordered=False).max() + 1 == 3294
 
 

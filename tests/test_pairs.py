@@ -89,7 +89,7 @@ def test_every_route_gives_the_same_valid_kernel(name, monkeypatch, tmp_path):
     )
 
     monkeypatch.setattr(Workers, "TASK_COST", 1)
-    monkeypatch.setattr("ktesn.pairsum.vectors.BLOCK_VECTORS", 7)
+    monkeypatch.setattr("ktesn.pairsum.dense.BLOCK_VECTORS", 7)
     ktesn.save(kernel, tmp_path / "pairs.ktesn")
     for copy in ktesn.load(tmp_path / "pairs.ktesn"), pickle.loads(pickle.dumps(kernel)):
         np.testing.assert_allclose(copy.set_params(n_jobs=3).transform(OTHERS), across)

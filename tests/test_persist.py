@@ -79,7 +79,7 @@ def test_every_parameter_is_listed_for_the_file(fields):
     ],
 )
 def test_a_file_holds_no_names_and_only_the_trees_that_it_needs(model, holds_trees, tmp_path):
-    forest = FOREST.relabel("label-".__add__)._replace(names=["secret"] * 40, targets=Y == "a")
+    forest = FOREST.relabel("label-".__add__).replace(names=["secret"] * 40, targets=Y == "a")
     save(model.fit(forest), tmp_path / "model")
     stored = (tmp_path / "model").read_bytes()
     assert b"secret" not in stored and b"unrelated" not in stored

@@ -10,7 +10,7 @@ from sklearn.base import clone
 import ktesn
 from ktesn import Forest, ProfileKernel
 from ktesn._utils.workers import Workers
-from ktesn.engine.profile import profiler
+from ktesn.kernels.profile import profiler
 from ktesn.pairsum._points import INSTRUCTION_SETS
 
 TREES, OTHERS = measured(40), measured(7, seed=1)
@@ -33,7 +33,7 @@ def records(count, n_keys, seed=0):
 def test_profiles_and_their_kernel_follow_the_formulas(kernel, instruction_set, monkeypatch):
     usual, engine = kernel.transform(OTHERS), kernel.engine_
     monkeypatch.setenv("KTESN_SIMD", instruction_set)
-    twin = np.array([profile(engine.profiler, OTHERS[[i]]) for i in range(len(OTHERS))])
+    twin = np.array([profile(kernels.profiler, OTHERS[[i]]) for i in range(len(OTHERS))])
     twin = np.where(np.isnan(twin := twin[:, engine.columns]), engine.scales.medians, twin)
     table = np.asarray(kernel.profiles(OTHERS))
     np.testing.assert_allclose(table, twin, rtol=1e-6, atol=1e-4)
@@ -151,7 +151,7 @@ def test_odd_numbers_give_a_valid_kernel(kernel, odd):
 
 
 def test_one_training_tree_and_trees_without_numbers_are_told_apart():
-    bare = TREES._replace(measurements=None)
+    bare = TREES.replace(measurements=None)
     for training, trees in (TREES[:1], TREES), (bare, bare), (bare[:1] + bare[:1], bare):
         values = ProfileKernel().fit(training, np.arange(len(training))).transform(trees)[:, 0]
         assert values[0] == 1

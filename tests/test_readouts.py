@@ -8,9 +8,9 @@ from tasks import planted
 
 import ktesn
 from ktesn import KTESN, TreeSVC
-from ktesn.learn.readouts.base import contest, decide
-from ktesn.learn.readouts.linear import LinearTreeRidge, LinearTreeSVC
-from ktesn.learn.readouts.ridge import TreeRidge
+from ktesn.estimators.base import contest, decide
+from ktesn.estimators.linear import LinearTreeRidge, LinearTreeSVC
+from ktesn.estimators.ridge import TreeRidge
 
 TRAIN, TEST = planted(90), planted(30, seed=1)
 HASHED = KTESN(depth=1, epsilon=0, counts="sqrt", normalize=True)

@@ -12,7 +12,7 @@ from ktesn import KTESN, gram
 from ktesn.engine import rarity
 from ktesn.pairsum import bags, points
 from ktesn.pairsum._points import INSTRUCTION_SETS
-from ktesn.trees.rounds import Rounds, View, counted_keys, groups_by_key
+from ktesn.trees.rounds import Rounds, PatternSpec, counted_keys, groups_by_key
 
 TRAIN, TEST = random_forest(70, 9, 3), random_forest(25, 12, 4, seed=1)
 COUNTS = {"all": float, "sqrt": np.sqrt, "binary": np.sign}
@@ -192,7 +192,7 @@ def test_no_trees_and_very_deep_or_wide_ones(epsilon):
 
 def test_keys_never_change():
     forest = ktesn.parse("(a (bé) (a-label-of-more-than-eight-bytes (c)))")
-    views = View(2, True, False), View(None, False, True)
+    views = PatternSpec(2, True, False), PatternSpec(None, False, True)
     rounds = [
         Rounds(trees, view) for view in views for trees in (forest, forest.with_features(range(4)))
     ]
@@ -234,7 +234,7 @@ def test_features_can_be_passed_over(epsilon):
 @pytest.mark.parametrize("parents", [False, True])
 @pytest.mark.parametrize("ordered", [False, True])
 def test_keys_made_tree_by_tree_are_those_of_the_rounds(parents, ordered):
-    forest, view = TRAIN + chain(50) + star(300), View(3, parents, ordered)
+    forest, view = TRAIN + chain(50) + star(300), PatternSpec(3, parents, ordered)
     rounds = Rounds(forest, view)
 
     def bags(keys, sets):

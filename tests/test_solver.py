@@ -13,10 +13,10 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from ktesn._utils.workers import Workers
-from ktesn.learn.svm import solver
-from ktesn.learn.svm.machines import judge, native_gram
-from ktesn.learn.svm.problem import merge
-from ktesn.learn.svm.solver import Solver
+from ktesn.estimators.svm import solver
+from ktesn.estimators.svm.machines import judge, native_gram
+from ktesn.estimators.svm.solver import merged_problem
+from ktesn.estimators.svm.solver import Solver
 from ktesn.pairsum._points import INSTRUCTION_SETS
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
@@ -232,8 +232,8 @@ def test_ctrl_c_stops_the_training():
     code = """
         import signal
         from ktesn._utils.workers import Workers
-        from ktesn.learn.svm.problem import merge
-        from ktesn.learn.svm.solver import Solver
+        from ktesn.estimators.svm.solver import merged_problem
+        from ktesn.estimators.svm.solver import Solver
         signal.signal(signal.SIGINT, signal.default_int_handler)
         points, each = np.random.RandomState(0).normal(size=(2000, 500)), np.arange(2000)
         gram, problem = points @ points.T, merge(each, each % 2, np.ones(2000), None)

@@ -11,7 +11,7 @@ from ktesn.baselines import SubtreeKernel
 from ktesn.engine.activation import ActivationEngine
 from ktesn.engine.subtrees import ExactEngine
 from ktesn.kernels import base
-from ktesn.learn.svm.problem import merge
+from ktesn.estimators.svm.solver import merged_problem
 
 TEST = random_forest(40, 6, 4, seed=1)
 OPTIONS = {"epsilon": 1.0, "normalize": True, "exponent": "psd"}
@@ -237,6 +237,6 @@ def test_the_search_computes_each_round_once_for_all_depths_and_gammas(monkeypat
     grid = {"kernel__depth": [3, 0, 1], "kernel__gamma": [None, 1, 2], "C": [1, 10]}
     GramSearchCV(TreeSVC(KTESN(epsilon=0)), grid, cv=2, refit=False).fit(*classified(60))
     assert rounds == [0, 1, 2, 3]
-    monkeypatch.setattr("ktesn.learn.search.grid.available_bytes", lambda: 0)  # no room to share
+    monkeypatch.setattr("ktesn.search.grid.available_bytes", lambda: 0)  # no room to share
     GramSearchCV(TreeSVC(KTESN(epsilon=0)), grid, cv=2, refit=False).fit(*classified(60))
     assert rounds[4:].count(0) == 9

@@ -7,7 +7,7 @@ import ktesn
 from bench.data import binding
 from bench.results.store import remembered
 from bench.results.tables import print_table
-from ktesn.learn.search.strategy import BAG
+from ktesn.search.strategy import BAG
 
 MODELS = {"bag of labels": ktesn.AutoRegressor(fixed=BAG), "AutoRegressor": ktesn.AutoRegressor()}
 READINGS = {"as read by default": {}, 'linkage="node"': {"linkage": "node"}}

@@ -17,8 +17,8 @@ from bench.data import DATA
 from bench.measuring import THREADS
 from bench.results.store import remembered
 from bench.results.tables import percent, print_table
-from ktesn.engine.profile.groups import Nodes
-from ktesn.learn.search.strategy import FLAT
+from ktesn.kernels.profile.groups import Nodes
+from ktesn.search.strategy import FLAT
 
 PHYLOGENIES = "phylogenies.csv.gz"
 TASKS = {
@@ -50,7 +50,7 @@ def rival_table(file: str) -> Any:
         label_key = "Node Type" if file.startswith("plans") else "label"
         return summaries(nodes_of(records(file)["tree"], label_key)).to_numpy()
     forest = trees(file)
-    depths, degrees, _ = Nodes.of(forest, np.zeros(len(forest.symbols), np.int32), True).shape
+    depths, degrees, _ = NodeShapes.of(forest, np.zeros(len(forest.symbols), np.int32), True).shape
     nodes = {
         "tree": np.repeat(np.arange(len(forest)), forest.sizes),
         "depth": depths,

@@ -20,7 +20,7 @@ from bench.measuring import THREADS, timed
 from bench.results.selection import FOLDS
 from bench.results.store import remembered
 from bench.results.tables import percent, print_table
-from ktesn.learn.search.strategy import FLAT
+from ktesn.search.strategy import FLAT
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 TASKS = {"answers": "answers, MAP", "relatedness": "relatedness, Pearson's r"}
@@ -104,7 +104,7 @@ def result(name: str, method: str) -> str:
 def views(names: list[str]) -> str:
     def run() -> float:
         path = DATA / "trec" / "train_5500.coarse.klp.gz"
-        trees = ktesn.read(path, view=names if len(names) > 1 else names[0])._replace(vectors=None)
+        trees = ktesn.read(path, view=names if len(names) > 1 else names[0]).replace(vectors=None)
         model = ktesn.AutoClassifier(n_jobs=THREADS)
         return cross_val_score(model, trees, trees.targets, cv=FOLDS).mean()
 

@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 import ktesn
 from bench.measuring import THREADS
 from bench.sparse_rivals import _counts, _mixed, _product
-from ktesn.trees._shape import parent_nodes
+from ktesn.trees.shape import parent_nodes
 
 AXES: dict[str, list[Any]] = {
     "rounds": [2, 0, 1, 3],

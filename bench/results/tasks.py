@@ -12,8 +12,8 @@ from bench.measuring import THREADS, timed
 from bench.results.rival import tuned_weisfeiler_lehman
 from bench.results.store import remembered
 from bench.results.tables import percent, print_table, spelled
-from ktesn.learn.search import settings
-from ktesn.learn.search.strategy import BAG
+from ktesn.search import settings
+from ktesn.search.strategy import BAG
 
 TASKS = {
     "trec": "TREC",

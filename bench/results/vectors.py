@@ -16,7 +16,7 @@ from bench.results.selection import FOLDS
 from bench.results.store import remembered
 from bench.results.tables import percent, print_table
 from bench.results.tasks import scored, trees_alone
-from ktesn.learn.search.strategy import BAG
+from ktesn.search.strategy import BAG
 
 EXACT = {"depth": 2, "epsilon": 0, "counts": "sqrt", "normalize": True}
 FILES = "train_5500.coarse.klp.gz", "TREC_10.coarse.klp.gz"

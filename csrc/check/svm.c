@@ -51,7 +51,8 @@ static int is_right(const char *instruction_set) {
         gram, ones,   ones,  classes, each,  starts, (const int32_t *)sides, COSTS, costs,
         1e-6, 100000, cache, 3 * 64,      &stop, sets,   iterations,             gaps};
     double tallies[COSTS][EXAMPLES][2 * CLASSES];
-    const ktesn_deciding deciding = {gram, EXAMPLES, COSTS, each, sets, CLASSES, (double *)tallies};
+    const ktesn_deciding deciding = {
+        gram, EXAMPLES, COSTS, each, sets, 1, CLASSES, (double *)tallies};
     if (ktesn_train_for(instruction_set)(&training)) return 0;
     if (ktesn_decide_for(instruction_set)(&deciding)) return 0;
 

@@ -49,7 +49,7 @@ TARGET static void vote(strip *tallies, int64_t n_classes, const ktesn_machines 
 }
 
 TARGET int VARIANT(ktesn_decide)(const ktesn_deciding *job) {
-    const int64_t width = job->n_voting ? 2 * job->n_voting : job->machines->count;
+    const int64_t width = job->count_votes ? 2 * job->n_classes : job->machines->count;
     strip *kernels = new_lines(job->gram.n_examples + width, sizeof(strip));
     if (!kernels) return -1;
     strip *results = kernels + job->gram.n_examples;
@@ -58,7 +58,7 @@ TARGET int VARIANT(ktesn_decide)(const ktesn_deciding *job) {
         gather_strip(kernels, job->gram, job->rows + start, job->n_rows - start);
         for (int64_t set = 0; set < job->n_sets; set++) {
             const ktesn_machines *machines = job->machines + set;
-            if (job->n_voting) vote(results, job->n_voting, machines, kernels);
+            if (job->count_votes) vote(results, job->n_classes, machines, kernels);
             else
                 for (int64_t m = 0; m < width; m++) evaluate(results[m], machines, m, kernels);
             double *out = job->out + (set * job->n_rows + start) * width;

@@ -61,10 +61,11 @@ typedef struct {
     int64_t n_rows, n_sets;
     const int32_t *rows;
     const ktesn_machines *machines;
-    /* If n_voting is 0, out[set][row][machine] is the machine's value. Otherwise the machines are
+    /* Unless count_votes, out[set][row][machine] is the machine's value. Otherwise the machines are
      * the pairs (0, 1), (0, 2), ... of that many classes, and out[set][row] holds each class's
      * votes, then each class's sum of values in its favour. */
-    int64_t n_voting;
+    int count_votes;
+    int64_t n_classes;
     double *out;
 } ktesn_deciding;
 

@@ -5,20 +5,20 @@
  * optimal when none that can rise has a larger residual than one that can fall; the largest such
  * difference is the gap.
  *
- * steps.h solves most machines alone, and leaps.h helps with the slow ones. */
+ * steps.h solves most machines alone, and conjugate.h helps with the slow ones. */
 #include "decide.h"
-#include "leaps.h"
+#include "conjugate.h"
 
 #define SMALL_MACHINE 64 /* examples, of which most will be support vectors */
 
 /* Improves the weights for as long as it should and can. Returns the number of iterations.
- * Leaps get as much work as the steps just before them, so at worst they double the time. */
+ * Conjugate steps get as much work as the steps just before them, so at worst they double the time. */
 TARGET static int64_t solve(solver *s, subspace *space, extremes *last) {
     const int64_t most = s->job->max_iterations, round = 1000 + 10 * s->n;
     int64_t iterations = 0, steps = 0, patience = round;
     while ((*last = find_extremes(s)).open && iterations < most) {
         if (steps >= patience) {
-            iterations += run_leaps(s, space, steps, most - iterations);
+            iterations += run_conjugate_steps(s, space, steps, most - iterations);
             steps = 0, patience *= 2;
             continue;
         }

@@ -2,24 +2,24 @@
 
 from typing import Any, Self
 
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 
 from ktesn._utils.checks import check_integer
-from ktesn.engine.hashing import MOST_COLUMNS, hashed
-from ktesn.engine.parameters import FOR_LEARNING
+from ktesn._utils.declared import fitted, internal
+from ktesn.estimators.base import KernelEstimator
 from ktesn.kernels import TreeKernel
-from ktesn.kernels.base import training_forest
-from ktesn.kernels.wrapping import KernelEstimator, stored_kernel
+from ktesn.kernels.conventions import training_trees
+from ktesn.kernels.default import kernel_or_default
+from ktesn.kernels.features import MOST_COLUMNS, Hashing
+from ktesn.trees import Dataset
 
 
-def _without_trees(kernel: TreeKernel) -> TreeKernel:
-    if not kernel.engine_.has_features:
+def _require_features(kernel: TreeKernel) -> None:
+    if not kernel.has_features:
         raise ValueError(
             "TreeHasher needs a KTESN with epsilon=0, such as KTESN(depth=2, epsilon=0), or a sum "
             "of such; one with gamma has no sparse features. TreeNystroem takes any kernel"
         )
-    return kernel._against(kernel.trees_[:0])
 
 
 class TreeHasher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimator):
@@ -30,50 +30,50 @@ class TreeHasher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstima
 
     Parameters
     ----------
-    kernel : KTESN, optional
-        One with ``epsilon=0`` and no `gamma`. By default
-        ``KTESN(depth=2, epsilon=0, counts="sqrt", bins=(4, 12), normalize=True)``.
+    kernel : kernel, optional
+        A KTESN with ``epsilon=0`` and no `gamma`, or a sum of such. By default the exact matches
+        of `default_kernel`, with bins for any measurements.
     n_features : int, default=1048576
         The number of columns, below 2**31. More make collisions rarer, and a linear model larger.
 
     Attributes
     ----------
-    kernel_ : KTESN
+    kernel_ : kernel
         The fitted kernel. It keeps no tree.
     """
 
-    _default = FOR_LEARNING | {"epsilon": 0}
+    n_features: int = 2**20
+    hashing_: Hashing = fitted()
 
-    def __init__(self, kernel: TreeKernel | None = None, n_features: int = 2**20) -> None:
-        self.kernel = kernel
-        self.n_features = n_features
+    @internal
+    def check_state(self) -> None:
+        _require_features(self.kernel_)
 
-    def _width(self) -> int:
-        return check_integer("n_features", self.n_features, most=MOST_COLUMNS)
+    def new_kernel(self, trees: Dataset) -> TreeKernel:
+        # Bins stand in for the profile, and features match exactly.
+        exact = {"epsilon": 0, "features": True, "bins": (4, 12)}
+        return clone(kernel_or_default(self.kernel, trees, ("profile", "vectors", "pair"), **exact))
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Take the IDF and the bins from X. For a kernel without them, any one tree will do."""
-        width, forest = self._width(), training_forest(X)
-        self.kernel_ = _without_trees(self._new_kernel(forest).fit(forest))
-        self._n_features_out = width
+        hashing = Hashing(check_integer("n_features", self.n_features, most=MOST_COLUMNS))
+        trees = training_trees(X)
+        kernel = self.new_kernel(trees).fit(trees)
+        _require_features(kernel)
+        self.kernel_, self.hashing_ = kernel.against(trees[:0]), hashing
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit, and return the features of X."""
-        forest = training_forest(X)
-        return self.fit(forest).transform(forest)
+        trees = training_trees(X)
+        return self.fit(trees).transform(trees)
 
     def transform(self, X: Any) -> Any:
         """The features, as a SciPy CSR matrix of the shape (len(X), n_features)."""
-        check_is_fitted(self)
-        forest, kernel = self.kernel_._forest(X), self.kernel_
-        kernel.engine_.check(forest, kernel.trees_)
-        with kernel._workers() as workers:
-            return hashed(kernel.engine_, forest, self._n_features_out, workers)
+        trees = self.read(X)
+        with self.kernel_.workers() as workers:
+            return self.hashing_.transform(self.kernel_, trees, workers)
 
-    def _state(self) -> dict[str, Any]:
-        return {"kernel": self.kernel_, "width": self._n_features_out}
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        self.kernel_ = _without_trees(stored_kernel(state))
-        self._n_features_out = check_integer("the model's width", state["width"], most=MOST_COLUMNS)
+    @property
+    def _n_features_out(self) -> int:
+        return self.hashing_.n_columns

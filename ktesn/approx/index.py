@@ -6,10 +6,8 @@ is at most that of their tails there. Tails only fall along a row. So a query ne
 rows that hold one of its features with a tail large enough, and those are mostly rare features.
 """
 
-from functools import reduce
 from itertools import pairwise
 from math import inf
-from operator import add
 from threading import Lock
 from typing import Any, NamedTuple
 
@@ -17,15 +15,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from ktesn._utils._table import KeyTable
+from ktesn._utils.keytable import KeyTable
 from ktesn._utils.memory import available_bytes
 from ktesn._utils.workers import Workers
 from ktesn.approx._index import ENTRY, POSTING, fill_tails, probe
-from ktesn.engine import Engine
-from ktesn.engine.hashing import MOST_COLUMNS, tagged
+from ktesn.kernels import TreeKernel
+from ktesn.kernels.features import MOST_COLUMNS, joined_features
 from ktesn.pairsum.bags import row_sums
 from ktesn.pairsum.tiling import even_cuts
-from ktesn.trees import Forest
+from ktesn.trees import Dataset
 from ktesn.trees.arrays import batches
 
 BATCH_NODES = 2**16
@@ -38,11 +36,13 @@ PAIR_TIME, PAIR_ENTRY_TIME = 1, 0.06
 ENTRY_BYTES = 64
 
 
-class Trees(NamedTuple):
-    forest: Forest
+class Selection(NamedTuple):
+    """Some of a forest's trees."""
+
+    forest: Dataset
     chosen: NDArray[np.int64]  # which of its trees count
 
-    def sample(self) -> "Trees":
+    def sample(self) -> "Selection":
         count = int(min(max(SAMPLED * len(self.chosen), LEAST_TREES / 10), MOST_SAMPLED))
         # Drawn at random, since neighbours in a corpus are more alike than the rest.
         return self._replace(chosen=np.random.default_rng(0).permutation(self.chosen)[:count])
@@ -54,22 +54,16 @@ class _Rows(NamedTuple):
     own_scores: NDArray[np.float64]
 
 
-def _features(engine: Engine, trees: Trees, table: KeyTable, workers: Workers) -> list[Any]:
+def _features(kernel: TreeKernel, trees: Selection, table: KeyTable, workers: Workers) -> list[Any]:
     """For each batch a sparse matrix, whose columns are the numbers of the keys in the table."""
     lock = Lock()
 
     def matrix(batch: slice) -> Any:
-        parts = []
-        for part, tag in tagged(engine, trees.forest[trees.chosen[batch]]):
-            bags = part.bags
-            with lock:
-                columns = table.add(bags.keys ^ tag if tag else bags.keys)[bags.members]
-            values = bags.values * np.repeat(part.scales, np.diff(bags.offsets))
-            shape = len(part.scales), MOST_COLUMNS
-            parts.append(csr_array((values, columns, bags.offsets.astype(np.int32)), shape))
-        for each in parts if len(parts) > 1 else ():
-            each.sort_indices()  # or else adding takes an array as long as the matrix is wide
-        return reduce(add, parts)
+        bags = joined_features(kernel.feature_parts(trees.forest[trees.chosen[batch]]))
+        with lock:
+            columns = table.add(bags.keys)
+        shape = len(bags.offsets) - 1, MOST_COLUMNS
+        return csr_array((bags.values, columns, bags.offsets.astype(np.int32)), shape)
 
     return workers.map(matrix, batches(trees.forest.sizes[trees.chosen], BATCH_NODES), inf)
 
@@ -98,11 +92,16 @@ class Index:
     """For queries among trees, which are one object if the trees are searched among themselves."""
 
     def __init__(
-        self, engine: Engine, queries: Trees, trees: Trees, least: float, workers: Workers
+        self,
+        kernel: TreeKernel,
+        queries: Selection,
+        trees: Selection,
+        least: float,
+        workers: Workers,
     ) -> None:
         table, self.mutual = KeyTable(), queries is trees
         sides = [
-            _features(engine, each, table, workers) for each in (trees, queries)[: 2 - self.mutual]
+            _features(kernel, each, table, workers) for each in (trees, queries)[: 2 - self.mutual]
         ]
         holders = np.zeros((len(sides), table.count), np.int64)
         for counts, matrices in zip(holders, sides, strict=True):
@@ -146,15 +145,15 @@ class Index:
 
 
 def index_pays(
-    engine: Engine, queries: Trees, trees: Trees, least: float, workers: Workers
+    kernel: TreeKernel, queries: Selection, trees: Selection, least: float, workers: Workers
 ) -> bool:
     """Whether an index applies, fits in memory, and saves time to judge by the work on a sample."""
     n_queries, n_trees = len(queries.chosen), len(trees.chosen)
-    applies = engine.has_features and engine.apart and least > 0
+    applies = kernel.has_features and least > 0
     if not applies or min(n_queries, n_trees) < LEAST_TREES:
         return False
     asked, known = queries.sample(), trees.sample()
-    index = Index(engine, known if queries is trees else asked, known, least, workers.inline())
+    index = Index(kernel, known if queries is trees else asked, known, least, workers.inline())
     shape, each = (len(asked.chosen), 1), np.arange(len(known.chosen) + 1, dtype=np.int64)
     # Heaps whose worst score stays `least`, as each row stands for no tree.
     heaps = np.full(shape, least), np.zeros(shape, np.int64)

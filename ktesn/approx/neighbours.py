@@ -9,16 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ktesn._utils.checks import LARGEST, check_integer, check_number
+from ktesn._utils.declared import is_fitted
 from ktesn._utils.memory import require_floats
 from ktesn._utils.workers import Workers
 from ktesn.approx._best import offer
-from ktesn.approx.index import Index, Trees, index_pays
-from ktesn.engine import Engine
-from ktesn.engine.functions import as_sides
-from ktesn.engine.parameters import FOR_SEARCH
-from ktesn.kernels.wrapping import kernel_or_default
+from ktesn.approx.index import Index, Selection, index_pays
+from ktesn.io import read_sides
+from ktesn.kernels import TreeKernel
+from ktesn.kernels.default import kernel_or_default
 from ktesn.pairsum.tiling import Side, for_each_tile, positions_by_group
-from ktesn.trees import Forest
+from ktesn.trees import Dataset
 from ktesn.trees.arrays import batches
 
 BATCH_NODES = 2**19  # of the trees that are encoded and packed at once
@@ -36,26 +36,26 @@ class Neighbours(NamedTuple):
 class _Batched:
     """A forest's distinct trees, in batches. Equal trees are scored once, so they tie exactly."""
 
-    def __init__(self, forest: Forest, engine: Engine) -> None:
-        self.forest, self.engine = forest, engine
-        self.groups = engine.groups(forest) if len(forest) > 1 else np.zeros(1, np.int32)
+    def __init__(self, forest: Dataset, kernel: TreeKernel) -> None:
+        self.forest, self.kernel = forest, kernel
+        self.groups = kernel.equal_groups(forest) if len(forest) > 1 else np.zeros(1, np.int32)
         self.starts, self.members = positions_by_group(self.groups)
         self.firsts = self.members[self.starts[:-1]]
-        self.distinct = Trees(forest, self.firsts)
+        self.distinct = Selection(forest, self.firsts)
         runs = batches(forest.sizes[self.firsts], BATCH_NODES, BATCH_TREES)
         self.bounds = [0, *(run.stop for run in runs)]
 
     def pack(self, batch: int, workers: Workers) -> Side:
         trees = self.forest[self.firsts[self.bounds[batch] : self.bounds[batch + 1]]]
-        return self.engine.pack_distinct(trees, workers)
+        return self.kernel.pack_distinct(trees, workers)
 
 
 class _Packed:
     """A fitted kernel's own trees, as one batch that is packed already."""
 
-    def __init__(self, forest: Forest, side: Side) -> None:
+    def __init__(self, forest: Dataset, side: Side) -> None:
         self.side, self.groups, self.bounds = side, side.groups, [0, len(side.firsts)]
-        self.distinct = Trees(forest, side.firsts)
+        self.distinct = Selection(forest, side.firsts)
         self.starts, self.members = side.positions
 
     def pack(self, batch: int, workers: Workers) -> Side:
@@ -126,14 +126,14 @@ def nearest(
     trees: Any = None,
     k: int = 10,
     min_score: float | None = None,
-    kernel: Any = None,
+    kernel: TreeKernel | None = None,
 ) -> Neighbours:
     """Each query's most similar trees, exactly, without ever holding the Gram matrix.
 
     Parameters
     ----------
-    queries : Forest or sequence of trees
-    trees : Forest or sequence of trees, optional
+    queries : Dataset or sequence of trees
+    trees : Dataset or sequence of trees, optional
         Where to search. By default the queries are searched among themselves, each left out of
         its own list.
     k : int, default=10
@@ -141,9 +141,8 @@ def nearest(
     min_score : float, optional
         Leave out matches that score less. With exact matches and many trees, a high one is far
         quicker, as an index then passes over the pairs that cannot reach it.
-    kernel : KTESN or a kernel of ktesn.baselines, optional
-        By default ``KTESN(depth=2, epsilon=0, counts="binary", idf=True, normalize=True)``, with
-        bins for any measurements and graded matches for any features. An unfitted one is trained
+    kernel : kernel, optional
+        Any of this package; by default the `default_kernel` of `trees`. An unfitted one is trained
         on `trees`. One that was fitted on this very Forest keeps it packed, which makes repeated
         queries quick.
 
@@ -155,27 +154,30 @@ def nearest(
     """
     k = check_integer("k", k)
     least = -np.inf if min_score is None else check_number("min_score", min_score, least=-LARGEST)
-    asked, searched = as_sides(queries, trees, getattr(kernel, "reading_", None))
-    kernel = kernel_or_default(kernel, searched, FOR_SEARCH)
+    asked, searched = read_sides(queries, trees, getattr(kernel, "reading_", None))
+    kernel = kernel_or_default(kernel, searched)
     own = trees is None
     k = max(0, min(k, len(searched) - own))
     if k == 0 or len(asked) == 0:
         return Neighbours(np.empty((len(asked), k), np.int64), np.empty((len(asked), k)))
     require_floats(6 * k * len(asked), f"ranking {k:,} trees for each of {len(asked):,}", "Lower k")
 
-    engine = kernel._engine_for(searched)
-    engine.check(asked, searched)
-    with kernel._workers() as workers:
+    keeps_trees = is_fitted(kernel) and kernel.packed_trees.holds(searched)
+    if keeps_trees:
+        asked = kernel.read(asked)
+    else:
+        kernel = kernel.read_sides(asked, searched)[0]
+    with kernel.workers() as workers:
         known: _Trees = (
-            _Packed(searched, kernel._columns.side(engine, workers))
-            if hasattr(kernel, "engine_") and kernel._columns.holds(searched)
-            else _Batched(searched, engine)
+            _Packed(searched, kernel.packed_trees.side(kernel, workers))
+            if keeps_trees
+            else _Batched(searched, kernel)
         )
-        ranking = _Ranking(known if own else _Batched(asked, engine), known, k + own, least)
+        ranking = _Ranking(known if own else _Batched(asked, kernel), known, k + own, least)
         sides = ranking.queries.distinct, known.distinct
-        if index_pays(engine, *sides, least, workers):
+        if index_pays(kernel, *sides, least, workers):
             heaps, places = (ranking.scores, ranking.indices), (known.starts, known.members)
-            Index(engine, *sides, least, workers).search(heaps, places, workers)
+            Index(kernel, *sides, least, workers).search(heaps, places, workers)
         else:
             ranking.search(workers)
     return ranking.result()

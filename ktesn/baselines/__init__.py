@@ -4,7 +4,6 @@ from ktesn.baselines.fragments import PartialTreeKernel, SubsetTreeKernel, Subtr
 from ktesn.baselines.gtm import GTMKernel
 from ktesn.baselines.linkage import LinkageKernel
 from ktesn.baselines.som import SOMKernel
-from ktesn.kernels import TreeKernel
 
 __all__ = [
     "GTMKernel",
@@ -14,13 +13,3 @@ __all__ = [
     "SubsetTreeKernel",
     "SubtreeKernel",
 ]
-
-# As the commands and model files call them.
-_BY_NAME: dict[str, type[TreeKernel]] = {
-    "st": SubtreeKernel,
-    "sst": SubsetTreeKernel,
-    "pt": PartialTreeKernel,
-    "som": SOMKernel,
-    "gtm": GTMKernel,
-    "lk": LinkageKernel,
-}

@@ -1,49 +1,37 @@
 """AM-GTM: a tree is the set of its subtrees' posterior means on a topographic map."""
 
-from dataclasses import dataclass
 from itertools import islice
-from typing import Any
-
-import numpy as np
+from typing import Annotated, Any
 
 from ktesn._utils.checks import check_integer, check_number
-from ktesn._utils.parameters import documents, parameter
-from ktesn._utils.stored import stored_array, stored_labels
+from ktesn._utils.constraints import Between, Shape, require
+from ktesn._utils.declared import fitted, internal, parameter
 from ktesn.baselines.markov import FLOOR, Floats, Model, Schedule, upward
-from ktesn.baselines.subtrees import LabelEngine, SharedForest
+from ktesn.baselines.subtrees import DistinctSubtrees, LabelKernel
 from ktesn.baselines.topography import grid_points, radial_basis, train
-from ktesn.engine.parameters import resolve_exponent
-from ktesn.kernels import TreeKernel
-from ktesn.kernels.base import draw_seed
+from ktesn.kernels.conventions import draw_seed
+from ktesn.kernels.parameters import Exponent, resolve_exponent
 from ktesn.pairsum import PointSets
+from ktesn.reservoir.parameters import Seed
 from ktesn.trees import Forest
 
 MAX_SIDE = 100
 MAX_BASIS = 30
 MAX_TABLES = 100  # each has states² entries, so one wide node must not get one for each child
+PROBABILITY = Between(FLOOR, 1)
 
 
-class ProjectionEngine(LabelEngine):
-    model: Model
+class GTMKernel(LabelKernel):
+    """The activation kernel on a generative topographic map (AM-GTM), trained at `fit`.
 
-    def __init__(self, given: "_Parameters", grid: Floats, labels: list[str]) -> None:
-        super().__init__(given.normalize)
-        self.epsilon, self.grid, self.labels = check_number("epsilon", given.epsilon), grid, labels
-        self.exponent = resolve_exponent(given.exponent, n_dimensions=2)
+    A hidden tree Markov model, whose states form a grid, maps each subtree to its posterior mean
+    on that grid. The kernel sums KTESN's weight of their distance over all pairs of nodes.
 
-    def project(self, forest: SharedForest) -> Floats:
-        """Each subtree's point on the map."""
-        schedule = Schedule(forest, self.labels, len(self.model.positions))
-        return (upward(self.model, schedule).states @ self.grid)[schedule.places]
+    Parameters
+    ----------
+    {parameters}
+    """
 
-    def items(self, forest: Forest) -> PointSets:
-        shared = SharedForest(forest)
-        held = shared.offsets, shared.members, shared.counts
-        return PointSets(self.project(shared), *held, self.epsilon, self.exponent)
-
-
-@dataclass(eq=False, repr=False)
-class _Parameters(TreeKernel):
     width: int = parameter(20, "int", "The map's states across; from 2 to 100.")
     height: int = parameter(20, "int", "The map's states down; from 2 to 100.")
     epsilon: float = parameter(
@@ -53,62 +41,56 @@ class _Parameters(TreeKernel):
         6, "int", "Radial basis functions along each side, from 2 to 30; fewer make it smoother."
     )
     n_epochs: int = parameter(20, "int", "Steps of expectation-maximisation.")
-    random_state: Any = parameter(0, "int", "The seed of training; None draws one at fit.")
-    exponent: float | str = parameter(
+    random_state: Seed = parameter(0, "int", "The seed of training; None draws one at fit.")
+    exponent: Exponent = parameter(
         "psd", 'float or "psd"', 'As in KTESN. "psd" is 2 here, and 1 is the paper\'s.'
     )
 
+    labels_: Annotated[list[str], Shape("labels")] = fitted()
+    prior_: Annotated[Floats, Shape("n_states"), PROBABILITY] = fitted()
+    positions_: Annotated[Floats, Shape("tables"), PROBABILITY] = fitted()
+    transitions_: Annotated[Floats, Shape("tables", "n_states", "n_states"), PROBABILITY] = fitted()
+    emissions_: Annotated[Floats, Shape("labels", "n_states"), PROBABILITY] = fitted()
 
-@documents(_Parameters)
-class GTMKernel(_Parameters):
-    """The activation kernel on a generative topographic map (AM-GTM), trained at `fit`.
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        check_integer("width", self.width, 2, MAX_SIDE)
+        check_integer("height", self.height, 2, MAX_SIDE)
+        check_integer("n_basis", self.n_basis, 2, MAX_BASIS)
+        check_integer("n_epochs", self.n_epochs)
+        check_number("epsilon", self.epsilon)
+        resolve_exponent(self.exponent, n_dimensions=2)
 
-    A hidden tree Markov model, whose states form a grid, maps each subtree to its posterior mean
-    on that grid. The kernel sums KTESN's weight of their distance over all pairs of nodes.
+    def check_state(self) -> None:
+        super().check_state()
+        require(0 < len(self.labels_) == len(set(self.labels_)), "labels must be distinct")
+        require(len(self.positions_), "the model lacks its transitions")
 
-    Parameters
-    ----------
-    {parameters}
+    @property
+    @internal
+    def n_states(self) -> int:
+        return self.width * self.height
 
-    Attributes
-    ----------
-    trees_ : Forest
-        The training trees.
-    """
+    def learn(self, trees: Forest, y: Any) -> None:
+        subtrees = DistinctSubtrees(trees)
+        self.labels_ = subtrees.vocabulary() or [""]  # even a model of no trees must emit something
+        basis = radial_basis(grid_points(self.width, self.height), self.n_basis)
+        n_tables = min(int(subtrees.degrees.max(initial=1)), MAX_TABLES)
+        schedule = Schedule(subtrees, self.labels_, n_tables)
+        models = train(schedule, self.labels_, n_tables, basis, draw_seed(self.random_state))
+        model = next(islice(models, self.n_epochs, None))
+        self.prior_, self.positions_, self.transitions_, self.emissions_ = model
 
-    engine_: ProjectionEngine
+    @internal
+    def project(self, subtrees: DistinctSubtrees) -> Floats:
+        """Each subtree's point on the map."""
+        model = Model(self.prior_, self.positions_, self.transitions_, self.emissions_)
+        schedule = Schedule(subtrees, self.labels_, len(self.positions_))
+        points = upward(model, schedule).states @ grid_points(self.width, self.height)
+        return points[schedule.places]
 
-    def _untrained(self, labels: list[str]) -> ProjectionEngine:
-        width = check_integer("width", self.width, 2, MAX_SIDE)
-        height = check_integer("height", self.height, 2, MAX_SIDE)
-        grid = grid_points(width, height)
-        # Even a model of no trees needs something to emit.
-        return ProjectionEngine(self, grid, labels or [""])
-
-    def _build(self, training: Forest) -> ProjectionEngine:
-        forest = SharedForest(training)
-        engine = self._untrained(forest.vocabulary())
-        basis = radial_basis(engine.grid, check_integer("n_basis", self.n_basis, 2, MAX_BASIS))
-        n_epochs = check_integer("n_epochs", self.n_epochs)
-        seed = check_integer("random_state", draw_seed(self.random_state), least=0)
-        n_tables = min(int(forest.degrees.max(initial=1)), MAX_TABLES)
-        schedule = Schedule(forest, engine.labels, n_tables)
-        models = train(schedule, engine.labels, n_tables, basis, seed)
-        engine.model = next(islice(models, n_epochs, None))
-        return engine
-
-    def _learned(self) -> dict[str, Any]:
-        return {"labels": self.engine_.labels, **self.engine_.model._asdict()}
-
-    def _rebuild(self, learned: dict[str, Any], trees: Forest) -> ProjectionEngine:
-        engine = self._untrained(stored_labels(learned))
-        n_states, n_tables = len(engine.grid), max(1, np.size(learned.get("positions", ())))
-        shapes = {
-            "prior": (n_states,),
-            "positions": (n_tables,),
-            "transitions": (n_tables, n_states, n_states),
-            "emissions": (len(engine.labels), n_states),
-        }
-        arrays = (stored_array(learned, name, shape, FLOOR, 1) for name, shape in shapes.items())
-        engine.model = Model(*arrays)
-        return engine
+    def items(self, trees: Forest) -> PointSets:
+        subtrees = DistinctSubtrees(trees)
+        sets = subtrees.offsets, subtrees.members, subtrees.counts
+        exponent = resolve_exponent(self.exponent, n_dimensions=2)
+        return PointSets(self.project(subtrees), *sets, float(self.epsilon), exponent)

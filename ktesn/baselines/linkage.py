@@ -1,20 +1,24 @@
 """LK: a glycan is its q-grams' similarity to each q-gram of the training glycans."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ktesn._utils.checks import check_integer, check_number
+from ktesn._utils.constraints import Between, Integers, Shape, require
+from ktesn._utils.declared import fitted, parameter
 from ktesn._utils.memory import require_floats
-from ktesn._utils.parameters import documents, parameter
-from ktesn._utils.stored import stored_array, stored_labels
-from ktesn.baselines.qgrams import Grams, count_grams, split_label
-from ktesn.baselines.similarity import bonds_alike, check_similarity, residues_alike, tabulate
-from ktesn.baselines.subtrees import LabelEngine, SharedForest
-from ktesn.kernels import TreeKernel
-from ktesn.pairsum.vectors import Vectors
+from ktesn.baselines.qgrams import QGrams, count_grams, split_label
+from ktesn.baselines.similarity import (
+    Similarity,
+    bonds_alike,
+    check_similarity,
+    residues_alike,
+    tabulate,
+)
+from ktesn.baselines.subtrees import DistinctSubtrees, LabelKernel
+from ktesn.pairsum.dense import Vectors
 from ktesn.trees import Forest
 from ktesn.trees.arrays import MAX_NODES
 
@@ -24,8 +28,27 @@ MAX_RESIDUES, MAX_GRAMS = 2000, 50_000
 PIECE_ENTRIES = 2**18
 
 
-@dataclass(eq=False, repr=False)
-class _Parameters(TreeKernel):
+def _require_at_most(limit: int, found: int, things: str, advice: str) -> None:
+    if found > limit:
+        raise ValueError(
+            f"the training trees have {found:,} distinct {things}, and the limit is {limit:,}; "
+            + advice
+        )
+
+
+class LinkageKernel(LabelKernel):
+    """The linkage kernel (LK) for glycans, which lets similar q-grams match.
+
+    A q-gram is a connected subtree of q residues. Two of one shape are as similar as the product
+    of a depth term, their residues' similarities and their bonds'. With V the trees' counts and S
+    the similarities to the training trees' q-grams, the kernel is ``(SV)ᵀ(SV)``. Labels are read
+    as the glycan formats write them by default, such as ``Gal(b1-4)``.
+
+    Parameters
+    ----------
+    {parameters}
+    """
+
     q: int = parameter(3, "int", "The residues in a q-gram, from 1 to 9.")
     depth_decay: float = parameter(
         0.5,
@@ -46,31 +69,55 @@ class _Parameters(TreeKernel):
         "so does an equal position on the parent.",
     )
 
+    # The training trees' q-grams, as `QGrams` holds them.
+    labels_: list[str] = fitted()
+    depths_: Annotated[Integers, Shape("grams", dtype=np.int64), Between(0, MAX_NODES)] = fitted()
+    shapes_: Annotated[Integers, Shape("grams", "q", dtype=np.int64), Between(0, MAX_Q)] = fitted()
+    codes_: Annotated[Integers, Shape("grams", "q", dtype=np.int64), Between(0)] = fitted()
 
-class LinkageEngine(LabelEngine):
-    ordered = False
-    known: Grams  # those of the training trees
-
-    def __init__(self, given: _Parameters) -> None:
-        super().__init__(given.normalize)
-        self.q = check_integer("q", given.q, most=MAX_Q)
-        self.depth_decay = check_number("depth_decay", given.depth_decay, least=0, most=1)
-        self.residues = check_similarity(
-            "residue_similarity", given.residue_similarity, residues_alike
+    def _similarities(self) -> tuple[Similarity, Similarity]:
+        return (
+            check_similarity("residue_similarity", self.residue_similarity, residues_alike),
+            check_similarity("bond_similarity", self.bond_similarity, bonds_alike),
         )
-        self.bonds = check_similarity("bond_similarity", given.bond_similarity, bonds_alike)
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        check_integer("q", self.q, most=MAX_Q)
+        check_number("depth_decay", self.depth_decay, least=0, most=1)
+        self._similarities()
+
+    def check_state(self) -> None:
+        super().check_state()
+        require((self.codes_ < len(self.labels_)).all(), "a q-gram has an unknown label")
+
+    @property
+    def reads_order(self) -> bool:
+        return False
+
+    def learn(self, trees: Forest, y: Any) -> None:
+        subtrees = DistinctSubtrees(trees)
+        residues = {split_label(label)[0] for label in subtrees.vocabulary()}
+        _require_at_most(MAX_RESIDUES, len(residues), "residues", "this kernel is for glycans")
+        grams, _ = count_grams(trees, subtrees, self.q)
+        _require_at_most(MAX_GRAMS, len(grams.depths), "q-grams", "lower q")
+        self.depths_, self.shapes_, self.codes_, self.labels_ = grams
 
     def _label_tables(self, labels: list[str]) -> list[NDArray[np.float64]]:
         """For each node of a q-gram, the similarity of these labels to the known ones."""
-        require_floats(4 * len(labels) * len(self.known.labels), "comparing so many residues")
-        sides = [[split_label(label) for label in side] for side in (labels, self.known.labels)]
-        residues = tabulate(self.residues, *([residue for residue, _ in side] for side in sides))
-        bonds = tabulate(self.bonds, *([bond for _, bond in side] for side in sides))
+        require_floats(4 * len(labels) * len(self.labels_), "comparing so many residues")
+        sides = [[split_label(label) for label in side] for side in (labels, self.labels_)]
+        residues_like, bonds_like = self._similarities()
+        residues = tabulate(residues_like, *([residue for residue, _ in side] for side in sides))
+        bonds = tabulate(bonds_like, *([bond for _, bond in side] for side in sides))
         return [residues] + [residues * bonds] * (self.q - 1)
 
-    def items(self, forest: Forest) -> Vectors:
-        shared, known = SharedForest(forest), self.known
-        grams, counts = count_grams(forest, shared, self.q)
+    def items(self, trees: Forest) -> Vectors:
+        subtrees, known = (
+            DistinctSubtrees(trees),
+            QGrams(self.depths_, self.shapes_, self.codes_, self.labels_),
+        )
+        grams, counts = count_grams(trees, subtrees, self.q)
         tables = self._label_tables(grams.labels)
         size = counts.shape[0], len(known.depths)
         require_floats(2 * size[0] * size[1], f"{size[1]:,} q-grams for each of {size[0]:,} trees")
@@ -80,58 +127,8 @@ class LinkageEngine(LabelEngine):
             held = counts[:, mine]
             for piece in np.array_split(theirs, 1 + len(mine) * len(theirs) // PIECE_ENTRIES):
                 apart = abs(grams.depths[mine, np.newaxis] - known.depths[piece])
-                alike = self.depth_decay**apart
+                alike = float(self.depth_decay) ** apart
                 for node, table in enumerate(tables):
                     alike *= table[:, known.codes[piece, node]][grams.codes[mine, node]]
                 vectors[:, piece] = held @ alike
         return Vectors(vectors)
-
-
-def _require_at_most(limit: int, found: int, things: str, advice: str) -> None:
-    if found > limit:
-        raise ValueError(
-            f"the training trees have {found:,} distinct {things}, and the limit is {limit:,}; "
-            + advice
-        )
-
-
-@documents(_Parameters)
-class LinkageKernel(_Parameters):
-    """The linkage kernel (LK) for glycans, which lets similar q-grams match.
-
-    A q-gram is a connected subtree of q residues. Two of one shape are as similar as the product
-    of a depth term, their residues' similarities and their bonds'. With V the trees' counts and S
-    the similarities to the training trees' q-grams, the kernel is ``(SV)ᵀ(SV)``. Labels are read
-    as the glycan formats write them by default, such as ``Gal(b1-4)``.
-
-    Parameters
-    ----------
-    {parameters}
-
-    Attributes
-    ----------
-    trees_ : Forest
-        The training trees.
-    """
-
-    engine_: LinkageEngine
-
-    def _build(self, training: Forest) -> LinkageEngine:
-        engine, shared = LinkageEngine(self), SharedForest(training)
-        residues = {split_label(label)[0] for label in shared.vocabulary()}
-        _require_at_most(MAX_RESIDUES, len(residues), "residues", "this kernel is for glycans")
-        engine.known, _ = count_grams(training, shared, engine.q)
-        _require_at_most(MAX_GRAMS, len(engine.known.depths), "q-grams", "lower q")
-        return engine
-
-    def _learned(self) -> dict[str, Any]:
-        return self.engine_.known._asdict()
-
-    def _rebuild(self, learned: dict[str, Any], trees: Forest) -> LinkageEngine:
-        engine, labels = LinkageEngine(self), stored_labels(learned)
-        depths = stored_array(learned, "depths", (None,), 0, MAX_NODES).astype(np.int64)
-        size = len(depths), engine.q
-        shapes = stored_array(learned, "shapes", size, 0, engine.q).astype(np.int64)
-        codes = stored_array(learned, "codes", size, 0, len(labels) - 1).astype(np.int64)
-        engine.known = Grams(depths, shapes, codes, labels)
-        return engine

@@ -1,53 +1,69 @@
 """The self-organising map for structured data, and its batch training."""
 
 import math
+from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ktesn._utils.checks import LARGEST
+from ktesn._utils.constraints import Between, Floats, Shape, require
+from ktesn._utils.declared import Declared, fitted
 from ktesn._utils.memory import require_floats
 from ktesn.baselines._maps import blur, find_winners
-from ktesn.baselines.subtrees import SharedForest
+from ktesn.baselines.subtrees import DistinctSubtrees
 from ktesn.pairsum.tiling import even_cuts
 from ktesn.reservoir.weights import words
 
+MAX_SIDE = 1000
 LAST_RADIUS = 1.0
 FAINTEST = 1e-100  # the neighbourhood never quite ends, so that every cell has a mean
 CALL_SUBTREES = 1024  # Ctrl-C is heard between native calls
 
 
-class StructureMap:
+class StructureMap(Declared):
     """A grid of cells, each with a prototype of a node's input.
 
     The input is the two coordinates of each child's winning cell, zero for a missing child, and
     then the one-hot label. `codebook` has a row for each of these and a column for each cell.
     """
 
-    codebook: NDArray[np.float64]
+    width: Annotated[int, Between(1, MAX_SIDE)]
+    height: Annotated[int, Between(1, MAX_SIDE)]
+    label_weight: Annotated[float, Between(0, 1)]
+    labels: list[str]
+    n_positions: Annotated[int, Between(0)]
+    codebook: Annotated[Floats, Shape("n_inputs", "n_cells"), Between(0, LARGEST)] = fitted()
 
-    def __init__(
-        self, width: int, height: int, label_weight: float, labels: list[str], n_positions: int
-    ) -> None:
-        self.width, self.height, self.labels, self.n_positions = width, height, labels, n_positions
-        self.shape = 2 * n_positions + len(labels), width * height
-        self.label_input = math.sqrt(label_weight)
-        coordinates = np.column_stack(np.divmod(np.arange(width * height), width)) + 1
-        self.cell_inputs = coordinates * (math.sqrt(1 - label_weight) / max(width, height))
+    def check_state(self) -> None:
+        require(len(set(self.labels)) == len(self.labels), "labels must be distinct")
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # Native code needs these aligned, which Dask's unpickling does not ensure.
-        vars(self).update(state)
-        self.codebook = np.require(self.codebook, requirements="A")
-        self.cell_inputs = np.require(self.cell_inputs, requirements="A")
+    @property
+    def n_inputs(self) -> int:
+        return 2 * self.n_positions + len(self.labels)
 
-    def winners(self, forest: SharedForest) -> NDArray[np.int32]:
+    @property
+    def n_cells(self) -> int:
+        return self.width * self.height
+
+    @property
+    def label_input(self) -> float:
+        return math.sqrt(self.label_weight)
+
+    @cached_property
+    def cell_inputs(self) -> Floats:
+        """What each cell, as the winner of a child, adds to its parent's input."""
+        coordinates = np.column_stack(np.divmod(np.arange(self.n_cells), self.width)) + 1
+        return coordinates * (math.sqrt(1 - self.label_weight) / max(self.width, self.height))
+
+    def winners(self, forest: DistinctSubtrees) -> NDArray[np.int32]:
         """Each subtree's nearest cell.
 
         An unknown label, or a child past the last position, is equally far from every cell.
         """
-        half_norms = np.zeros(self.shape[1])
+        half_norms = np.zeros(self.n_cells)
         for row in self.codebook:
             half_norms += row * row / 2
         model = self.codebook, half_norms, self.label_input, self.cell_inputs, self.n_positions
@@ -57,7 +73,7 @@ class StructureMap:
             find_winners(*model, *trees, winners, start, end)
         return winners
 
-    def adapt(self, forest: SharedForest, winners: NDArray[np.int32], radius: float) -> None:
+    def adapt(self, forest: DistinctSubtrees, winners: NDArray[np.int32], radius: float) -> None:
         """Make each prototype the mean input of all nodes, under a Gaussian about their winners."""
         counts, sums = forest.occurrences(), self.codebook
         sums.fill(0)
@@ -68,7 +84,7 @@ class StructureMap:
         parents, positions = parents[kept], positions[kept]
         for axis, inputs in enumerate(self.cell_inputs[winners[forest.children[kept]]].T):
             np.add.at(sums, (2 * positions + axis, winners[parents]), counts[parents] * inputs)
-        totals = np.zeros(self.shape[1])
+        totals = np.zeros(self.n_cells)
         np.add.at(totals, winners, counts)
 
         reach = max(self.width, self.height)
@@ -79,16 +95,16 @@ class StructureMap:
             blur(plane.reshape(self.height, self.width), bell)
         sums /= totals
 
-    def train(self, forest: SharedForest, n_epochs: int, seed: int) -> None:
+    def train(self, forest: DistinctSubtrees, n_epochs: int, seed: int) -> None:
         """From random winners, with a radius that shrinks from a quarter of the map to one cell."""
         require_floats(
-            math.prod(self.shape),
-            f"a map of {self.shape[1]:,} cells for {len(self.labels):,} labels and "
+            self.n_inputs * self.n_cells,
+            f"a map of {self.n_cells:,} cells for {len(self.labels):,} labels and "
             f"{self.n_positions:,} children a node",
         )
-        self.codebook = np.empty(self.shape)
+        self.codebook = np.empty((self.n_inputs, self.n_cells))
         draws = words(seed, "map", [""], len(forest))[0]
-        winners = (draws % np.uint64(self.shape[1])).astype(np.int32)
+        winners = (draws % np.uint64(self.n_cells)).astype(np.int32)
         first_radius = max(self.width / 4, self.height / 4, LAST_RADIUS)
         for epoch in range(1, n_epochs + 1):
             if epoch > 1:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from ktesn._utils.memory import require_floats
-from ktesn.baselines.subtrees import SharedForest
+from ktesn.baselines.subtrees import DistinctSubtrees
 
 Floats = NDArray[np.float64]
 FLOOR = 1e-50  # under every probability, so that no tree is impossible and nothing is denormal
@@ -42,7 +42,7 @@ class Schedule:
     A link is a subtree standing at a position. Positions past the last table share that one.
     """
 
-    def __init__(self, forest: SharedForest, labels: list[str], n_tables: int) -> None:
+    def __init__(self, forest: DistinctSubtrees, labels: list[str], n_tables: int) -> None:
         found: list[int] = []
         for below in forest.child_lists():
             found.append(1 + max((found[child] for child in below), default=-1))

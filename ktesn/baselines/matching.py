@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ktesn._utils.memory import SURELY_FITS, require_floats
 from ktesn._utils.workers import Workers
 from ktesn.baselines._matching import Arrays, Tile
-from ktesn.baselines.subtrees import SharedForest
+from ktesn.baselines.subtrees import DistinctSubtrees
 from ktesn.pairsum import Block
 from ktesn.pairsum.tiling import even_cuts
 from ktesn.trees.arrays import spans
@@ -97,7 +97,7 @@ class KeyedTrees:
     """Distinct trees with a key on each subtree. These are `tiling.Items`."""
 
     def __init__(
-        self, forest: SharedForest, keys: Iterable[Hashable], new_tile: Callable[[], Tile]
+        self, forest: DistinctSubtrees, keys: Iterable[Hashable], new_tile: Callable[[], Tile]
     ) -> None:
         numbers: dict[Hashable, int] = {}
         self.key = np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from ktesn._utils.memory import require_floats
-from ktesn.baselines.subtrees import SharedForest
+from ktesn.baselines.subtrees import DistinctSubtrees
 from ktesn.trees import Forest
 
 MAX_ROOTED = 100_000
@@ -32,7 +32,7 @@ class Gram(NamedTuple):
     labels: tuple[str, ...]
 
 
-class Grams(NamedTuple):
+class QGrams(NamedTuple):
     """Distinct q-grams. The first label of each is a bare residue, as its bond lies outside."""
 
     depths: NDArray[np.int64]
@@ -41,7 +41,7 @@ class Grams(NamedTuple):
     labels: list[str]
 
 
-def _require_few(forest: SharedForest, q: int) -> None:
+def _require_few(forest: DistinctSubtrees, q: int) -> None:
     """Count before listing: a node with w children roots some w^(q − 1) connected subtrees."""
     by_size: list[NDArray[np.float64]] = []  # with 1 at size 0, for leaving the subtree out
     for children in forest.child_lists():
@@ -84,7 +84,7 @@ def _depths(degrees: list[int]) -> Iterator[int]:
         awaited += [depth + 1] * degree
 
 
-def count_grams(forest: Forest, shared: SharedForest, q: int) -> tuple[Grams, csr_array]:
+def count_grams(forest: Forest, shared: DistinctSubtrees, q: int) -> tuple[QGrams, csr_array]:
     """The forest's distinct q-grams, and how often each tree holds each."""
     _require_few(shared, q)
     rooted: list[Counter[Gram]] = []
@@ -116,6 +116,6 @@ def count_grams(forest: Forest, shared: SharedForest, q: int) -> tuple[Grams, cs
         for depth, shape, labels in numbers
     ]
     table = np.array(rows, np.int64).reshape(-1, 1 + 2 * q)
-    grams = Grams(table[:, 0], table[:, 1 : 1 + q], table[:, 1 + q :], list(places))
+    grams = QGrams(table[:, 0], table[:, 1 : 1 + q], table[:, 1 + q :], list(places))
     size = len(forest), len(numbers)
     return grams, csr_array((counts.astype(np.float64), (trees, columns)), shape=size)

@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn.engine import Engine
-from ktesn.trees import Forest, share
-from ktesn.trees._sharing import count_per_tree
+from ktesn.kernels import TreeKernel
+from ktesn.trees import Dataset, Forest, distinct_subtrees
+from ktesn.trees.distinct import count_per_tree
 
 
 def require_labels(forest: Forest) -> None:
@@ -17,19 +17,23 @@ def require_labels(forest: Forest) -> None:
         )
 
 
-class LabelEngine(Engine):
-    reads = frozenset()
+class LabelKernel(TreeKernel):
+    """A kernel that reads only the labels and the shape."""
 
-    def check(self, forest: Forest, training: Forest) -> None:
-        require_labels(forest)
+    @property
+    def columns_read(self) -> frozenset[str]:
+        return frozenset()
+
+    def check_kind(self, trees: Dataset) -> None:
+        require_labels(trees.require_forest())
 
 
-class SharedForest:
+class DistinctSubtrees:
     """Subtrees are numbered so that children come before their parents."""
 
     def __init__(self, forest: Forest) -> None:
         require_labels(forest)
-        shared = share(forest, ordered=True)
+        shared = distinct_subtrees(forest, ordered=True)
         self.of_node = shared.of_node
         self.child_offsets, self.children = shared.child_offsets, shared.children
         self.degrees = np.diff(shared.child_offsets)

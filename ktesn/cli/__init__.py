@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 
 import ktesn
 from ktesn.cli.text import printable
-from ktesn.formats.errors import SkippedRecords
+from ktesn.io.errors import SkippedRecords
 from ktesn.pairsum import instruction_set
 
 # Listed here so that only the module of the command in use is imported.

@@ -20,10 +20,10 @@ from ktesn.cli.kernel_flags import add_kernel_flags
 from ktesn.cli.reading import add_reading_flags, read_trees
 from ktesn.cli.task import SCORING, choose_task
 from ktesn.engine.parameters import FOR_LEARNING
+from ktesn.estimators.ridge import TreeRidge
 from ktesn.learn import AutoClassifier, AutoRegressor, GramSearchCV, TreeSVC
-from ktesn.learn.readouts.ridge import TreeRidge
-from ktesn.learn.search.sampling import cross_validation
-from ktesn.learn.search.scoring import RANKINGS
+from ktesn.search.scoring import RANKINGS
+from ktesn.search.splits import cross_validation
 from ktesn.trees import Forest
 
 SEARCH_FOLDS = 3

@@ -9,9 +9,9 @@ from ktesn._utils.files import Kind
 from ktesn.cli.outputs import output
 from ktesn.cli.reading import add_reading_flags, read_trees
 from ktesn.cli.text import printable
-from ktesn.formats import Examples, read
-from ktesn.formats.source import FORMAT_OF_SUFFIX, load, suffix_of
-from ktesn.formats.writing import WRITERS, written
+from ktesn.io import Examples, read
+from ktesn.io.source import FORMAT_OF_SUFFIX, load, suffix_of
+from ktesn.io.writing import WRITERS, written
 
 DROPPABLE = ("measurements", "targets", "vectors")
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ktesn._utils.workers import count_threads
 from ktesn.cli.text import names_of, printable, shortened
 from ktesn.engine import gram
-from ktesn.formats import read
+from ktesn.io import read
 from ktesn.pairsum import instruction_set
 from ktesn.trees import Forest, concatenate
 
@@ -80,7 +80,7 @@ def _classify(forest: Forest) -> None:
 
 
 def _report(forest: Forest, path: str) -> None:
-    from ktesn.exploring import explore
+    from ktesn.exploration import explore
 
     if find_spec("plotly") is None:
         return print("\nWith the extra ktesn[plot], the demo also writes a report on these trees.")

@@ -15,7 +15,7 @@ from ktesn._utils.files import Kind
 from ktesn.cli.outputs import output
 from ktesn.cli.predict import add_model_flags, model_and_trees
 from ktesn.cli.text import names_of, printable, shortened
-from ktesn.learn.readouts.base import Contest, contest
+from ktesn.estimators.base import Contest, contest
 from ktesn.trees import Examples, Tree
 from ktesn.trees.brackets import escape
 
@@ -81,13 +81,12 @@ def _report(name: str, example: Any, verdict: Contest, top: int) -> None:
 
 def _drawn(example: Any, verdict: Contest) -> Any:
     from ktesn import plot
-    from ktesn.exploring.views import under_one_root
 
     scores = verdict.scores
     if isinstance(example, Examples):  # the root and the views' names score nothing
         starts = np.cumsum([0, 0, *(view.sizes[0] for view in example.views.values())])[:-1]
         scores = np.insert(scores, starts, 0)
-    axes = plot.node_scores(under_one_root(example), scores)
+    axes = plot.node_scores(example.as_single_trees(), scores)
     title = f"{verdict.winner} (red) over {verdict.rival}"
     title = "what raises the prediction (red)" if verdict.rival is None else title
     axes.set_title(printable(title), parse_math=False)

@@ -15,9 +15,9 @@ from ktesn.cli.outputs import output
 from ktesn.cli.reading import add_reading_flags, read_trees
 from ktesn.cli.text import names_of, write_csv
 from ktesn.engine.parameters import FOR_SEARCH
-from ktesn.exploring import Exploration, explore
-from ktesn.exploring.course import widened
-from ktesn.exploring.page import REPORT, page
+from ktesn.exploration import Exploration, explore
+from ktesn.exploration.course import widened
+from ktesn.exploration.page import REPORT, page
 
 HEADER = "name,cluster,typical,x,y,outlier,copies,nearest,similarity"
 TABLE = starting("a table from `explore`", HEADER.encode() + rb"(,target)?\n")

@@ -15,7 +15,7 @@ from ktesn.cli.outputs import output
 from ktesn.cli.reading import add_reading_flags
 from ktesn.cli.sides import add_sides, read_sides
 from ktesn.engine import Engine
-from ktesn.engine.bands import Bands, Source
+from ktesn.kernels.bands import Bands, Source
 from ktesn.pairsum import check_dtype, new_matrix
 from ktesn.scale.store import write_store
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from ktesn.cli.reading import add_reading_flags, read_trees
 from ktesn.cli.text import printable, shortened
-from ktesn.reservoir.degree import typical_degree
-from ktesn.trees import Forest, share, views_of
+from ktesn.reservoir.parameters import typical_degree
+from ktesn.trees import Forest, distinct_subtrees
 
 MOST_LISTED = 8
 MOST_MEASUREMENTS = 20
@@ -51,7 +51,7 @@ def _measurements(forest: Forest) -> Iterator[str]:
 
 
 def _shape(forest: Forest) -> dict[str, str]:
-    shared, sizes = share(forest, ordered=False), forest.sizes
+    shared, sizes = distinct_subtrees(forest, ordered=False), forest.sizes
     n_distinct = forest.groups(ordered=False).max() + 1
     uses = zip(forest.symbols, np.bincount(forest.labels).tolist(), strict=False)
     labels = Counter({symbol or '""': n for symbol, n in uses if n})
@@ -80,7 +80,7 @@ def run(args: argparse.Namespace) -> None:
         "groups": "" if groups is None else f"{len(set(groups.tolist())):,}",
         "first name": printable(trees.names[0]),
     }
-    views = views_of(trees)
+    views = trees.forests
     if None not in views:
         _show({"examples": f"{len(trees):,}"} | shared)
     for name, forest in views.items():

@@ -18,7 +18,6 @@ from ktesn._utils.parameters import flag_of
 from ktesn.cli.kernel_flags import KERNELS, PREFIX, declaration
 from ktesn.engine import Engine, KernelParameters, build_engine
 from ktesn.trees import Examples
-from ktesn.trees.examples import views_of
 
 # Exact matches need no reservoir, so these do nothing where epsilon is 0.
 OF_GRADED_MATCHES = (
@@ -106,7 +105,7 @@ def is_pair(args: argparse.Namespace) -> bool:
 
 
 def check_bins(args: argparse.Namespace, training: Any) -> None:
-    measured = any(forest.measurements for forest in views_of(training).values())
+    measured = any(forest.measurements for forest in training.forests.values())
     if getattr(args, PREFIX + "bins", None) and not measured:
         raise ValueError("--bins has no effect, since these trees have no measurements")
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from ktesn._utils.files import Kind, replacing
-from ktesn.formats.files import files_of
+from ktesn.io.files import files_of
 
 
 def _inputs(args: argparse.Namespace) -> Iterator[os.stat_result]:

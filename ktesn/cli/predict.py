@@ -16,7 +16,7 @@ from ktesn._utils.files import starting
 from ktesn.cli.outputs import output
 from ktesn.cli.reading import add_reading_flags, read_trees
 from ktesn.cli.text import names_of, write_csv
-from ktesn.learn.readouts.base import decide
+from ktesn.estimators.base import decide
 from ktesn.persist import load
 from ktesn.trees import Forest
 

@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ktesn.formats import FormatError, Reading, read_like
-from ktesn.formats.options import OPTIONS, SWITCHES, flag
-from ktesn.formats.reading import read_with
+from ktesn.io import FormatError, Reading, read_like
+from ktesn.io.options import OPTIONS, SWITCHES, flag
+from ktesn.io.reading import read_with
 
 SEVERAL = ("tree_column", "view")
 

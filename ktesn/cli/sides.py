@@ -4,7 +4,6 @@ import argparse
 
 from ktesn.cli.kernel import vector_options
 from ktesn.cli.reading import read_trees
-from ktesn.formats import reading_of
 from ktesn.trees import Forest
 
 
@@ -19,4 +18,4 @@ def read_sides(args: argparse.Namespace) -> tuple[Forest, Forest]:
     known = read_trees(args.against or args.files, args, vectors=vectors)
     if not args.against:
         return known, known
-    return read_trees(args.files, args, reading_of(known), vectors=vectors), known
+    return read_trees(args.files, args, known.reading, vectors=vectors), known

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn.learn.search.scoring import RANKINGS, Scorer, guess
+from ktesn.search.scoring import RANKINGS, Scorer, guess
 from ktesn.trees import Forest
 
 # The models' `scoring` for each metric.

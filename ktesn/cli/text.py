@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any, BinaryIO
 
-from ktesn.formats.table import defused
+from ktesn.io.table import defused
 from ktesn.trees import Forest
 
 # What can steer a terminal or reorder its text, and the halves of a pair, which are no text.

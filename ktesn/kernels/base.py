@@ -1,224 +1,408 @@
-"""What every kernel of this package does as a transformer."""
+"""What every kernel shares: fitting, equal trees, normalising, threads and the operators."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from copy import copy
-from typing import Any, ClassVar, Self
+from functools import cached_property, partial
+from numbers import Real
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted
 
-from ktesn._utils.checks import is_integer
+from ktesn._utils.checks import check_flag, check_number, is_integer
+from ktesn._utils.constraints import Floats
+from ktesn._utils.declared import fitted, forget_fit, internal, is_fitted
 from ktesn._utils.workers import Workers, check_jobs
-from ktesn.engine import CommonParameters, Engine, PackedOnce
-from ktesn.engine.functions import as_sides
-from ktesn.formats import Reading, read_like, reading_of
-from ktesn.kernels.explain import Match, matches, one_tree
-from ktesn.pairsum import Items, Part, check_dtype, converted, fill_matrix, new_matrix
-from ktesn.trees import Examples, Forest
+from ktesn.io import Reading, read_like, read_sides
+from ktesn.kernels.bands import fill_zarr, is_zarr
+from ktesn.kernels.conventions import Transformer, training_trees
+from ktesn.kernels.matches import Match, matches, one_example
+from ktesn.kernels.packing import PackedTrees, as_items
+from ktesn.kernels.parameters import HOW_TO_RUN, CommonParameters
+from ktesn.kernels.terms import FeaturePart, SubtreeTerm, gaussian_slope
+from ktesn.pairsum import (
+    Items,
+    Part,
+    Side,
+    check_dtype,
+    clear_pages,
+    converted,
+    fill_matrix,
+    matrix_of,
+    new_matrix,
+    regrouped,
+)
+from ktesn.pairsum.tiling import finished_diagonal, first_places, scales_of, unit_scales
+from ktesn.trees import Dataset
+from ktesn.trees.columns import INPUTS
 
-PRODUCT_ENTRIES = 2**23  # how much of a Gram matrix is held when only its product is wanted
-PRODUCT_TREES = 2**14
-
-
-class TakesTrees:
-    """Tells scikit-learn that X is a sequence of trees and no table."""
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()  # type: ignore[misc]
-        tags.input_tags.two_d_array = False
-        return tags
-
-
-def training_forest(trees: Any) -> Any:
-    """A Forest, or Examples."""
-    forest = read_like(trees, None)
-    if not len(forest):
-        raise ValueError("there are no trees to fit")
-    return forest
-
-
-def draw_seed(random_state: Any) -> Any:
-    """An estimator's seed at fit: its own integer, or one drawn now."""
-    if is_integer(random_state):
-        return random_state
-    if random_state is not None and not isinstance(random_state, np.random.RandomState):
-        raise ValueError(f"random_state must be an integer or None, not {random_state!r}")
-    return int(check_random_state(random_state).randint(2**31 - 1))
+BLOCK_ENTRIES = 2**23  # how much of a Gram matrix is held when only its product is wanted
+BLOCK_TREES = 2**14
 
 
-class KernelTransformer(
-    CommonParameters,
-    TakesTrees,
-    ClassNamePrefixFeaturesOutMixin,
-    TransformerMixin,
-    BaseEstimator,
-    ABC,
-):
-    """All of a `TreeKernel` but its operators."""
+class TreeKernel(CommonParameters, Transformer, ABC):
+    """The base of every kernel. A kernel is a function of two forests, and a transformer.
 
-    engine_: Engine
-    trees_: Forest
-    _reads_views: ClassVar[bool] = False  # whether it takes Examples
+    Put one before ``SVC(kernel="precomputed")`` in a pipeline, or pass it as ``SVC(kernel=...)``.
+    Kernels combine as ``k1 + k2``, ``k1 * k2`` and ``0.5 * k``. The result's nested parameters are
+    ``k1__...`` and ``k2__...``, or for a multiple ``weight`` and ``kernel__...``. It also has a
+    `gamma`, as `KTESN` does. Changing a parameter of a fitted kernel makes it unfitted.
+
+    To write a kernel, subclass it and define `items`. Annotated class attributes become its
+    parameters, as in a dataclass. Define `learn` too if it takes anything from the training trees.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    trees_ : Forest or Examples
+        The training trees, with only what the kernel reads of them: never names or targets.
+    """
+
+    trees_: Dataset | None = fitted()  # None for a part of another kernel
+
+    __array_ufunc__ = None  # so that a NumPy number times a kernel comes to __rmul__
+
+    # What a subclass defines.
 
     @abstractmethod
-    def _build(self, training: Forest) -> Engine:
-        """Check the parameters and fix all that depends on the training trees."""
+    def items(self, trees: Any) -> Any:
+        """What the kernel compares: an array or a sparse matrix with a row for each tree.
+
+        The kernel is the dot product of the rows. A row must depend only on its own tree.
+        """
+
+    def learn(self, trees: Any, y: Any) -> None:
+        """Set the attributes that come from the training trees. y is None if there is none."""
+
+    @internal
+    def check_parameters(self) -> None:
+        check_flag("normalize", self.normalize)
+        check_dtype(self.dtype)
+        check_jobs(self.n_jobs)
+
+    @internal
+    def check_kind(self, trees: Dataset) -> None:
+        """Refuse a kind of example that the kernel cannot read, such as several views."""
+        trees.require_forest()
+
+    @internal
+    def check_input(self, trees: Any) -> None:
+        """Refuse trees that cannot be compared with the training trees."""
+
+    @internal
+    def warn_about(self, trees: Any) -> None:
+        """Warn of parameters that have no effect on these trees. A search does not call it."""
 
     @property
-    def _supervised(self) -> bool:
-        """Whether `fit` reads y."""
+    @internal
+    def columns_read(self) -> frozenset[str]:
+        """The columns of a Forest that the kernel reads, besides the labels and the shape."""
+        return INPUTS
+
+    @property
+    @internal
+    def views_read(self) -> frozenset[str]:
+        return frozenset()
+
+    @property
+    @internal
+    def reads_order(self) -> bool:
+        """Whether trees that differ only in the order of siblings may differ."""
+        return True
+
+    @property
+    @internal
+    def is_supervised(self) -> bool:
+        """Whether `learn` reads y, so that each fold of a search needs its own matrix."""
         return False
 
-    def _check_kind(self, trees: Any) -> None:
-        if self._reads_views and not isinstance(trees, Examples):
-            raise ValueError(
-                "this kernel reads several trees for each example; give it Examples, or a "
-                "DataFrame with a column for each view, not a plain forest"
-            )
-        if isinstance(trees, Examples) and not self._reads_views:
-            raise ValueError(
-                f"these examples have the views {[*trees.views]}; say which the kernel reads, as "
-                f"in kernel.on({next(iter(trees.views))!r})"
-            )
+    @property
+    @internal
+    def gaussian(self) -> float | None:
+        """The γ of exp(−γ·(2 − 2k)), if that is applied to the normalised value k."""
+        return None
 
-    def _advise(self, training: Forest) -> None:
-        """Warn the user who fits it. A search only builds it, and hears nothing."""
+    @property
+    @internal
+    def has_features(self) -> bool:
+        """Whether the kernel is the dot product of the sparse features in `feature_parts`."""
+        return False
 
-    def _learned(self) -> dict[str, Any]:
-        """What a model file must hold to get the engine back: numbers, strings and arrays."""
+    @property
+    @internal
+    def has_subtrees(self) -> bool:
+        """Whether `subtree_terms` splits at least a part of the kernel among subtrees."""
+        return False
+
+    @internal
+    def equal_groups(self, trees: Any) -> NDArray[np.int32]:
+        """A number for each tree, counting up from 0, shared by those that it cannot tell apart."""
+        return trees.equal_groups(self.columns_read, self.reads_order)
+
+    @internal
+    def importances(self) -> dict[str, float]:
+        """How much each measurement counts, if the kernel has learnt that from the targets."""
         return {}
 
-    def _rebuild(self, learned: dict[str, Any], trees: Forest) -> Engine:
-        """The engine from `_learned`, which may have been edited and must be checked."""
-        return self._build(trees)
+    @internal
+    def summands(self) -> list[tuple[float, "TreeKernel"]]:
+        """The weights and the kernels that add up to this one."""
+        return [(1.0, self)]
 
-    def _engine_for(self, training: Forest) -> Engine:
-        """The fitted engine, or else one for these training trees."""
-        self._check_kind(training)
-        if hasattr(self, "engine_"):
-            return self.engine_
+    def _unnormalised_features(self, trees: Any) -> list[FeaturePart]:
+        return [FeaturePart(self, trees, self.items(trees), np.ones(len(trees)))]
+
+    def _unnormalised_terms(
+        self, rows: Any, columns: PackedTrees, workers: Workers
+    ) -> list[SubtreeTerm]:
+        return []
+
+    # Fitting.
+
+    @internal
+    def trained(self, trees: Dataset, y: Any = None) -> Self:
+        """A copy that has learnt from these trees, but does not keep them."""
+        kernel = copy(self)
+        forget_fit(kernel)
+        kernel.check_parameters()
+        kernel.check_kind(trees)
+        kernel.learn(trees, y)
+        kernel.trees_ = None
+        return kernel
+
+    @internal
+    def ready_for(self, trees: Dataset) -> Self:
+        """The kernel itself if it is fitted, or else a copy that has learnt from these trees."""
+        if is_fitted(self):
+            self.check_kind(trees)
+            return self
         if not is_integer(getattr(self, "random_state", 0)):
             raise ValueError(
                 "an unfitted kernel needs an integer random_state, or two calls would not match"
             )
-        return self._build(training)
+        return self.trained(trees)
 
-    def _from_plain(self, plain: Callable[[Any], Items]) -> Part:
-        """This kernel as cheap steps on costly ones, whose matrices a search keeps."""
-        return Part(plain(self))
+    @internal
+    def against(self, trees: Dataset) -> Self:
+        """A copy of a trained kernel, with these trees as the columns of its `transform`."""
+        kernel = copy(self)
+        kernel.trees_ = trees.keep_views(self.views_read).keep_columns(self.columns_read)
+        return kernel
 
-    def _shallower(self, trees: Forest) -> list[Any]:
-        """Where its rounds add up, the same kernel at each lesser depth."""
-        return []
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Take X as the training trees, the columns of every later `transform`."""
+        trees = training_trees(X)
+        kernel = self.trained(trees, y).against(trees)
+        self.warn_about(trees)
+        forget_fit(self)
+        vars(self).update(vars(kernel), _packed=PackedTrees(kernel.trees_, trees))
+        return self
+
+    def set_params(self, **parameters: Any) -> Self:
+        if parameters.keys() - HOW_TO_RUN:
+            forget_fit(self)
+        return super().set_params(**parameters)
+
+    @internal
+    def check_state(self) -> None:
+        if self.trees_ is not None:
+            self.check_kind(self.trees_)
+
+    @cached_property
+    def _packed(self) -> PackedTrees:
+        return PackedTrees(self.trees_)
+
+    @property
+    @internal
+    def packed_trees(self) -> PackedTrees:
+        """`trees_`, which are packed at the first need and then stay so."""
+        return self._packed
 
     @property
     def reading_(self) -> Reading | None:
         """How the training trees were read."""
-        return reading_of(self.trees_)
+        return None if self.trees_ is None else self.trees_.reading
 
-    def _forest(self, X: Any) -> Forest:
-        """X as trees, which are read as any training trees were."""
-        trees = read_like(X, getattr(self, "reading_", None))
-        self._check_kind(trees)
-        return trees
+    def _n_columns(self) -> int:
+        return len(self.packed_trees.trees)
 
-    def _workers(self) -> Workers:
+    # From trees to a matrix.
+
+    @internal
+    def workers(self) -> Workers:
         return Workers(self.n_jobs, self.progress)
 
-    def _against(self, trees: Forest) -> Self:
-        """The same fitted kernel, with other trees as its columns."""
-        narrowed = copy(self)
-        narrowed._set_fitted(self.engine_, self.engine_.kept(trees))
-        return narrowed
+    @internal
+    def read(self, X: Any) -> Dataset:
+        """X as trees that are read like any training trees, and checked against them."""
+        trees = read_like(X, getattr(self, "reading_", None))
+        self.check_kind(trees)
+        if is_fitted(self):
+            self.check_input(trees)
+        return trees
 
-    def _set_fitted(self, engine: Engine, trees: Any, source: Any = None) -> None:
-        # Not packed yet: a classifier never needs all its training trees as columns.
-        self.engine_, self.trees_, self._columns = engine, trees, PackedOnce(trees, source)
+    @internal
+    def read_sides(self, X: Any, Y: Any) -> tuple[Self, Dataset, Dataset]:
+        """The kernel ready for use, the rows and the columns. An unfitted kernel learns from Y."""
+        rows, columns = read_sides(X, Y, getattr(self, "reading_", None))
+        kernel = self.ready_for(columns)
+        kernel.check_kind(rows)
+        kernel.check_input(rows)
+        if kernel is self and columns is not rows and columns is not self.trees_:
+            kernel.check_input(columns)
+        return kernel, rows, columns
 
-    def _transform(self, forest: Forest, workers: Workers) -> NDArray[np.float64]:
-        self.engine_.check(forest, self.trees_)
-        out = new_matrix(len(forest), len(self.trees_), dtype=self.dtype)
-        columns = self._columns.side(self.engine_, workers)
-        rows = columns if self._columns.holds(forest) else self.engine_.pack(forest, workers)
+    @internal
+    def part(self, trees: Any, weight: float = 1) -> Part:
+        """The trees' items, with what is then done to their sums: normalising and a Gaussian."""
+        items = as_items(self.items(trees), len(trees))
+        return Part(items, weight, self.is_normalised, self.gaussian)
+
+    @property
+    @internal
+    def is_normalised(self) -> bool:
+        return bool(self.normalize) or self.gaussian is not None
+
+    def _distinct_items(self, trees: Dataset) -> tuple[Items, NDArray[np.int32]]:
+        """The items of the distinct trees, and which of them each tree has."""
+        groups = self.equal_groups(trees) if len(trees) != 1 else np.zeros(1, np.int32)
+        firsts = first_places(groups)
+        return self.part(trees if len(firsts) == len(trees) else trees[firsts]).items, groups
+
+    def _side(self, items: Items, groups: NDArray[np.int32], workers: Workers) -> Side:
+        scales = unit_scales(items, workers) if self.is_normalised else None
+        return Side(items.pack(workers), groups, scales, self.gaussian)
+
+    @internal
+    def pack(self, trees: Dataset, workers: Workers) -> Side:
+        """The trees as one side of a matrix. Equal trees are packed once."""
+        return self._side(*regrouped(*self._distinct_items(trees)), workers)
+
+    @internal
+    def pack_distinct(self, trees: Dataset, workers: Workers) -> Side:
+        """Trees that are known to differ as one side of a matrix, in their own order."""
+        return self._side(self.part(trees).items, np.arange(len(trees), dtype=np.int32), workers)
+
+    @internal
+    def matrix(
+        self, rows: Dataset, columns: Dataset, workers: Workers, out: Any = None, dtype: Any = float
+    ) -> Floats:
+        """A trained kernel's matrix; exactly symmetric if the rows and columns are one object."""
+        if is_zarr(out):
+            fill_zarr(
+                out,
+                rows,
+                columns,
+                partial(self.matrix, workers=workers, dtype=dtype),
+                workers,
+                dtype,
+            )
+            return out
+        matrix = new_matrix(len(rows), len(columns), out, dtype)
+        if out is None:
+            clear_pages(matrix, workers)
+        packed = self.pack(columns, workers)
+        packed_rows = packed if rows is columns else self.pack(rows, workers)
+        fill_matrix(matrix, packed_rows, packed, workers)
+        return matrix
+
+    @internal
+    def fold_matrices(
+        self, trees: Any, y: Any, trains: Sequence[Any], workers: Workers
+    ) -> Iterator[Floats]:
+        """For each fold, the matrix among all the trees, learnt from its training rows alone."""
+        for train in trains:
+            yield self.trained(trees[train], y[train]).matrix(trees, trees, workers)
+
+    def _transform(self, trees: Dataset, workers: Workers) -> Floats:
+        out = new_matrix(len(trees), self._n_columns(), dtype=self.dtype)
+        columns = self.packed_trees.side(self, workers)
+        rows = columns if self.packed_trees.holds(trees) else self.pack(trees, workers)
         fill_matrix(out, rows, columns, workers)
         return out
 
-    def _blocks(self, X: Any) -> Iterator[tuple[slice, NDArray[np.float64]]]:
-        """The rows of ``transform(X)``, a bounded block at a time, each with its place."""
-        forest = self._forest(X)
-        step = min(PRODUCT_TREES, max(1, PRODUCT_ENTRIES // max(1, len(self.trees_))))
-        with self._workers() as workers:
-            for start in workers.track(range(0, len(forest), step), "block"):
+    @internal
+    def row_blocks(self, trees: Dataset) -> Iterator[tuple[slice, Floats]]:
+        """The rows of ``transform(trees)``, a bounded block at a time, each with its place."""
+        step = min(BLOCK_TREES, max(1, BLOCK_ENTRIES // max(1, self._n_columns())))
+        with self.workers() as workers:
+            for start in workers.track(range(0, len(trees), step), "block"):
                 rows = slice(start, start + step)
-                yield rows, self._transform(forest[rows], workers)
+                yield rows, self._transform(trees[rows], workers)
 
-    def _times(self, X: Any, weights: Any) -> NDArray[np.float64]:
-        """``transform(X) @ weights``, in bounded memory."""
-        forest = self._forest(X)
-        product = np.empty((len(forest), weights.shape[1]))
-        for rows, block in self._blocks(forest):
+    @internal
+    def times(self, trees: Dataset, weights: Any) -> Floats:
+        """``transform(trees) @ weights``, in bounded memory."""
+        product = np.empty((len(trees), weights.shape[1]))
+        for rows, block in self.row_blocks(trees):
             product[rows] = block @ weights
         return product
 
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.trees_)
-
-    def _state(self) -> dict[str, Any]:
-        return {"trees": self.engine_.kept(self.trees_), "learned": self._learned()}
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        trees: Any = state["trees"]
-        if not isinstance(state["trees"], Forest | Examples):
-            raise ValueError("the kernel lacks its trees")
-        self._check_kind(trees)
-        self._set_fitted(self._rebuild(state["learned"], trees), trees)
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Take X as the training trees, the columns of every later `transform`."""
-        check_jobs(self.n_jobs)
-        check_dtype(self.dtype)
-        trees = training_forest(X)
-        self._check_kind(trees)
-        engine = self._build(trees)
-        self._advise(trees)
-        if y is not None and self._supervised:
-            with self._workers() as workers:
-                engine = engine.taught(trees, y, workers)
-        self._set_fitted(engine, engine.kept(trees), trees)
-        return self
-
-    def fit_transform(self, X: Any, y: Any = None) -> NDArray[np.float64]:
+    def fit_transform(self, X: Any, y: Any = None) -> Floats:
         """Fit, and return the training trees' exactly symmetric Gram matrix."""
-        with self.fit(X, y)._workers() as workers:
-            return self._transform(self.trees_, workers)
+        with self.fit(X, y).workers() as workers:
+            return self._as_output(self._transform(self.packed_trees.trees, workers), X)
 
-    def transform(self, X: Any) -> NDArray[np.float64]:
+    def transform(self, X: Any) -> Floats:
         """The kernel between X and the training trees, of shape (len(X), training trees)."""
-        if not hasattr(self, "engine_"):
-            check_is_fitted(self)
-        with self._workers() as workers:
-            return self._transform(self._forest(X), workers)
+        self._require_fitted()
+        with self.workers() as workers:
+            return self._as_output(self._transform(self.read(X), workers), X)
 
-    def __call__(self, X: Any, Y: Any = None, *, out: Any = None) -> NDArray[np.float64]:
+    def __call__(self, X: Any, Y: Any = None, *, out: Any = None) -> Floats:
         """The kernel between X and Y, by default X. An unfitted kernel trains on Y for this call.
 
         `out` is as in `gram`.
         """
-        rows, columns = as_sides(X, Y, getattr(self, "reading_", None))
-        self._check_kind(rows)
-        with self._workers() as workers:
-            return self._engine_for(columns).gram(rows, columns, workers, out, self.dtype)
+        kernel, rows, columns = self.read_sides(X, Y)
+        with self.workers() as workers:
+            return kernel.matrix(rows, columns, workers, out, self.dtype)
 
-    def diagonal(self, X: Any) -> NDArray[np.float64]:
+    def diagonal(self, X: Any) -> Floats:
         """Each tree's kernel with itself, without the rest of the matrix."""
-        forest = self._forest(X)
-        with self._workers() as workers:
-            return converted(self._engine_for(forest).diagonal(forest, workers), self.dtype)
+        kernel, trees, _ = self.read_sides(X, None)
+        items, groups = kernel._distinct_items(trees)
+        with self.workers() as workers:
+            values = items.self_values(workers)
+        values = finished_diagonal(values, kernel.is_normalised, kernel.gaussian)
+        return converted(values[groups], self.dtype)
+
+    # Taking it apart.
+
+    @internal
+    def feature_parts(self, trees: Dataset) -> list[FeaturePart]:
+        """If it `has_features`: sparse vectors whose dot products add up to the kernel."""
+        parts = self._unnormalised_features(trees)
+        if not self.is_normalised:
+            return parts
+        inline = Workers(1).inline()
+        squares = sum(part.scales**2 * part.bags.self_values(inline) for part in parts)
+        scales = scales_of(np.asarray(squares))
+        return [part._replace(scales=part.scales * scales) for part in parts]
+
+    @internal
+    def subtree_terms(
+        self, rows: Dataset, columns: PackedTrees, workers: Workers
+    ) -> list[SubtreeTerm]:
+        """The terms of the matrix that are sums over subtrees.
+
+        Normalising scales them. A Gaussian g on a value k scales them by (g(k) − g(0)) / k, which
+        is their integrated gradient. What then remains belongs to no subtree.
+        """
+        terms = self._unnormalised_terms(rows, columns, workers)
+        if not (terms and self.is_normalised):
+            return terms
+        left, right = self.pack(rows, workers), columns.side(self, workers)
+        factors: Any = np.outer(*(np.asarray(side.scales)[side.groups] for side in (left, right)))
+        if self.gaussian is not None:
+            unnormalised = matrix_of(Side(left.blocks, left.groups), right, workers)
+            factors *= gaussian_slope(factors * unnormalised, self.gaussian)
+            terms = [term._replace(under_gaussian=True) for term in terms]
+        return [term._replace(factors=term.factors * factors) for term in terms]
 
     def explain(self, a: Any, b: Any, *, limit: int | None = None) -> list[Match]:
         """The pairs of nodes that make up k(a, b), heaviest first.
@@ -239,6 +423,38 @@ class KernelTransformer(
             `node_a` and `node_b` are places in preorder, `subtree_a` and `subtree_b` the Trees
             there. The `weight` values sum to k(a, b). For `Examples`, each also names its `view`.
         """
-        first, second = map(one_tree, as_sides(a, b, getattr(self, "reading_", None)))
-        with self._workers() as workers:
-            return matches(self._engine_for(second), first, second, limit, workers)
+        kernel, first, second = self.read_sides(a, b)
+        with self.workers() as workers:
+            return matches(kernel, one_example(first), one_example(second), limit, workers)
+
+    # The operators. Their results are subclasses, so they are imported late.
+
+    def __add__(self, other: Any) -> "TreeKernel":
+        from ktesn.kernels.compose import KernelSum
+
+        if isinstance(other, TreeKernel):
+            return KernelSum.of(self, other)
+        return self if is_integer(other) and other == 0 else NotImplemented  # 0 starts `sum`
+
+    def __mul__(self, other: Any) -> "TreeKernel":
+        from ktesn.kernels.compose import KernelProduct, ScaledKernel
+
+        if isinstance(other, TreeKernel):
+            return KernelProduct.of(self, other)
+        if not isinstance(other, Real):
+            return NotImplemented
+        weight = check_number("a kernel's weight", other, least=0)
+        return ScaledKernel(weight, self, **self.how_to_run())
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def on(self, name: str) -> "TreeKernel":
+        """The same kernel for `Examples`, of which it reads the view of this name."""
+        from ktesn.kernels.compose import ViewKernel
+
+        return ViewKernel(self, name, **self.how_to_run())
+
+    @internal
+    def how_to_run(self) -> dict[str, Any]:
+        """The parameters that say how to compute the kernel, and not which kernel it is."""
+        return {name: getattr(self, name) for name in HOW_TO_RUN}

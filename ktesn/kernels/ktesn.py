@@ -1,34 +1,70 @@
-"""The reservoir activation kernel as a transformer."""
+"""The reservoir activation kernel: subtrees match as far as their states lie within epsilon."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+import warnings
+from collections.abc import Iterator, Sequence
+from copy import copy
+from functools import cached_property
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn._utils.checks import check_flag, check_number
-from ktesn._utils.parameters import documents
-from ktesn.engine import Engine, KernelParameters, build_engine
-from ktesn.engine.advice import warn_of_idle_vectors
-from ktesn.engine.bins import BinnedEngine, checked_bins
-from ktesn.engine.family import restore_engine
-from ktesn.engine.subtrees import SubtreeEngine, view_of
-from ktesn.kernels.algebra import TreeKernel
-from ktesn.kernels.base import draw_seed
-from ktesn.pairsum import Items, Part
-from ktesn.reservoir import Reservoir
+from ktesn._utils.checks import LARGEST, check_choice, check_flag
+from ktesn._utils.constraints import Between, Floats, Shape, require
+from ktesn._utils.declared import fitted, internal, parameter, parameter_values
+from ktesn._utils.workers import Workers
+from ktesn.kernels.base import TreeKernel
+from ktesn.kernels.bins import BinKernel, bin_kernels, checked_bins
+from ktesn.kernels.compose import Weighted, weighted_sum
+from ktesn.kernels.conventions import draw_seed
+from ktesn.kernels.matches import Pairs
+from ktesn.kernels.packing import PackedTrees
+from ktesn.kernels.parameters import CommonOptions, Exponent, ExponentParameters, resolve_exponent
+from ktesn.kernels.patterns import Counting, PatternKernel
+from ktesn.kernels.radius import (
+    automatic_radii,
+    check_epsilon,
+    distance_beyond,
+    is_zero,
+    matching_fraction,
+)
+from ktesn.kernels.required import RequiredMeasurements
+from ktesn.kernels.terms import FeaturePart, SubtreeTerm
+from ktesn.pairsum import Combined, Items, Part, PointSets
+from ktesn.reservoir import Reservoir, ReservoirOptions, ReservoirParameters
+from ktesn.reservoir.isometric import IsometricReservoir, training_vectors
+from ktesn.reservoir.label_vectors import warn_if_unused
 from ktesn.trees import Forest
+from ktesn.trees.distinct import Counts
+from ktesn.trees.features import check_same_input
+from ktesn.trees.rounds import PatternSpec, Rounds, groups_by_key
+
+LEAST_UNITS = 32  # for vectors, under epsilon=None; with 10, word vectors gain nothing
+LABELS_WEIGHT = 0.25  # beside bins; from 0 to 0.5, the mean over six tasks stays within 0.2 points
+BLOCK_PAIRS = 2**20
+
+Along = Literal["children", "preorder"]
 
 
-@documents(KernelParameters)
-class KTESN(KernelParameters, TreeKernel):
-    """The reservoir activation kernel, as a scikit-learn transformer.
+class KTESNOptions(CommonOptions, ReservoirOptions, total=False):
+    """KTESN's parameters as keyword arguments, for type checkers."""
 
-    Put it before ``SVC(kernel="precomputed")`` in a pipeline, or pass it as ``SVC(kernel=...)``.
-    Kernels combine as ``k1 + k2``, ``k1 * k2`` and ``0.5 * k``. The result's nested parameters are
-    ``k1__...`` and ``k2__...``, or for a multiple ``weight`` and ``kernel__...``. ``k.on(name)``
-    reads one view of `Examples`.
+    epsilon: float | str | None
+    exponent: Exponent
+    depth: int | None
+    min_depth: int
+    parents: bool
+    along: Along
+    first_word: bool
+    features: bool
+    counts: Counting
+    idf: bool
+    bins: int | Sequence[int] | None
+    gamma: float | None
+
+
+class KTESN(PatternKernel, ExponentParameters, ReservoirParameters, kw_only=True):
+    """The reservoir activation kernel. With ``epsilon=0`` it counts equal subtrees.
 
     Parameters
     ----------
@@ -36,48 +72,234 @@ class KTESN(KernelParameters, TreeKernel):
 
     Attributes
     ----------
-    trees_ : Forest
-        The training trees, with only what the kernel reads of them: never names or targets.
+    reservoir_ : Reservoir or None
+        The reservoir, drawn at fit. With ``epsilon=0`` there is none.
     """
 
-    engine_: SubtreeEngine | BinnedEngine
+    epsilon: float | str | None = parameter(
+        0.1,
+        'float, "auto", a share or None',
+        "States closer than this match. With 0 only equal subtrees match, each pair with the "
+        'weight 1. "auto" takes the radius, and the scale of any label vectors or features, from '
+        'the training trees, so that 1% of the pairs of distinct states match. A text such as "5%" '
+        'does the same for another share. None is 0 for plain labels, and "auto" with at least 32 '
+        "units where there are label vectors or features.",
+    )
+    along: Along = parameter(
+        "children",
+        '"children" or "preorder"',
+        'With "preorder", a node hears the next node in preorder in place of its children. Round r '
+        "then compares runs of r + 1 labels.",
+    )
+    first_word: bool = parameter(
+        False,
+        "bool",
+        "Cut each label after its first word, so that Gal(b1-4) reads Gal, and identifier:x reads "
+        "identifier. A label that does not start with a letter, a digit or _ stays whole.",
+    )
+    features: bool = parameter(
+        True, "bool", "Where nodes have features, read those. False reads all nodes by label."
+    )
+    bins: int | Sequence[int] | None = parameter(
+        None,
+        "int, several or None",
+        "Also compare the nodes' measurements, each cut into so many bins at the training trees' "
+        "quantiles. Several numbers, such as (4, 12), are averaged. Bins match exactly, whatever "
+        "epsilon is. Where the training trees have no measurements, it has no effect.",
+    )
 
-    def _build(self, training: Forest) -> Engine:
-        return build_engine(replace(self, random_state=draw_seed(self.random_state)), training)
+    n_features_: Annotated[int, Between(0)] = fitted()  # of the training trees' nodes
+    reservoir_: Reservoir | None = fitted()
+    radii_: Annotated[Floats, Shape("n_rounds"), Between(0, LARGEST)] = fitted()
+    bin_kernels_: list[BinKernel] = fitted()  # one for each number of bins
+    required_: RequiredMeasurements | None = fitted()
 
-    def _advise(self, training: Forest) -> None:
-        warn_of_idle_vectors(self, training)
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        check_epsilon(self.epsilon)
+        resolve_exponent(self.exponent, 1)
+        check_choice("along", self.along, ("children", "preorder"))
+        check_flag("first_word", self.first_word)
+        check_flag("features", self.features)
+        checked_bins(self.bins)
+        self.check_reservoir_parameters()
 
-    def _learned(self) -> dict[str, Any]:
-        return self.engine_.learned()
-
-    def _rebuild(self, learned: dict[str, Any], trees: Forest) -> Engine:
-        return restore_engine(self, learned)
-
-    def _from_plain(self, plain: Callable[[TreeKernel], Items]) -> Part:
-        gamma = None if self.gamma is None else check_number("gamma", self.gamma)
-        normalize = check_flag("normalize", self.normalize) or gamma is not None
-        of_parts = normalize and bool(checked_bins(self.bins))  # which cannot be done afterwards
-        return Part(plain(replace(self, normalize=of_parts, gamma=None)), 1, normalize, gamma)
-
-    def _shallower(self, trees: Forest) -> list[TreeKernel]:
-        count = 0 if checked_bins(self.bins) else view_of(self).depth or 0
-        return [replace(self, depth=depth) for depth in range(count)]
+    def check_state(self) -> None:
+        super().check_state()
+        if self.reservoir_ is not None:
+            require(self.radii_.all(), "graded matches need a radius")
+            require(self.reservoir_.ordered == self.ordered, "the reservoir reads another order")
 
     @property
-    def reservoir_(self) -> Reservoir:
-        """The reservoir, drawn at fit. With ``epsilon=0`` there is none."""
-        if (reservoir := self.engine_.labels.reservoir) is None:
-            raise AttributeError("with epsilon=0 the kernel needs no reservoir")
-        return reservoir
+    def spec(self) -> PatternSpec:
+        of_labels = self.features, self.min_depth, self.along == "preorder", self.first_word
+        return PatternSpec(self.depth, self.parents, self.ordered, *of_labels)
+
+    @property
+    @internal
+    def n_rounds(self) -> int:
+        return 1 + (self.depth or 0)
+
+    def learn(self, trees: Forest, y: Any) -> None:
+        labels = trees.keep_columns({"features", "labelled"} if self.features else ())
+        super().learn(labels, y)
+        self.n_features_ = labels.n_features
+        self._learn_reservoir(labels)
+        has_bins = bool(checked_bins(self.bins) and len(trees.measurements.numbers))
+        self.bin_kernels_ = bin_kernels(self, checked_bins(self.bins), trees) if has_bins else []
+        self.required_ = RequiredMeasurements.fit(trees) if has_bins else None
+
+    def _learn_reservoir(self, trees: Forest) -> None:
+        given, epsilon = parameter_values(self, ReservoirParameters), self.epsilon
+        if epsilon is None and (trees.features is not None or self.label_vectors is not None):
+            epsilon, given["n_units"] = "auto", max(self.n_units, LEAST_UNITS)
+        if epsilon is None or is_zero(epsilon):
+            self.reservoir_, self.radii_ = None, np.zeros(self.n_rounds)
+            return
+        given["random_state"] = draw_seed(self.random_state)
+        seen = self.spec.of(trees)
+        if not isinstance(epsilon, str):
+            self.reservoir_ = Reservoir(seen, **given)
+            self.radii_ = np.full(self.n_rounds, float(epsilon))
+            return
+        vectors = training_vectors(seen, self.label_vectors)
+        if vectors.size:
+            self.reservoir_ = IsometricReservoir(ReservoirParameters(**given), vectors)
+        else:
+            self.reservoir_ = Reservoir(seen, **given)
+        self.radii_ = automatic_radii(self.reservoir_, trees, self.spec, matching_fraction(epsilon))
+        if self.exponent == "psd":
+            # A steep weight would leave nothing of those matches, so give it the linear one's area.
+            self.radii_ *= (self._exponent + 1) / 2
+
+    def warn_about(self, trees: Forest) -> None:
+        if self.label_vectors is None or not len(trees):
+            return
+        trees = self.spec.of(trees)
+        warn_if_unused(self.label_vectors, trees)
+        if is_zero(self.epsilon):
+            cause = "has no effect with epsilon=0, where only equal labels match; try epsilon=None"
+            warnings.warn(f"label_vectors {cause}", stacklevel=3)
+        elif not isinstance(self.epsilon, str | None) and trees.features is None:
+            given = parameter_values(self, ReservoirParameters) | {"random_state": 0}
+            distance = distance_beyond(self.epsilon, Reservoir(**given), trees.used_labels()[0])
+            if distance is not None:
+                warnings.warn(
+                    "label_vectors has almost no effect: a label's nearest other label lies about "
+                    f"{distance:.2g} away, and epsilon is {self.epsilon:g}; try epsilon=None with "
+                    "depth=2",
+                    stacklevel=3,
+                )
+
+    def check_input(self, trees: Forest) -> None:
+        if self.features:
+            check_same_input(trees, self.n_features_)
+        if self.required_ is not None:
+            self.required_.check(trees)
+
+    @property
+    def columns_read(self) -> frozenset[str]:
+        of_labels = {"features", "labelled"} if self.features else set()
+        return frozenset(of_labels | {"measurements"} if self.bin_kernels_ else of_labels)
+
+    @property
+    def has_features(self) -> bool:
+        return super().has_features and self.reservoir_ is None
+
+    def equal_groups(self, trees: Forest) -> NDArray[np.int32]:
+        if self.bin_kernels_:
+            return super().equal_groups(trees)
+        trees = trees.keep_columns(self.columns_read)
+        if self.reservoir_ is None:
+            return groups_by_key(trees, self.reads_order)
+        return trees.groups(ordered=self.reads_order)
+
+    # Graded matches. Without a reservoir, those of `PatternKernel` apply.
+
+    @property
+    def _exponent(self) -> float:
+        assert self.reservoir_ is not None
+        return resolve_exponent(self.exponent, self.reservoir_.n_units)
+
+    def items(self, trees: Forest) -> Items:
+        if self.bin_kernels_:
+            return self._sum_with_bins.items(trees)
+        if self.reservoir_ is None:
+            return super().items(trees)
+        rounds = self.rounds(trees)
+        return self.gather(rounds, self.encode(rounds), self.weigh(rounds))
+
+    def encode(self, rounds: Rounds) -> NDArray[Any]:
+        if self.reservoir_ is None:
+            return super().encode(rounds)
+        return self.reservoir_.states_of(rounds)
+
+    def gather(self, rounds: Rounds, codes: NDArray[Any], sets: Counts) -> Items:
+        if self.reservoir_ is None:
+            return super().gather(rounds, codes, sets)
+        if len(rounds) == 1:
+            return PointSets(codes, *sets, float(self.radii_[0]), self._exponent)
+        parts = []
+        offsets, members, weights = sets
+        for round_ in rounds.compared:
+            span, radius = rounds.spans[round_], float(self.radii_[round_])
+            kept = np.flatnonzero((span.start <= members) & (members < span.stop))
+            own_offsets = kept.searchsorted(offsets).astype(np.int64)
+            own = own_offsets, members[kept] - np.int32(span.start), weights[kept]
+            parts.append(Part(PointSets(codes[span], *own, radius, self._exponent)))
+        return Combined(parts)
+
+    def matching(self, round_: int, left: NDArray[Any], right: NDArray[Any]) -> Iterator[Pairs]:
+        if self.reservoir_ is None:
+            yield from super().matching(round_, left, right)
+            return
+        from scipy.spatial import KDTree
+
+        epsilon, others = self.radii_[round_], KDTree(right)
+        lengths = others.query_ball_point(left, epsilon, return_length=True)
+        loads = np.cumsum(lengths, dtype=np.int64) // BLOCK_PAIRS
+        for rows in np.split(np.arange(len(left)), np.flatnonzero(np.diff(loads)) + 1):
+            near = KDTree(left[rows]).sparse_distance_matrix(others, epsilon, output_type="ndarray")
+            near = near[near["v"] < epsilon]
+            yield rows[near["i"]], near["j"], epsilon * (1 - near["v"] / epsilon) ** self._exponent
+
+    # With bins, it is a sum of the kernel on labels and of one kernel for each number of bins.
+
+    @cached_property
+    def _sum_with_bins(self) -> TreeKernel:
+        """That sum, before it is normalised as a whole."""
+        labels = copy(self)
+        labels.normalize, labels.gamma = self.is_normalised, None
+        labels.bin_kernels_, labels.required_ = [], None
+        weight = (1 - LABELS_WEIGHT) / len(self.bin_kernels_)
+        terms: list[Weighted] = [(weight, kernel) for kernel in self.bin_kernels_]
+        return weighted_sum([(LABELS_WEIGHT, labels), *terms]).ready_for(Forest([], [], []))
+
+    def summands(self) -> list[Weighted]:
+        if getattr(self, "bin_kernels_", None) and not self.is_normalised:
+            return self._sum_with_bins.summands()
+        return super().summands()
+
+    def _unnormalised_features(self, trees: Forest) -> list[FeaturePart]:
+        if self.bin_kernels_:
+            return self._sum_with_bins.feature_parts(trees)
+        return super()._unnormalised_features(trees)
+
+    def _unnormalised_terms(
+        self, rows: Forest, columns: PackedTrees, workers: Workers
+    ) -> list[SubtreeTerm]:
+        if self.bin_kernels_:
+            return self._sum_with_bins.subtree_terms(rows, columns, workers)
+        return super()._unnormalised_terms(rows, columns, workers)
 
     @property
     def max_degree_(self) -> int:
         """D, resolved at fit."""
+        if self.reservoir_ is None:
+            raise AttributeError("with epsilon=0 the kernel needs no reservoir")
         return self.reservoir_.max_degree
 
     @property
-    def epsilon_(self) -> float | NDArray[np.float64]:
+    def epsilon_(self) -> float | Floats:
         """Epsilon, resolved at fit. With a `depth` it is an array, with a value for each round."""
-        engine = self.engine_.labels
-        return engine.radii[0] if engine.view.depth is None else np.array(engine.radii)
+        return float(self.radii_[0]) if self.depth is None else self.radii_.copy()

@@ -8,13 +8,13 @@ sums are added in a fixed order, so the number of threads changes no bit.
 
 `tiling` runs the tiles of any kind of block, and `matrix` writes them out. The kinds are `points`
 (sets of points, through the C kernel in csrc/), `bags` (sparse vectors, where W is the identity),
-`vectors` (dense ones) and `combined` (sums and products of the others). `precision` says where
+`dense` (dense vectors) and `combined` (sums and products of the others). `precision` says where
 single precision will do. Nothing here knows of trees.
 """
 
 from ktesn.pairsum.bags import Bags
 from ktesn.pairsum.combined import Combined, Part
-from ktesn.pairsum.matrix import clear_pages, fill_matrix, new_matrix
+from ktesn.pairsum.matrix import clear_pages, fill_matrix, matrix_of, new_matrix
 from ktesn.pairsum.points import PointSets, instruction_set
 from ktesn.pairsum.precision import check_dtype, converted
 from ktesn.pairsum.regrouping import regrouped
@@ -33,6 +33,7 @@ __all__ = [
     "converted",
     "fill_matrix",
     "instruction_set",
+    "matrix_of",
     "new_matrix",
     "regrouped",
 ]

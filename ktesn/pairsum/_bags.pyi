@@ -1,6 +1,18 @@
 import numpy as np
 from numpy.typing import NDArray
 
+def append_scaled(
+    to_keys: NDArray[np.uint64],
+    to_values: NDArray[np.float64],
+    ends: NDArray[np.int64],
+    keys: NDArray[np.uint64],
+    offsets: NDArray[np.int64],
+    members: NDArray[np.int32],
+    values: NDArray[np.float64],
+    scales: NDArray[np.float64],
+    tag: int,
+) -> None: ...
+
 class BagBlock:
     n_items: int
     size: int

@@ -6,7 +6,7 @@ instead, which goes through the vector lanes.
 
 from libc.stdint cimport int32_t, int64_t, uint64_t, uintptr_t
 
-from ktesn._utils._table cimport Key, KeyTable
+from ktesn._utils.keytable cimport Key, KeyTable
 
 import numpy as np
 
@@ -50,6 +50,24 @@ cdef on_cache_line(values):
     copy = new_tile(1, len(values), True)[0, : len(values)]
     copy[:] = values
     return copy
+
+
+def append_scaled(
+    uint64_t[:, ::1] to_keys, double[::1] to_values, int64_t[::1] ends,
+    const uint64_t[:, ::1] keys, const int64_t[::1] offsets, const int32_t[::1] members,
+    const double[::1] values, const double[::1] scales, uint64_t tag,
+):
+    """Copy each bag's entries to its place in `ends`, and move that place past them."""
+    cdef Py_ssize_t bag, i, at
+    with nogil:
+        for bag in range(ends.shape[0]):
+            at = ends[bag]
+            for i in range(offsets[bag], offsets[bag + 1]):
+                to_keys[at, 0] = keys[members[i], 0] ^ tag
+                to_keys[at, 1] = keys[members[i], 1] ^ tag
+                to_values[at] = values[i] * scales[bag]
+                at += 1
+            ends[bag] = at
 
 
 cdef class BagBlock:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ktesn._utils.workers import Workers
-from ktesn.pairsum._bags import BagBlock
+from ktesn.pairsum._bags import BagBlock, append_scaled
 from ktesn.pairsum.points import instruction_set
 from ktesn.pairsum.tiling import Block, even_cuts
 
@@ -47,6 +47,17 @@ class Bags:
         return cls(
             keys, rows.indptr.astype(np.int64), np.arange(rows.nnz, dtype=np.int32), rows.data
         )
+
+    @classmethod
+    def joined(cls, parts: list[Self], scales: list[NDArray[np.float64]], tags: list[int]) -> Self:
+        """Bag s holds bag s of every part times its scale. A part's keys are XORed with its tag."""
+        offsets = np.sum([part.offsets for part in parts], axis=0)
+        keys, values = np.empty((offsets[-1], 2), np.uint64), np.empty(offsets[-1])
+        ends = offsets[:-1].copy()
+        for part, scale, tag in zip(parts, scales, tags, strict=True):
+            own = part.keys, part.offsets, part.members, part.values
+            append_scaled(keys, values, ends, *own, scale, tag)
+        return cls(keys, offsets, np.arange(len(keys), dtype=np.int32), values)
 
     def _weighted(self) -> NDArray[np.float64]:
         return self.values if self.weights is None else self.values * self.weights[self.members]

@@ -72,6 +72,13 @@ def fill_matrix(out: Tile, rows: Side, columns: Side, workers: Workers) -> None:
         _expand_in_place(out, distinct, rows, columns, workers)
 
 
+def matrix_of(rows: Side, columns: Side, workers: Workers) -> Tile:
+    """A new matrix between two sides, in double precision."""
+    out = new_matrix(len(rows), len(columns))
+    fill_matrix(out, rows, columns, workers)
+    return out
+
+
 def _parts(start: int, end: int, width: int) -> list[slice]:
     cuts = even_cuts(end - start, 1 + TASK_ENTRIES // max(1, width))
     return [slice(start + first, start + last) for first, last in pairwise(cuts)]

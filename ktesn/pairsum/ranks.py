@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ktesn._utils.constraints import Between, Floats, Shape, require
+from ktesn._utils.declared import Declared
 from ktesn._utils.workers import Workers
 from ktesn.pairsum._ranks import N_QUANTILES as N_QUANTILES
 from ktesn.pairsum._ranks import STEP, distances, interpolate, look_up
@@ -15,28 +18,34 @@ from ktesn.pairsum.planning import instruction_set
 from ktesn.pairsum.tiling import Block, even_cuts
 
 BLOCK_ROWS = 192
+LIMIT = 1e301  # of a quantile, so that differences are finite
 TOP = 255  # the highest rank in a byte
 
 Ranks = NDArray[np.uint8]
 
 
-class Scales:
-    """A row of ascending, finite quantiles for each kind of number.
+class QuantileTransform(Declared):
+    """From numbers to ranks, by a row of ascending quantiles for each kind of number.
 
     Ranks run from 0 to 1 along straight lines between the quantiles, and equal quantiles share
     their middle rank. So a rank never jumps, not even beside a value that many share.
     """
 
-    def __init__(self, quantiles: NDArray[np.float64]) -> None:
-        self.quantiles = np.ascontiguousarray(quantiles)
+    quantiles: Annotated[Floats, Shape(None, N_QUANTILES), Between(-LIMIT, LIMIT)]
+
+    def check_state(self) -> None:
+        require((np.diff(self.quantiles) >= 0).all(), "quantiles must ascend")
+
+    @cached_property
+    def _levels(self) -> Floats:
+        """The rank of each quantile."""
         runs = np.cumsum(np.diff(self.quantiles, prepend=-np.inf) > 0).ravel() - 1
-        places = np.tile(np.linspace(0, 1, N_QUANTILES), len(quantiles))
-        self._levels = (np.bincount(runs, places) / np.bincount(runs))[runs].reshape(
-            -1, N_QUANTILES
-        )
+        places = np.tile(np.linspace(0, 1, N_QUANTILES), len(self.quantiles))
+        mean_places = np.bincount(runs, places) / np.bincount(runs)
+        return mean_places[runs].reshape(-1, N_QUANTILES)
 
     @classmethod
-    def of(cls, samples: Any) -> Self:
+    def fit(cls, samples: Any) -> Self:
         """From a sample of each kind of number, in which NaN is a gap."""
         quantiles = np.zeros((len(samples), N_QUANTILES))
         steps = np.linspace(0, 1, N_QUANTILES)
@@ -53,7 +62,7 @@ class Scales:
         return interpolate(values, kinds, self.quantiles, self._levels)
 
     def in_bytes(self, table: NDArray[np.float64]) -> Ranks:
-        """The ranks of a table with a column for each scale. A gap counts as the median."""
+        """The ranks of a table with a column for each kind of number. A gap counts as the median."""
         kinds = np.tile(np.arange(len(self.quantiles), dtype=np.int32), len(table))
         ranks = self.ranks(np.where(np.isnan(table), self.medians, table).ravel(), kinds)
         return np.rint(TOP * ranks).astype(np.uint8).reshape(table.shape)

@@ -1,5 +1,6 @@
-"""Model files: versioned, without pickle, and checked as they are read."""
+"""Model files: versioned, without pickle, and checked as they are read.
 
-from ktesn.persist.archive import load, save
-
-__all__ = ["load", "save"]
+`archive` is the file, `values` its JSON, and `schema` what it holds of each class. `legacy` has
+all that exists only for older files. Nothing is imported here, as `ktesn gram` needs only
+`legacy.journal`, which does without scikit-learn.
+"""

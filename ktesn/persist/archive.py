@@ -3,13 +3,21 @@
 import json
 import os
 import zipfile
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Protocol
 
+from numpy.typing import NDArray
+
+from ktesn._utils.constraints import Floats
+from ktesn._utils.declared import is_fitted
 from ktesn._utils.files import Kind, replacing
-from ktesn.learn import GramSearchCV
-from ktesn.persist.values import Decoder, Encoder, is_fitted_model
+from ktesn.estimators.base import TreeEstimator
+from ktesn.io import Reading
+from ktesn.kernels import TreeKernel
+from ktesn.persist.legacy.models import LegacyDecoder
+from ktesn.persist.values import Decoder, Encoder
+from ktesn.search.grid import GramSearchCV
 
-FORMAT, VERSION = "ktesn model", 3
+FORMAT, VERSION = "ktesn model", 4
 MANIFEST = "model.json"
 
 # All that a file with wrong contents can set off in zipfile, json, NumPy or a model's checks.
@@ -26,8 +34,32 @@ _DAMAGE = (
 )
 
 
+class LoadedModel(Protocol):
+    """For type checkers: the usual members of what `load` returns. No one class has them all."""
+
+    classes_: NDArray[Any]
+    kernel_: TreeKernel
+    reading_: Reading | None
+
+    def predict(self, X: Any) -> NDArray[Any]: ...
+    def predict_proba(self, X: Any) -> Floats: ...
+    def decision_function(self, X: Any) -> Floats: ...
+    def transform(self, X: Any) -> Any: ...
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float: ...
+    def node_scores(self, tree: Any) -> Floats: ...
+    def top_subtrees(self, forest: Any, k: int = 10) -> dict[Any, list[Any]]: ...
+    def summary(self) -> str: ...
+    def get_params(self, deep: bool = True) -> dict[str, Any]: ...
+
+
+def is_fitted_model(model: Any) -> bool:
+    if isinstance(model, TreeKernel):
+        return is_fitted(model) and model.trees_ is not None
+    return isinstance(model, TreeEstimator) and hasattr(model, "reading_") and is_fitted(model)
+
+
 def write_model(model: Any, file: BinaryIO) -> None:
-    model = model._best() if isinstance(model, GramSearchCV) else model
+    model = model.best_model() if isinstance(model, GramSearchCV) else model
     if not is_fitted_model(model):
         raise ValueError(f"only a fitted estimator or kernel of ktesn is saved, not {model!r}")
     encoder = Encoder()
@@ -55,7 +87,7 @@ def is_model_file(path: str | os.PathLike[str]) -> bool:
 MODEL = Kind("a model", is_model_file)
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: str | os.PathLike[str]) -> LoadedModel:
     """Read a model that `save` or ``ktesn train`` wrote. The file can run no code.
 
     Raises
@@ -72,7 +104,10 @@ def load(path: str | os.PathLike[str]) -> Any:
             if manifest["format"] != FORMAT or type(version) is not int or version < 1:
                 raise ValueError("it names another format")
             if version <= VERSION:
-                model = Decoder(members, manifest)(manifest["model"])
+                decode = (
+                    Decoder(members) if version == VERSION else LegacyDecoder(members, manifest)
+                )
+                model = decode(manifest["model"])
                 if not is_fitted_model(model):
                     raise ValueError("it holds no fitted model")
                 return model

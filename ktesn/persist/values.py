@@ -1,22 +1,23 @@
 """Models and their parts as JSON, with arrays set aside as bytes.
 
-A value that JSON lacks is ``{"type": name, ...}``. `fields.py` lists what is kept of each class.
-What is written here is a promise to users: a change needs a new format version and a migration.
+A value that JSON lacks is ``{"type": name, ...}``. What is written here is a promise to users: a
+change needs a new format version, and code in `legacy` that reads the old one.
 """
 
 from collections.abc import Mapping
+from copy import copy
+from dataclasses import fields
 from hashlib import sha256
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
-from sklearn.base import BaseEstimator, clone
 
-from ktesn.formats import Reading
-from ktesn.persist.fields import FOREST, MODELS
-from ktesn.persist.migrations import migrate
-from ktesn.trees import Examples, Forest
+from ktesn._utils.declared import Declared, forget_fit, is_fitted
+from ktesn.io import Examples, Reading
+from ktesn.persist.schema import parameter_names, restore, stored_classes
+from ktesn.trees import Forest
 from ktesn.trees.arrays import has_long_text
 
 # Equal arrays are stored once, and a model may copy each use of one.
@@ -25,18 +26,6 @@ NUMERIC = {
     np.dtype(code).newbyteorder("<").str
     for code in ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8")
 }
-
-
-def _is_model(value: Any) -> bool:
-    return any(type(value) is fields.model for fields in MODELS.values())
-
-
-def is_fitted_model(value: Any) -> bool:
-    return _is_model(value) and any(name.endswith("_") for name in vars(value))
-
-
-def _listed(names: str, values: dict[str, Any]) -> dict[str, Any]:
-    return {name: values[name] for name in names.split()}
 
 
 def _is_table(mapping: Mapping[Any, Any]) -> bool:
@@ -48,6 +37,7 @@ def _is_table(mapping: Mapping[Any, Any]) -> bool:
 class Encoder:
     def __init__(self) -> None:
         self.arrays: dict[str, bytes] = {}
+        self._tables: list[dict[str, Any]] = []
 
     def _fields(self, kind: str, **fields: Any) -> dict[str, Any]:
         return {"type": kind} | {name: self(value) for name, value in fields.items()}
@@ -77,40 +67,57 @@ class Encoder:
         if isinstance(value, np.ndarray):
             return self._array(value)
         if isinstance(value, Mapping):
-            values = np.array(list(value.values())) if _is_table(value) else list(value.values())
-            return self._fields("mapping", keys=list(value), values=values)
+            return self._mapping(value)
         if issparse(value):
-            rows = csr_array(value)
-            parts = {"data": rows.data, "indices": rows.indices, "offsets": rows.indptr}
-            return self._fields("sparse", shape=list(rows.shape), **parts)
+            return self._sparse(value)
         if isinstance(value, Forest):
-            return self._fields("forest", **_listed(FOREST, value._fields()))
+            return self._fields("forest", **value.as_arguments())
         if isinstance(value, Examples):
             return self._fields("examples", views=dict(value.views))
         if isinstance(value, Reading):
             return self._fields("reading", of=value.as_dict())
-        if _is_model(value):
-            return self._model(value)
+        if isinstance(value, Declared):
+            return self._object(value)
         raise ValueError(
             f"a model file holds only data, and cannot hold a {type(value).__name__}; in place of "
             "a function pass a dict, such as {label: function(label) for label in vocabulary}"
         )
 
-    def _model(self, model: BaseEstimator) -> dict[str, Any]:
-        name = type(model).__name__
-        fields = MODELS[name]
-        parameters = getattr(model, "_stored_parameters", lambda: model.get_params(deep=False))()
+    def _mapping(self, mapping: Mapping[Any, Any]) -> dict[str, Any]:
+        if not _is_table(mapping):
+            return self._fields("mapping", keys=list(mapping), values=list(mapping.values()))
+        # Every part of a kernel may hold the label vectors, which are written out only once.
+        table = self._fields("table", keys=list(mapping), values=np.array(list(mapping.values())))
+        if table in self._tables:
+            return self._fields("same table", number=self._tables.index(table))
+        self._tables.append(table)
+        return table
+
+    def _sparse(self, matrix: Any) -> dict[str, Any]:
+        if matrix.format == "csc":
+            return self._fields("transposed", of=matrix.T)
+        rows = csr_array(matrix)
+        parts = {"data": rows.data, "indices": rows.indices, "offsets": rows.indptr}
+        return self._fields("sparse", shape=list(rows.shape), **parts)
+
+    def _object(self, value: Any) -> dict[str, Any]:
+        name = type(value).__name__
+        if stored_classes().get(name) is not type(value):
+            raise ValueError(f"a model file holds only the classes of ktesn; use pickle for {name}")
+        parameters = {name: getattr(value, name) for name in parameter_names(value)}
+        for key, parameter in parameters.items():
+            if isinstance(parameter, Declared):  # what it was fitted on is no part of this model
+                parameters[key] = copy(parameter)
+                forget_fit(parameters[key])
         if "dtype" in parameters:
             parameters["dtype"] = np.dtype(parameters["dtype"]).name
-        for own, value in parameters.items():
-            if is_fitted_model(value):  # its trees are no part of this model
-                parameters[own] = clone(value)
-        return self._fields(
-            "model",
-            name=name,
-            parameters=_listed(fields.parameters, parameters),
-            state=_listed(fields.state, model._state()) if is_fitted_model(model) else None,
-        )
+        for key in getattr(value, "only_for_fitting", ()):  # these may be code
+            if not isinstance(parameters[key], str | int | np.integer):
+                parameters[key] = None
+        names = [each.name for each in fields(value)] if is_fitted(value) else []
+        values = {name: getattr(value, name) for name in names} | parameters
+        encoded = self._fields("mapping", keys=list(values), values=list(values.values()))
+        return {"type": "object", "name": name, "values": encoded}
 
 
 class _LongTexts(list[Any]):
@@ -121,10 +128,9 @@ class _LongTexts(list[Any]):
 
 
 class Decoder:
-    def __init__(self, members: dict[str, bytes], manifest: dict[str, Any]) -> None:
-        self._members, self._is_old = members, manifest["version"] < 3
-        # Files of formats 1 and 2 note the reading beside the model, if a command wrote them.
-        self._noted = Reading.from_notes(manifest["notes"].get("reading")) if self._is_old else None
+    def __init__(self, members: dict[str, bytes]) -> None:
+        self._members = members
+        self._tables: list[dict[Any, Any]] = []
         self._allowance = FREE_BYTES + MOST_REUSE * sum(map(len, members.values()))
 
     def _array(self, member: str, dtype: str, shape: list[int]) -> NDArray[Any]:
@@ -133,14 +139,6 @@ class Decoder:
             raise ValueError(f"its arrays, with their repeats, take {MOST_REUSE} times its size")
         return np.frombuffer(self._members[member], dtype).reshape(shape)
 
-    def _model(self, name: str, parameters: dict[str, Any], state: dict[str, Any] | None) -> Any:
-        if self._is_old:
-            migrate(name, parameters, state, self._noted)
-        model = MODELS[name].model(**parameters)
-        if state is not None:
-            model._restore(state)
-        return model
-
     def __call__(self, value: Any) -> Any:
         if isinstance(value, list):
             items = [self(item) for item in value]
@@ -148,7 +146,11 @@ class Decoder:
         if not isinstance(value, dict):
             return value
         fields = {name: self(item) for name, item in value.items()}
-        match fields.pop("type"):
+        return self.decode(fields.pop("type"), fields)
+
+    def decode(self, kind: str, fields: dict[str, Any]) -> Any:
+        """A value from its type's name and its fields, which are decoded already."""
+        match kind:
             case "tuple":
                 return tuple(fields["of"])
             case "texts" if all(isinstance(text, str) for text in fields["of"]):
@@ -159,16 +161,23 @@ class Decoder:
                 return self._array(**fields)
             case "mapping":
                 return dict(zip(fields["keys"], fields["values"], strict=True))
+            case "table" if isinstance(fields["values"], np.ndarray):
+                self._tables.append(self.decode("mapping", fields))
+                return self._tables[-1]
+            case "same table":
+                return self._tables[fields["number"]]
             case "sparse":
                 return _sparse(**fields)
+            case "transposed" if issparse(fields["of"]):
+                return fields["of"].T
             case "reading":
                 return Reading.from_dict(fields["of"])
             case "forest" if isinstance(fields.get("reading"), Reading | None):
-                return Forest._from_fields({"reading": self._noted} | fields)
+                return Forest(**fields)
             case "examples" if all(isinstance(each, Forest) for each in fields["views"].values()):
                 return Examples(fields["views"])
-            case "model":
-                return self._model(**fields)
+            case "object":
+                return restore(stored_classes()[fields["name"]], fields["values"])
         raise ValueError("it holds a value of an unknown type")
 
 

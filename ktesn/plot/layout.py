@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ktesn._utils.extras import require
 from ktesn.trees import Tree
-from ktesn.trees._shape import parent_nodes
+from ktesn.trees.shape import parent_nodes
 
 CHARACTER, LEVEL, ROW, INDENT = 0.085, 0.6, 0.26, 0.22
 MOST_LETTERS, MOST_ROWS, MOST_LEVELS = 40, 36, 14

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ktesn._utils.checks import check_integer
 from ktesn._utils.extras import require
-from ktesn.kernels.explain import Match, one_tree
+from ktesn.kernels.matches import Match, one_example
 from ktesn.plot.layout import AS_TEXT, CHARACTER, LEVEL, Layout, axes, shown
 
 ROOM = 13  # inches for the trees of a picture, side by side
@@ -34,7 +34,7 @@ def matches(a: Any, b: Any, pairs: Sequence[Match], *, limit: int = 30, ax: Any 
         Draw only this many of the heaviest pairs.
     ax : matplotlib Axes, optional
     """
-    trees = one_tree(a)[0], one_tree(b)[0]
+    trees = one_example(a).require_forest()[0], one_example(b).require_forest()[0]
     if any(p.node_a >= trees[0].size or p.node_b >= trees[1].size for p in pairs):
         raise ValueError("the pairs do not belong to these two trees")
     heaviest = sorted(pairs, key=lambda pair: -pair.weight)[: check_integer("limit", limit, 0)]
@@ -77,7 +77,7 @@ def node_scores(tree: Any, scores: ArrayLike, *, ax: Any = None) -> Any:
         In preorder, such as ``model.node_scores(tree)`` or one of its columns.
     ax : matplotlib Axes, optional
     """
-    tree, values = one_tree(tree)[0], np.asarray(scores, np.float64)
+    tree, values = one_example(tree).require_forest()[0], np.asarray(scores, np.float64)
     if values.shape != (tree.size,):
         raise ValueError(
             f"expected a score for each of {tree.size} nodes, not the shape {values.shape}; "

@@ -9,7 +9,7 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.stdlib cimport qsort
 from libc.string cimport memset
 
-from ktesn._utils._table cimport scramble
+from ktesn._utils.keytable cimport scramble
 
 import numpy as np
 

@@ -27,7 +27,7 @@ def look_up(source: Any, label: str) -> Any:
 
 
 def warn_if_unused(source: Any, forest: Forest) -> None:
-    labels = forest._used_labels()[0]
+    labels = forest.used_labels()[0]
     if forest.features is not None:
         warnings.warn("label_vectors is not used, as features replace labels", stacklevel=3)
     elif all(look_up(source, label) is None for label in labels):

@@ -20,7 +20,7 @@ def words(seed: int, purpose: str, keys: Iterable[str], count: int) -> NDArray[n
 
 
 def uniform(seed: int, purpose: str, keys: Iterable[str], count: int) -> NDArray[np.float64]:
-    """The same, uniform in (-1, 1): odd multiples of 2⁻⁵², so never zero."""
+    """A row of `count` random numbers in (-1, 1) for each key. None is zero."""
     return (words(seed, purpose, keys, count) >> np.uint64(11) | np.uint64(1)) * 2.0**-52 - 1
 
 

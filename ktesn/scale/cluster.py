@@ -5,8 +5,9 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from copy import copy
 from itertools import islice
-from typing import Any
+from typing import Any, Unpack
 from uuid import uuid4
 
 import numpy as np
@@ -15,20 +16,23 @@ from numpy.typing import NDArray
 from ktesn._utils.checks import check_integer
 from ktesn._utils.extras import require
 from ktesn._utils.workers import Workers, check_jobs
-from ktesn.engine import Engine, KernelParameters, PackedOnce, build_engine
-from ktesn.engine.bands import BAND, Bands, Pair
-from ktesn.engine.functions import as_sides
-from ktesn.kernels.wrapping import kernel_or_default
+from ktesn.kernels import KTESN, TreeKernel
+from ktesn.kernels.bands import BAND, Bands, Pair
+from ktesn.kernels.compose import check_kernel
+from ktesn.kernels.ktesn import KTESNOptions
+from ktesn.kernels.packing import PackedTrees
 from ktesn.pairsum import check_dtype, fill_matrix, new_matrix
 
 RECOUNT_SECONDS = 1
 
 
-def _piece(engine: Engine, n_jobs: int, dtype: np.dtype, *bands: PackedOnce) -> NDArray[np.float64]:
+def _piece(
+    kernel: TreeKernel, n_jobs: int, dtype: np.dtype, *bands: PackedTrees
+) -> NDArray[np.float64]:
     """The matrix between two bands, or of one with itself."""
     out = new_matrix(len(bands[0].trees), len(bands[-1].trees), dtype=dtype)
     with Workers(n_jobs) as workers:
-        sides = [band.side(engine, workers) for band in bands]
+        sides = [band.side(kernel, workers) for band in bands]
         fill_matrix(out, sides[0], sides[-1], workers)
     return out
 
@@ -36,18 +40,19 @@ def _piece(engine: Engine, n_jobs: int, dtype: np.dtype, *bands: PackedOnce) -> 
 class _Job:
     """The graph's keys and the values that it starts from."""
 
-    def __init__(self, engine: Engine, bands: Bands, n_jobs: int | None) -> None:
-        engine.check(bands.rows, bands.columns)
+    def __init__(self, kernel: TreeKernel, bands: Bands) -> None:
         # Dask already runs a task on each of a worker's threads.
-        self.n_jobs = check_jobs(n_jobs) or 1
+        self.n_jobs = check_jobs(kernel.n_jobs) or 1
         self.bands, self.dtype, self.token = bands, check_dtype(bands.dtype), uuid4().hex
-        self.engine = f"engine-{self.token}"
+        self.kernel = f"kernel-{self.token}"
         self.rows = f"rows-{self.token}"
         self.columns = self.rows if bands.symmetric else f"columns-{self.token}"
-        self.inputs: dict[Any, Any] = {self.engine: engine}
+        without_trees = copy(kernel)
+        without_trees.trees_ = None
+        self.inputs: dict[Any, Any] = {self.kernel: without_trees}
         for name, forest in {self.rows: bands.rows, self.columns: bands.columns}.items():
             for i in range(bands.count(forest)):
-                self.inputs[name, i] = PackedOnce(forest[bands.span(i)])
+                self.inputs[name, i] = PackedTrees(forest[bands.span(i)])
 
     def sides(self, pair: Pair) -> list[Any]:
         """The keys of a piece's bands; just one on the diagonal."""
@@ -55,7 +60,12 @@ class _Job:
 
 
 def dask_gram(
-    X: Any, Y: Any = None, *, kernel: Any = None, chunks: int = BAND, **parameters: Any
+    X: Any,
+    Y: Any = None,
+    *,
+    kernel: TreeKernel | None = None,
+    chunks: int = BAND,
+    **parameters: Unpack[KTESNOptions],
 ) -> Any:
     """`gram` as a lazy Dask array. It needs the extra ``dask``.
 
@@ -75,36 +85,28 @@ def dask_gram(
     dask.array.Array of shape (len(X), len(Y))
     """
     arrays = require("dask.array", "dask")
-    dtype = getattr(kernel, "dtype", parameters.get("dtype", "float64"))
-    sides = as_sides(X, Y, getattr(kernel, "reading_", None))
-    bands = Bands(*sides, check_integer("chunks", chunks), dtype)
-    if kernel is None:
-        given = KernelParameters(**parameters)
-        job = _Job(build_engine(given, bands.columns), bands, given.n_jobs)
-    elif parameters:
+    if kernel is not None and parameters:
         raise ValueError(f"give {', '.join(parameters)} to the kernel, not beside it")
-    else:
-        job = _Job(
-            kernel_or_default(kernel, bands.columns)._engine_for(bands.columns),
-            bands,
-            kernel.n_jobs,
-        )
+    kernel = KTESN(**parameters) if kernel is None else check_kernel(kernel)
+    kernel, rows, columns = kernel.read_sides(X, Y)
+    bands = Bands(rows, columns, check_integer("chunks", chunks), kernel.dtype)
+    job = _Job(kernel, bands)
     if 0 in bands.shape:
         return arrays.empty(bands.shape, dtype=job.dtype)
 
     name, graph = f"gram-{job.token}", dict(job.inputs)
     for i, j in bands.pairs():
-        graph[name, i, j] = (_piece, job.engine, job.n_jobs, job.dtype, *job.sides((i, j)))
+        graph[name, i, j] = (_piece, job.kernel, job.n_jobs, job.dtype, *job.sides((i, j)))
         if bands.symmetric and i != j:
             graph[name, j, i] = (np.transpose, (name, i, j))
     return arrays.Array(graph, name, (bands.width,) * 2, job.dtype, shape=bands.shape)
 
 
 def cluster_pieces(
-    address: str, engine: Engine, bands: Bands, n_jobs: int | None, pairs: list[Pair]
+    address: str, kernel: TreeKernel, bands: Bands, pairs: list[Pair]
 ) -> Iterator[NDArray[np.float64]]:
     """`Bands.compute` on a running cluster. Only a few pieces wait for the caller at a time."""
-    job = _Job(engine, bands, n_jobs)
+    job = _Job(kernel, bands)
     distributed = require("distributed", "dask")
     lost = OSError, CancelledError, distributed.client.ClosedClientError
     try:
@@ -126,7 +128,7 @@ def _results(client: Any, job: _Job, pairs: list[Pair]) -> Iterator[NDArray[np.f
 
     def submit(pair: Pair) -> Any:
         sides = [inputs[key] for key in job.sides(pair)]
-        return client.submit(_piece, inputs[job.engine], job.n_jobs, job.dtype, *sides, pure=False)
+        return client.submit(_piece, inputs[job.kernel], job.n_jobs, job.dtype, *sides, pure=False)
 
     def keep_busy() -> None:
         """Workers come and go, so their threads are counted anew."""

@@ -17,17 +17,13 @@ import numpy as np
 
 from ktesn._utils.extras import require
 from ktesn._utils.files import Kind, replacing, sole_writer, sync
+from ktesn._utils.flags import as_flags, flag_of
 from ktesn._utils.memory import gigabytes
-from ktesn._utils.parameters import as_flags, flag_of
 from ktesn._utils.workers import Workers
-from ktesn.engine.bands import COMPLETE, Bands, Pair, Source, mark_complete
+from ktesn.kernels.bands import COMPLETE, Bands, Pair, Source, mark_complete
+from ktesn.persist.legacy.journal import ALWAYS_DIGESTED, reading_hint, todays_parameters
 
 JOURNAL_VERSION = 1
-# What held before each of these parameters existed, and so for a journal that lacks it.
-BEFORE: dict[str, Any] = dict.fromkeys(["parents", "idf", "pair", "symmetric"], False)
-BEFORE |= {"features": True, "dtype": "float64", "exponent": 1}
-FIRST_READING = " (version 0.1 read JSON with --no-values, and Newick with --no-measurements)"
-FIRST_SOM_DEGREE = 100  # version 0.1 trained other maps on trees with wider nodes
 
 
 def _holds_only(folder: Path, *names: str) -> bool:
@@ -77,15 +73,6 @@ class _Draft:
         self.array = folder / "array"
         self._journal, self._metadata = folder / "journal.json", self.array / "zarr.json"
 
-    def _as_meant(self, job: dict[str, Any]) -> dict[str, Any]:
-        """The parameters by which today's code continues the matrix that a journal began."""
-        if "dtype" not in job:  # it is from version 0.1
-            if isinstance(job.get("epsilon"), str) and job.get("exponent") == "psd":
-                job["exponent"] = job["n_units"] // 2 + 1  # "psd" now widens such a radius
-            if job.get("kernel") == "som" and self._bands.columns.degrees.max() > FIRST_SOM_DEGREE:
-                raise ValueError(f"{self.folder} was begun with an older map; delete it")
-        return {name: job.get(name, BEFORE.get(name)) for name in self.job}
-
     def pieces_done(self) -> int:
         if not self._journal.exists():
             return 0
@@ -94,9 +81,9 @@ class _Draft:
             job, done = dict(journal["job"]), int(journal["done"])
         except (ValueError, KeyError, TypeError):
             raise ValueError(f"{self._journal} is damaged; delete {self.folder}") from None
-        begun = self._as_meant(job)
+        begun = todays_parameters(job, self.job, self._bands.columns, self.folder)
         if changed := {name: begun[name] for name in begun if begun[name] != self.job[name]}:
-            hint = FIRST_READING * ("trees" in changed and "dtype" not in job)
+            hint = reading_hint(job) if "trees" in changed else ""
             raise ValueError(
                 f"{self.folder} was begun with {_difference(changed)}{hint}; "
                 "give the same again to resume, or delete it to start anew"
@@ -175,7 +162,7 @@ def write_store(
 ) -> None:
     """Write or resume the store. The columns in `reads` and `parameters` decide its values."""
     path = path.resolve()
-    trees = [forest._digest(reads) for forest in (bands.rows, bands.columns)]
+    trees = [forest.digest(ALWAYS_DIGESTED.union(reads)) for forest in (bands.rows, bands.columns)]
     job = {"trees": trees, "layout": [JOURNAL_VERSION, bands.width, bands.symmetric]}
     draft = _Draft(path.with_name(path.name + ".partial"), job | _described(parameters), bands)
     with sole_writer(path):

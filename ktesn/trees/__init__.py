@@ -1,17 +1,16 @@
-"""Trees as flat, immutable arrays, and the sharing of their equal subtrees."""
+"""Trees as flat, immutable arrays, and finding their equal subtrees."""
 
-from ktesn.trees.examples import Examples, views_of
+from ktesn.trees.dataset import Dataset
+from ktesn.trees.distinct import Subtrees, distinct_subtrees
 from ktesn.trees.forest import Forest, concatenate, join_trees
-from ktesn.trees.sharing import Subtrees, share
 from ktesn.trees.tree import Tree
 
 __all__ = [
-    "Examples",
+    "Dataset",
     "Forest",
     "Subtrees",
     "Tree",
     "concatenate",
+    "distinct_subtrees",
     "join_trees",
-    "share",
-    "views_of",
 ]

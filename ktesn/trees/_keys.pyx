@@ -6,7 +6,7 @@ Model files and hashed features hold these keys, so nothing here may ever change
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
-from ktesn._utils._table cimport Key, scramble
+from ktesn._utils.keytable cimport Key, scramble
 
 import numpy as np
 

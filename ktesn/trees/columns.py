@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ktesn.trees._sharing import number_subtrees
+from ktesn.trees._distinct import number_subtrees
 from ktesn.trees.arrays import frozen, node_features, node_mask, per_tree
+from ktesn.trees.features import as_sparse, stack_vectors, tree_vectors
 from ktesn.trees.measurements import NO_MEASUREMENTS, Measurements
-from ktesn.trees.vectors import as_sparse, stack_vectors, tree_vectors
 
 
 def _stack(parts: list[Any]) -> Any:

@@ -10,16 +10,18 @@ from typing import Any, SupportsIndex, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn.trees.arrays import batches, spans
+from ktesn._utils.declared import internal
+from ktesn.trees.arrays import spans
 from ktesn.trees.brackets import escape, write_tree
+from ktesn.trees.dataset import Dataset
+from ktesn.trees.distinct import equal_trees, label_words
 from ktesn.trees.features import joined_rows, spread_features
 from ktesn.trees.measurements import Measurements
-from ktesn.trees.sharing import equal_trees, label_words
 from ktesn.trees.table import Table
 from ktesn.trees.tree import Tree
 
 
-class Forest(Table):
+class Forest(Table, Dataset):
     """An immutable sequence of ordered, labelled trees.
 
     `read`, `parse` and `as_forest` make one. An integer index gives a `Tree`; a slice, a mask or
@@ -59,13 +61,18 @@ class Forest(Table):
 
     __slots__ = ()
 
-    def _batches(self, n_nodes: int, n_trees: int | None = None) -> list[slice]:
-        return batches(self.sizes, n_nodes, n_trees)
-
     @property
-    def shape(self) -> tuple[int]:
-        """`(len(forest),)`, by which scikit-learn counts and splits samples."""
-        return (len(self),)
+    @internal
+    def forests(self) -> Mapping[Any, Forest]:
+        return {None: self}
+
+    @internal
+    def as_single_trees(self) -> Forest:
+        return self
+
+    @internal
+    def require_forest(self) -> Forest:
+        return self
 
     @property
     def sizes(self) -> NDArray[np.int64]:
@@ -120,7 +127,7 @@ class Forest(Table):
         if callable(where):
             where = np.array([bool(where(symbol)) for symbol in self.symbols], bool)[self.labels]
         features, labelled = spread_features(features, where, self.offsets)
-        return self._replace(features=features, labelled=labelled)
+        return self.replace(features=features, labelled=labelled)
 
     def with_measurements(self, measurements: Mapping[str, Any]) -> Forest:
         """The same trees with these named numbers on their nodes, beside those that they have.
@@ -137,8 +144,8 @@ class Forest(Table):
             given = (pair for pair in measurements.items() if pair[1] is not None)
             new = {name: joined_rows(repr(name), values, sizes) for name, values in given}
         kept = self.measurements.only({*self.measurements} - {*measurements.keys()})
-        parts = [kept, self._replace(measurements=new).measurements]
-        return self._replace(measurements=Measurements.merged(parts, [0, 0], n_nodes))
+        parts = [kept, self.replace(measurements=new).measurements]
+        return self.replace(measurements=Measurements.merged(parts, [0, 0], n_nodes))
 
     def with_vectors(self, vectors: Any) -> Forest:
         """The same trees with a vector for each whole tree, which `VectorKernel` reads.
@@ -148,17 +155,13 @@ class Forest(Table):
         vectors : array or sparse matrix of shape (trees, F)
             Such as sentence embeddings, or bags of words.
         """
-        return self._replace(vectors=vectors)
-
-    def with_targets(self, targets: Any) -> Forest:
-        """The same trees with a class or value for each."""
-        return self._replace(targets=targets)
+        return self.replace(vectors=vectors)
 
     def relabel(self, function: Callable[[str], str]) -> Forest:
         """The same trees with each label mapped by `function`, called once per distinct label."""
-        fields = self._fields()
-        fields["symbols"] = [function(symbol) for symbol in fields["symbols"]]
-        return Forest._from_fields(fields)
+        arguments = self.as_arguments()
+        arguments["symbols"] = [function(symbol) for symbol in arguments["symbols"]]
+        return Forest(**arguments)
 
     def groups(self, *, ordered: bool = True) -> NDArray[np.int32]:
         """A number for each tree, the same for equal trees, counting up from 0 as they appear.
@@ -168,13 +171,13 @@ class Forest(Table):
         """
         return equal_trees(self, label_words(self), {"measurements"}, ordered)
 
-    def _groups(self, reads: Collection[str], ordered: bool) -> NDArray[np.int32]:
-        """The same by the labels and these columns."""
-        return equal_trees(self, self.labels[:, np.newaxis].view(np.uint32), reads, ordered)
+    @internal
+    def equal_groups(self, columns: Collection[str], ordered: bool) -> NDArray[np.int32]:
+        return equal_trees(self, self.labels[:, np.newaxis].view(np.uint32), columns, ordered)
 
     def to_brackets(self) -> str:
         """The trees' labels and shapes in bracket notation, one a line, which `parse` reads."""
-        symbols, labels = self._used_labels()
+        symbols, labels = self.used_labels()
         tokens = np.array([escape(symbol) for symbol in symbols], object)
         return "".join(
             write_tree(tokens[labels[start:end]], self.degrees[start:end].tolist()) + "\n"

@@ -9,13 +9,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ktesn.trees._shape import tree_offsets
+from ktesn._utils.declared import internal
 from ktesn.trees.arrays import MAX_NODES, frozen, node_integers, renumber
-from ktesn.trees.columns import COLUMNS, INPUTS, Column
+from ktesn.trees.columns import COLUMNS, Column
 from ktesn.trees.measurements import Measurements
-
-# Stored journals hold digests that cover these, whether or not their kernel read them.
-ALWAYS_DIGESTED = frozenset({"features", "labelled", "vectors"})
+from ktesn.trees.shape import tree_offsets
 
 
 class Table:
@@ -31,7 +29,7 @@ class Table:
     names: NDArray[np.object_] | None
     group_ids: NDArray[Any] | None
     vectors: Any
-    reading: Any  # a `formats.Reading` or None
+    reading: Any  # a `io.Reading` or None
 
     def __init__(
         self,
@@ -50,7 +48,7 @@ class Table:
         if len(codes) != len(shape):
             raise ValueError(f"there are {len(codes)} labels but {len(shape)} degrees")
 
-        # Sharing compares labels by index, so each text must have just one.
+        # Subtrees compare labels by index, so each text must have just one.
         distinct = dict.fromkeys(symbols)
         if len(distinct) < len(symbols):
             index = {symbol: code for code, symbol in enumerate(distinct)}
@@ -83,7 +81,8 @@ class Table:
             if (values := getattr(self, name)) is not column.absent:
                 yield name, column, values
 
-    def _replace(self, **changes: Any) -> Self:
+    @internal
+    def replace(self, **changes: Any) -> Self:
         """The same trees with other columns, or another `reading`. None takes a column away."""
         table = object.__new__(type(self))
         table._set(**{name: getattr(self, name) for name in Table.__slots__[1:]})
@@ -91,10 +90,18 @@ class Table:
         table._set_columns(changes)
         return table
 
-    def _only(self, columns: Collection[str]) -> Self:
+    @internal
+    def with_nodes(self, symbols: tuple[str, ...], labels: Any, degrees: Any) -> Self:
+        """The same nodes, relabelled or linked otherwise within each tree. Nothing is checked."""
+        table = self.replace()
+        table._set(symbols=symbols, labels=labels, degrees=degrees)
+        return table
+
+    @internal
+    def keep_columns(self, columns: Collection[str]) -> Self:
         """The same trees without the other columns."""
         others = {name: None for name, _, _ in self._columns() if name not in columns}
-        return self._replace(**others) if others else self
+        return self.replace(**others) if others else self
 
     def _cut(self, nodes: Any, trees: Any = None, degrees: Any = None) -> Self:
         """The trees that these nodes spell. If they are whole trees, `trees` says which."""
@@ -119,7 +126,7 @@ class Table:
             raise ValueError("trees can be joined only if they have the same number of features")
         symbols: list[str] = []
         labels = [np.empty(0, np.int32)]
-        for used, codes in (part._used_labels() for part in parts):
+        for used, codes in (part.used_labels() for part in parts):
             labels.append(codes + len(symbols))
             symbols += used
         columns = {}
@@ -137,12 +144,14 @@ class Table:
             column.blank(self._rows(column)) if values is column.absent and column.blank else values
         )
 
-    def _used_labels(self) -> tuple[list[str], NDArray[np.int32]]:
+    @internal
+    def used_labels(self) -> tuple[list[str], NDArray[np.int32]]:
         """The symbols in use, and each node's label among them."""
         used, labels = renumber(self.labels, len(self.symbols))
         return [self.symbols[code] for code in used], labels
 
-    def _labelled(self, nodes: Any) -> NDArray[np.bool_]:
+    @internal
+    def is_labelled(self, nodes: Any) -> NDArray[np.bool_]:
         """Which of these nodes are read by their label, and not by features."""
         if self.labelled is None:
             return np.full(len(self.labels[nodes]), self.features is None)
@@ -159,29 +168,31 @@ class Table:
                     content.append((name, *data))
         return tuple(content)
 
-    def _digest(self, reads: Collection[str] = INPUTS) -> str:
+    @internal
+    def digest(self, columns: Collection[str]) -> str:
         """A fingerprint of all that a kernel which reads these columns can see."""
-        symbols, labels = self._used_labels()
+        symbols, labels = self.used_labels()
         digest = sha256(json.dumps([symbols, len(labels)]).encode())
         digest.update(labels.tobytes() + self.degrees.tobytes())
         for name, column, values in self._columns():
-            if column.to_bytes and (name in reads or name in ALWAYS_DIGESTED):
+            if column.to_bytes and name in columns:
                 digest.update(b"".join(column.to_bytes(values)))
         return digest.hexdigest()
 
-    def _fields(self) -> dict[str, Any]:
+    @internal
+    def as_arguments(self) -> dict[str, Any]:
         """The constructor's arguments, with only the symbols in use."""
-        symbols, labels = self._used_labels()
+        symbols, labels = self.used_labels()
         columns = {name: column.to_field(values) for name, column, values in self._columns()}
         shape = {"symbols": symbols, "labels": labels, "degrees": self.degrees}
         return shape | dict.fromkeys(COLUMNS) | columns | {"reading": self.reading}
 
     @classmethod
-    def _from_fields(cls, fields: dict[str, Any]) -> Self:
-        return cls(**fields)
+    def _from_arguments(cls, arguments: dict[str, Any]) -> Self:
+        return cls(**arguments)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._from_fields, (self._fields(),)
+        return self._from_arguments, (self.as_arguments(),)
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError("a Forest is immutable")

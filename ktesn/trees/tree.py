@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn.trees._shape import subtree_sizes
+from ktesn._utils.declared import internal
 from ktesn.trees.brackets import escape, write_tree
 from ktesn.trees.measurements import Measurements
+from ktesn.trees.shape import subtree_sizes
 from ktesn.trees.table import Table
 
 
@@ -125,7 +126,8 @@ class Tree:
             yield child
             child += int(self._sizes[child])
 
-    def _bare(self) -> Tree:
+    @internal
+    def without_columns(self) -> Tree:
         """Its labels and shape alone, with nothing else of the forest that it came from."""
         return Tree._of(Table(self.labels, np.arange(self.size), self.degrees), 0)
 

@@ -13,7 +13,7 @@ from small_trees import nodes, random_trees
 import ktesn
 from ktesn._utils.blas import blas_threads
 from ktesn.baselines import GTMKernel, gtm, markov, topography
-from ktesn.baselines.subtrees import SharedForest
+from ktesn.baselines.subtrees import DistinctSubtrees
 
 LABELS, N_STATES, N_TABLES = ["a", "b"], 3, 2
 
@@ -68,7 +68,7 @@ def enumerate_tree(model, tree):
 
 
 def scheduled(trees, labels=LABELS, n_tables=N_TABLES):
-    forest = SharedForest(ktesn.as_forest(trees))
+    forest = DistinctSubtrees(ktesn.as_forest(trees))
     return forest, markov.Schedule(forest, labels, n_tables)
 
 
@@ -97,7 +97,7 @@ def test_likelihood_and_expected_counts_equal_enumeration(seed):
 
 
 def likelihoods(trees, side, n_steps, seed):
-    labels = SharedForest(ktesn.as_forest(trees)).vocabulary()
+    labels = DistinctSubtrees(ktesn.as_forest(trees)).vocabulary()
     _, schedule = scheduled(trees, labels, n_tables=4)
     basis = topography.radial_basis(topography.grid_points(side, side), 3)
     models = islice(topography.train(schedule, labels, 4, basis, seed), n_steps)

@@ -7,7 +7,7 @@ from small_trees import nodes, random_trees
 
 import ktesn
 from ktesn.baselines import SOMKernel
-from ktesn.baselines.subtrees import SharedForest
+from ktesn.baselines.subtrees import DistinctSubtrees
 
 WIDTH, HEIGHT, LABEL_WEIGHT = 9, 6, 0.3
 CELLS = np.array([(y, x) for y in range(HEIGHT) for x in range(WIDTH)])
@@ -49,7 +49,7 @@ def test_an_epoch_takes_weighted_means_over_all_nodes():
     every = [node for tree in TRAIN for node in nodes(tree)]
     inputs = np.array([node_input(grid, node) for node in every])
     weights = np.exp(-0.5 * (DISTANCES[[winner(grid, node) for node in every]] / radius) ** 2)
-    forest = SharedForest(ktesn.as_forest(TRAIN))
+    forest = DistinctSubtrees(ktesn.as_forest(TRAIN))
     grid.adapt(forest, grid.winners(forest), radius)
     assert_allclose(grid.codebook, inputs.T @ weights / weights.sum(axis=0), rtol=1e-10)
 

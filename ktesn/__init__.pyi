@@ -1,0 +1,37 @@
+from . import baselines as baselines
+from . import datasets as datasets
+from . import plot as plot
+from .approx.hasher import TreeHasher as TreeHasher
+from .approx.neighbours import nearest as nearest
+from .approx.nystroem import TreeNystroem as TreeNystroem
+from .estimators.esn import TreeESN as TreeESN
+from .estimators.esn import TreeESNClassifier as TreeESNClassifier
+from .estimators.esn import TreeESNRegressor as TreeESNRegressor
+from .estimators.svc import TreeSVC as TreeSVC
+from .exploration import Exploration as Exploration
+from .exploration import explore as explore
+from .io import Examples as Examples
+from .io import FormatError as FormatError
+from .io import as_forest as as_forest
+from .io import from_parents as from_parents
+from .io import parse as parse
+from .io import read as read
+from .kernels import KTESN as KTESN
+from .kernels import PairKernel as PairKernel
+from .kernels import ProfileKernel as ProfileKernel
+from .kernels import TreeKernel as TreeKernel
+from .kernels import VectorKernel as VectorKernel
+from .kernels import default_kernel as default_kernel
+from .kernels import gram as gram
+from .kernels import set_gram as set_gram
+from .persist.archive import load as load
+from .persist.archive import save as save
+from .reservoir import Reservoir as Reservoir
+from .scale.cluster import dask_gram as dask_gram
+from .search.classifier import AutoClassifier as AutoClassifier
+from .search.grid import GramSearchCV as GramSearchCV
+from .search.regressor import AutoRegressor as AutoRegressor
+from .trees import Forest as Forest
+from .trees import Tree as Tree
+
+__version__: str

@@ -1,0 +1,1 @@
+"""Classifiers and regressors that are trained with one given kernel or reservoir."""

@@ -1,0 +1,164 @@
+"""scikit-learn's linear models on features, for more trees than a Gram matrix can hold.
+
+Exact matches are hashed. The kernel's other terms get Nyström features, so that every input counts.
+"""
+
+import re
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csc_array, csr_array, hstack
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import Ridge
+from sklearn.svm import LinearSVC
+
+from ktesn._utils.constraints import Floats, Shape, Sparse, require
+from ktesn._utils.declared import fitted
+from ktesn._utils.memory import available_bytes
+from ktesn.estimators.base import Classifier, KernelModel, Regressor
+from ktesn.estimators.svm.machines import Voting
+from ktesn.kernels import TreeKernel
+from ktesn.kernels.attribution import Attributions, hashed_attributions, kernel_attributions
+from ktesn.kernels.compose import split_by_features
+from ktesn.kernels.features import BATCH_NODES, NODE_COST, Hashing, landmarks, nystroem_projection
+from ktesn.trees import Dataset
+
+COLUMNS_A_NODE, WIDEST = 16, 2**22
+LEAST_LANDMARKS, MOST_LANDMARKS = 64, 1024
+MOST_DENSE, DENSE_BYTES = 2**26, 100  # Nyström features in all, and the room to leave for each
+VISITS = 2**29  # of entries by one machine, after which more passes are not worth their time
+LEAST_PASSES, MOST_PASSES = 6, 1000
+SVM_TOLERANCE = 0.1  # LIBLINEAR's own default
+RIDGE_TOLERANCE = 1e-3
+NOT_CONVERGED = re.compile("Liblinear failed to converge")
+
+_ONE_AT_A_TIME = threading.Lock()  # LIBLINEAR has one random generator for the whole process
+
+
+@contextmanager
+def _liblinear() -> Iterator[None]:
+    """Hide the warning that passes ran out. `catch_warnings` would undo other threads' filters."""
+    with _ONE_AT_A_TIME:
+        ours: Any = ("ignore", NOT_CONVERGED, ConvergenceWarning, None, 0)
+        filters: Any = warnings.filters
+        filters.insert(0, ours)
+        try:
+            yield
+        finally:
+            with suppress(ValueError):
+                filters.remove(ours)
+
+
+class LinearModel(KernelModel):
+    """Its kernel keeps only the landmarks of the Nyström features, if there are any."""
+
+    hashing_: Hashing = fitted()
+    weights_: Annotated[Sparse, Shape("n_columns", "n_outputs")] = fitted()
+    landmark_weights_: Annotated[Floats, Shape("n_kept_trees", "n_outputs")] = fitted()
+
+    @property
+    def n_columns(self) -> int:
+        return self.hashing_.n_columns
+
+    def check_state(self) -> None:
+        require(self.n_columns <= WIDEST, "it has too many columns")
+
+    @cached_property
+    def _kernels(self) -> tuple[TreeKernel | None, TreeKernel | None]:
+        """The part of the kernel that is hashed, and the part with Nyström features."""
+        return split_by_features(self.kernel_)
+
+    @cached_property
+    def _weight_rows(self) -> Any:
+        return csr_array(self.weights_)
+
+    def _fit_outputs(
+        self, trees: Dataset, y: Any, targets: list[Any], fit: Callable[[Any, Any], Any]
+    ) -> None:
+        """`fit` takes the features and one of the targets, and returns a fitted linear model."""
+        kernel = self.new_kernel(trees).fit(trees, self.kernel_targets(y))
+        hashed, rest = split_by_features(kernel)
+        room = min(MOST_DENSE, available_bytes() / DENSE_BYTES) // len(trees)
+        count = int(np.clip(room, LEAST_LANDMARKS, MOST_LANDMARKS))
+        self.kernel_ = kernel.against(trees[landmarks(rest, trees, count, 0) if rest else []])
+        width = min(WIDEST, COLUMNS_A_NODE * int(trees.sizes.sum()) + 2**16) if hashed else 1
+        self.hashing_ = Hashing(width)
+
+        hashed, rest = self._kernels
+        features, projection = csr_array((len(trees), 1)), np.empty((0, 0))
+        columns, intercepts = [], []
+        with kernel.workers() as workers:
+            if hashed:
+                features = self.hashing_.transform(hashed, trees, workers)
+            if rest:
+                projection = nystroem_projection(rest(rest.trees_), self.n_kept_trees)
+                features = hstack([features, csr_array(rest.times(trees, projection))], "csr")
+            for target in workers.track(targets, "machine"):
+                model = fit(features, target)
+                columns.append(csr_array(model.coef_.reshape(1, -1)).T)
+                intercepts.append(np.ravel(model.intercept_)[0])
+        weights = csc_array(hstack(columns))
+        self.weights_, self.intercept_ = weights[:width], np.array(intercepts)
+        self.landmark_weights_ = projection @ weights[width:].toarray()
+
+    def outputs(self, trees: Dataset) -> Floats:
+        hashed, rest = self._kernels
+        outputs = np.tile(self.intercept_, (len(trees), 1))
+        if hashed:
+            weights = self._weight_rows
+
+            def add(batch: slice) -> None:
+                outputs[batch] += (self.hashing_.batch(hashed, trees[batch]) @ weights).toarray()
+
+            with self.kernel_.workers() as workers:
+                workers.map(add, trees.batches(BATCH_NODES), NODE_COST * trees.sizes.sum(), "batch")
+        return outputs + rest.times(trees, self.landmark_weights_) if rest else outputs
+
+    def attributions(self, trees: Dataset, mixing: Any) -> Iterator[Attributions]:
+        hashed, rest = self._kernels
+        if hashed:
+            weights = csr_array(self.weights_ @ mixing)
+            yield from hashed_attributions(hashed, self.hashing_, trees, weights)
+        if rest:
+            yield from kernel_attributions(rest, trees, self.landmark_weights_ @ mixing)
+
+
+class LinearTreeSVC(Classifier, LinearModel):
+    """One-vs-rest machines, trained by LIBLINEAR."""
+
+    C: float = 10
+
+    def _fit(self, trees: Dataset, y: NDArray[Any], weights: Floats) -> None:
+        classes, codes = np.unique(y, return_inverse=True)
+
+        def fit(features: Any, code: int) -> LinearSVC:
+            passes = int(np.clip(VISITS // max(1, features.nnz), LEAST_PASSES, MOST_PASSES))
+            model = LinearSVC(
+                C=self.C, dual=True, tol=SVM_TOLERANCE, max_iter=passes, random_state=0
+            )
+            with _liblinear():
+                return model.fit(features, codes == code, weights)
+
+        self._fit_outputs(trees, y, [1] if len(classes) == 2 else [*range(len(classes))], fit)
+        self.voting_ = Voting(classes, pairwise=False)
+
+
+class LinearTreeRidge(Regressor, LinearModel):
+    """Ridge regression, solved by LSQR."""
+
+    def _fit(self, trees: Dataset, y: NDArray[Any], weights: Floats) -> None:
+        def fit(features: Any, target: Floats) -> Ridge:
+            passes = int(np.clip(4 * VISITS // max(1, features.nnz), 4 * LEAST_PASSES, MOST_PASSES))
+            model = Ridge(
+                self.alpha, solver="lsqr", tol=RIDGE_TOLERANCE, max_iter=passes, copy_X=False
+            )
+            return model.fit(features, target, weights)
+
+        self._fit_outputs(trees, y, list(y.reshape(len(y), -1).T), fit)
+        self.n_targets_ = None if y.ndim == 1 else y.shape[1]

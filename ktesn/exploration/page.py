@@ -1,0 +1,185 @@
+"""The report as one HTML page. Users' text goes in as escaped text or as data, never as markup."""
+
+from __future__ import annotations
+
+import gzip
+import json
+import re
+from base64 import b64encode
+from collections.abc import Iterator
+from html import escape
+from importlib.resources import files
+from os.path import commonprefix
+from string import Template
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ktesn._utils.extras import require
+from ktesn._utils.files import starting
+from ktesn.trees import Forest, join_trees
+from ktesn.trees.arrays import spans
+
+if TYPE_CHECKING:
+    from ktesn.exploration.result import Exploration
+
+PAGE_NODES, PAGE_NUMBERS = 6_000_000, 1_500_000  # that the page holds of all the trees together
+FEWEST_NODES, MOST_NODES = 20, 2000  # that it holds of a large tree
+MOST_LETTERS = 200
+N_LISTED, N_NAMED = 50, 3
+UNSHOWABLE = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+REPORT = starting("a report that ktesn wrote", rb'.{,160}<meta name="generator" content="ktesn">')
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _text(value: Any) -> str:
+    text = UNSHOWABLE.sub(lambda match: ascii(match[0])[1:-1], str(value))
+    return text if len(text) <= MOST_LETTERS else f"{text[:40]}…{text[41 - MOST_LETTERS :]}"
+
+
+def _names(forest: Forest) -> list[str]:
+    """Without the folder that all share, which is long and may be private."""
+    names = list(map(str, range(len(forest)) if forest.names is None else forest.names))
+    folder = re.sub(r"[^/\\]*\Z", "", commonprefix(names)[:1000])  # noqa: RUF071
+    return [_text(name.removeprefix(folder)) for name in names]
+
+
+def _packed(forest: Forest) -> dict[str, Any]:
+    """The trees for drawing. Where they are too many or too large, the first nodes of each."""
+    limits = np.unique(np.geomspace(FEWEST_NODES, MOST_NODES).astype(int))
+    fitting = [n for n in limits if np.minimum(forest.sizes, n).sum() <= PAGE_NODES]
+    lengths = np.minimum(forest.sizes, max(fitting, default=FEWEST_NODES))
+    nodes = spans(forest.offsets[:-1], lengths)
+    used, labels = np.unique(forest.labels[nodes], return_inverse=True)
+    numbers = forest.measurements and forest.measurements.take(nodes)
+    shown = slice(None if len(numbers.nodes) <= PAGE_NUMBERS else 0)
+    return {
+        "symbols": [_text(forest.symbols[code]) for code in used],
+        "labels": labels.tolist(),
+        "degrees": forest.degrees[nodes].tolist(),
+        "offsets": [0, *lengths.cumsum().tolist()],
+        "sizes": forest.sizes.tolist(),
+        "measured": [_text(name) for name in numbers.names],
+        "entries": np.searchsorted(numbers.nodes[shown], [0, *lengths.cumsum()]).tolist(),
+        "nodes": numbers.nodes[shown].tolist(),
+        "columns": numbers.columns[shown].tolist(),
+        "numbers": [f"{number:.4g}" for number in numbers.numbers[shown].tolist()],
+    }
+
+
+def _targets(targets: NDArray[Any] | None) -> dict[str, Any] | None:
+    """Classes as numbers from the commonest, or quantities as they are."""
+    if targets is None:
+        return None
+    if targets.dtype.kind == "f" and np.isfinite(targets).all() and (targets % 1).any():
+        return {"values": targets.tolist()}
+    names, codes, counts = np.unique(targets.astype(str), return_inverse=True, return_counts=True)
+    order = np.argsort(-counts, kind="stable")
+    return {"classes": list(map(_text, names[order])), "values": np.argsort(order)[codes].tolist()}
+
+
+class _Sections:
+    """The parts of the page that can be read without its script."""
+
+    def __init__(self, found: Exploration, names: list[str], targets: Any) -> None:
+        self.found, self.names, self.targets = found, names, targets
+        self.values = np.array(targets["values"]) if targets else np.empty(0)
+
+    def link(self, tree: int) -> str:
+        name = escape(self.names[tree])
+        return f'<button class="tree" data-tree="{tree}" title="{name}"><bdi>{name}</bdi></button>'
+
+    def _about_targets(self, inside: NDArray[np.bool_]) -> str:
+        if self.targets is None:
+            return ""
+        if "classes" not in self.targets:
+            return f" · median target {np.median(self.values[inside]):.4g}"
+        counts = np.bincount(self.values[inside])
+        name = escape(self.targets["classes"][counts.argmax()])
+        return f" · {counts.max() / counts.sum():.0%} have the target <bdi>{name}</bdi>"
+
+    def cards(self) -> Iterator[str]:
+        found, n_drawn = self.found, 0
+        for cluster, traits in enumerate(found.subtrees):
+            inside = found.clusters == cluster
+            title = f"Cluster {cluster}" if len(found.subtrees) > 1 else "All trees"
+            yield (
+                f'<article class="card"><h3><button data-cluster="{cluster}"><i></i>{title}'
+                f"</button><span>{counted(inside.sum(), 'tree')}</span></h3>"
+                f'<p class="faint">Median size {np.median(found.trees.sizes[inside]):,.0f}'
+                f"{self._about_targets(inside)}</p>"
+                f'<p class="line">Most typical: {self.link(found.typical[cluster])}</p>'
+            )
+            for trait in traits:
+                yield (
+                    f'<figure><div data-subtree="{n_drawn}"></div><figcaption>in '
+                    f"<b>{trait.inside:.0%}</b> of these, and {trait.outside:.0%} of the others"
+                    "</figcaption></figure>"
+                )
+                n_drawn += 1
+            if not traits and len(found.subtrees) > 1:
+                yield '<p class="faint">No single subtree sets it apart.</p>'
+            yield "</article>"
+
+    def copies(self) -> Iterator[str]:
+        for number, rows in enumerate(self.found.copies[:N_LISTED]):
+            kind = "nearly equal" if self.found.trees[rows].groups(ordered=False).any() else "equal"
+            more = f"<span>and {len(rows) - N_NAMED:,} more</span>" * (len(rows) > N_NAMED)
+            yield (
+                f'<li><button data-copies="{number}"><b>{len(rows):,}</b> {kind}</button>'
+                f"<div>{''.join(map(self.link, rows[:N_NAMED]))}{more}</div></li>"
+            )
+        if (n_more := len(self.found.copies) - N_LISTED) > 0:
+            yield f'<li class="faint">And {counted(n_more, "more group")}.</li>'
+        if not self.found.copies:
+            yield '<li class="faint">There are none.</li>'
+
+    def outliers(self) -> Iterator[str]:
+        scores = self.found.outliers
+        order = np.argsort(-scores, kind="stable")[: min(N_LISTED, 1 + len(scores) // 10)]
+        odd = order[scores[order] > np.median(scores)]
+        for tree in odd:
+            yield (
+                f"<li><span><b>{scores[tree]:.2f}</b></span><div>{self.link(tree)}"
+                f"<span>{counted(self.found.trees.sizes[tree], 'node')}</span></div></li>"
+            )
+        if not len(odd):
+            yield '<li class="faint">No tree stands out.</li>'
+
+
+def page(found: Exploration, title: str) -> str:
+    plotly = require("plotly.offline", "plot").get_plotlyjs()
+    forest = found.trees
+    names = _names(forest)
+    subtrees = [trait.subtree for traits in found.subtrees for trait in traits]
+    data = {
+        "names": names,
+        "targets": _targets(forest.targets),
+        "clusters": found.clusters.tolist(),
+        "map": found.map.T.round(3).tolist(),
+        "outliers": found.outliers.round(3).tolist(),
+        "nearest": found.nearest.indices.tolist(),
+        "similarity": found.nearest.scores.round(3).tolist(),
+        "copies": [rows.tolist() for rows in found.copies[:N_LISTED]],
+        "typical": found.typical.tolist(),
+        "trees": _packed(forest),
+        "subtrees": _packed(join_trees(subtrees)) if subtrees else None,
+    }
+    sections, folder = _Sections(found, names, data["targets"]), files(__package__)
+    content = gzip.compress(json.dumps(data, separators=(",", ":")).encode(), 5, mtime=0)
+    return Template((folder / "page.html").read_text("utf-8")).substitute(
+        title=escape(_text(title)),
+        summary=escape(found.summary()),
+        median=f"{np.median(found.outliers):.2f}",
+        cards="".join(sections.cards()),
+        copies="".join(sections.copies()),
+        outliers="".join(sections.outliers()),
+        data=b64encode(content).decode(),
+        style=(folder / "page.css").read_text("utf-8"),
+        plotly=plotly,
+        script="".join((folder / name).read_text("utf-8") for name in ("drawing.js", "page.js")),
+    )

@@ -1,0 +1,187 @@
+"""Gathering the records of many files, with the options that were resolved on the way."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from types import TracebackType
+from typing import Any, Self
+
+from ktesn.io._builder import Builder
+from ktesn.io.errors import FormatError, excerpt, too_long
+from ktesn.io.options import Column, Fact, Reading
+from ktesn.io.sparse_rows import Row, Rows
+from ktesn.io.targets import MAX_TARGET_LENGTH
+
+PLAIN = ""  # the view of a forest that stands alone, whose facts hold for any others too
+NO_READING = Reading()
+LISTS = ("names", "targets", "groups", "skipped")
+
+
+@dataclass
+class CollectedView:
+    """One tree of each record."""
+
+    like: Reading
+    options: dict[str, Any]
+    nodes: Builder = field(default_factory=Builder)
+    facts: set[Fact] = field(default_factory=set)
+    n_kept: int = 0  # nodes
+
+
+class Collector:
+    """What every reader writes to.
+
+    Inside `with record(line)`, a reader adds a tree to `nodes` and calls `keep`. If bad records
+    are skipped, a FormatError raised there is noted and the half-built tree is dropped. Any other
+    ValueError means that the options are wrong, and always ends the reading.
+    """
+
+    option: Callable[..., Any]
+
+    def __init__(
+        self,
+        given: dict[str, Any] | None = None,
+        like: Reading | None = None,
+        *,
+        skip_bad: bool = False,
+        wants_vectors: bool = False,
+    ) -> None:
+        """Unlike a `given` option, one from the reading to be `like` need not fit the files."""
+        self.given, self.model = given or {}, like
+        self.skip_bad, self.wants_vectors = skip_bad, wants_vectors
+        self.views: dict[str, CollectedView] = {}
+        self.skipped: list[tuple[str, str]] = []  # each place and cause
+        # For each kept record. A target is None where the file has no place for one.
+        self.names: list[str] = []
+        self.targets: list[str | None] = []
+        self.groups: list[str] = []  # of those that have one
+        self.places: dict[int, str] = {}  # of those with a target, where the name is not that
+        self.vectors = Rows()
+        self.file_starts: list[int] = []
+        self.targets_are_texts = True  # by their type in the file, and not by their look
+        self._file = ""
+        self._file_target: str | None = None
+        self._view: Any = None
+        self.turn_to(PLAIN).record()
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def packed(self) -> dict[str, Any]:
+        """All that was gathered, in a form that can go to another process."""
+        views = {
+            name: (view.facts, *view.nodes.arrays(), view.nodes.measurements())
+            for name, view in self.views.items()
+        }
+        others = "places", "vectors", "file_starts", "targets_are_texts", *LISTS
+        return {"views": views} | {name: getattr(self, name) for name in others}
+
+    def extend(self, packed: dict[str, Any]) -> None:
+        """Go on as if the other collector's files had been read here."""
+        for name, (facts, *nodes) in packed["views"].items():
+            self.turn_to(name).nodes.extend(*nodes)
+            self._view.facts |= facts
+            self._view.n_kept = self.nodes.size
+        self.places |= {len(self) + index: place for index, place in packed["places"].items()}
+        self.vectors.extend(len(self), packed["vectors"])
+        self.file_starts += [len(self) + start for start in packed["file_starts"]]
+        self.targets_are_texts &= packed["targets_are_texts"]
+        for name in LISTS:
+            getattr(self, name).extend(packed[name])
+
+    def turn_to(self, name: str) -> Self:
+        """Let `nodes`, `like` and `option(name, default)` be those of a view."""
+        if name not in self.views:
+            model = self.model or NO_READING
+            like = (model if name == PLAIN else dict(model.views).get(name, model)) or NO_READING
+            self.views[name] = CollectedView(
+                like, like.options() | self.given if self.model else self.given
+            )
+        if (view := self.views[name]) is not self._view:
+            self._view, self.nodes, self.like = view, view.nodes, view.like
+            self.option, self._facts = view.options.get, view.facts
+        return self
+
+    def columns(self, option: str) -> dict[str, Column | None]:
+        """By each view's name, the column or field that holds its trees, as far as it is known."""
+        if self.like.views and option not in self.given:
+            own = {name: getattr(like, option, None) for name, like in self.like.views}
+            return own if len(set(own.values()) - {None}) == len(own) else {n: n for n in own}
+        chosen = self.option(option)
+        return {str(c): c for c in chosen} if isinstance(chosen, tuple) else {PLAIN: chosen}
+
+    def settle(self, name: str, value: Any, decisive: bool = False) -> None:
+        """Note an option as resolved. It is decisive if another value would give other trees."""
+        self._facts.add((name, value, decisive))
+
+    def deciding(self, name: str, default: Any) -> Any:
+        """An option that shapes every tree."""
+        self.settle(name, value := self.option(name, default), decisive=True)
+        return value
+
+    def file(self, name: str, target: str | None) -> Self:
+        """Start a file, which is a record too. Its target overrides those of its trees."""
+        self._file, self._file_target = name, target
+        self.file_starts.append(len(self))
+        return self.turn_to(PLAIN).record()
+
+    def record(
+        self, line: int | None = None, id: str | None = None, item: int | None = None
+    ) -> Self:
+        """Start a record: a line, the whole file, or an item of either. An id names its tree."""
+        self._line, self._id, self._item = line, id, item
+        return self
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> bool:
+        if not (self.skip_bad and isinstance(error, FormatError)):
+            return False
+        self.skipped.append((self.where(), str(error)))
+        for view in self.views.values():
+            view.nodes.truncate(view.n_kept)
+        return True
+
+    def where(self) -> str:
+        """What starts a message about the record that was last started."""
+        return where(self._place(), self._id)
+
+    def _place(self) -> str:
+        place = self._file if self._line is None else f"{self._file}:{self._line}"
+        return place if self._item is None else f"{place}[{self._item}]"
+
+    def keep(
+        self,
+        *,
+        name: str | None = None,
+        target: str | None = None,
+        is_text: bool = False,
+        group: str | None = None,
+        vector: Row | None = None,
+    ) -> None:
+        """Accept the trees that were just added. An empty target or group is a missing one."""
+        if self._file_target is not None:
+            target, is_text = self._file_target, True
+        if target:
+            if len(target) > MAX_TARGET_LENGTH:
+                raise too_long("target", target, MAX_TARGET_LENGTH)
+            self.targets_are_texts &= is_text
+        if group:
+            self.groups.append(group)
+        elif group is not None and "group_column" in self.given:
+            raise FormatError("the group is missing")
+        if vector is not None:
+            self.vectors.add(len(self.names), vector)
+        if (name := name or self._id) and target is not None:
+            self.places[len(self.names)] = self._place()
+        self.names.append(name or self._place())
+        self.targets.append(target)
+        if self.skip_bad:
+            for view in self.views.values():
+                view.n_kept = view.nodes.size
+
+
+def where(place: str, id: str | None) -> str:
+    return f"{place}: " + (f"in {excerpt(id)}, " if id and id != place else "")

@@ -1,0 +1,104 @@
+"""Turning paths, folders and open files into the files to read."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from stat import S_ISREG
+from typing import Any, NamedTuple
+
+from ktesn.io.source import SUFFIXES, load, suffix_of
+
+# What people and systems leave in a folder beside the data.
+CLUTTER = re.compile(
+    r"\..*|.*~|.*\.zarr(\.partial)?|__pycache__|__MACOSX|Thumbs\.db|desktop\.ini"
+    r"|(README|LICEN[CS]E)(\.md|\.rst|\.txt)?",
+    re.IGNORECASE,
+)
+# Source code and saved pages come with files of other kinds.
+PICKED_BY_SUFFIX = ("python", "html")
+
+
+class File(NamedTuple):
+    name: str
+    load: Callable[[], bytes | str]
+    folder: str | None = None  # its class, where folders are the targets
+    size: int | None = None  # in bytes, if any process can read it
+
+
+class Text:
+    """A string as an open file, without the copy that io.StringIO makes."""
+
+    name = "<string>"
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def read(self, size: int | None = None) -> str:
+        return self.text[:size]
+
+
+def files_of(paths: Any, format: str | None, by_folder: bool) -> Iterator[File]:
+    single = isinstance(paths, str | bytes | os.PathLike) or hasattr(paths, "read")
+    for path in paths if isinstance(paths, Iterable) and not single else [paths]:
+        if isinstance(path, str | bytes | os.PathLike) and path != "-":
+            for name, folder in _files_at(os.fsdecode(path), format, by_folder):
+                yield File(name, partial(load, name), folder, _size(name))
+        elif not (isinstance(path, str) or hasattr(path, "read")):
+            raise ValueError(f"expected a path or an open file, not a {type(path).__name__}")
+        elif by_folder:
+            raise ValueError(
+                "strings, standard input and open files have no folder to take a target from"
+            )
+        elif path == "-":
+            yield File("<stdin>", partial(load, sys.stdin.buffer))
+        else:
+            yield File(str(getattr(path, "name", "<file>")), partial(load, path))
+
+
+def _size(path: str) -> int | None:
+    """A pipe can be read only once, and a name such as /dev/stdin differs between processes."""
+    with suppress(OSError, ValueError):
+        if S_ISREG((about := os.stat(path)).st_mode) and not path.startswith(("/dev/", "/proc/")):
+            return about.st_size
+    return None
+
+
+def _files_at(path: str, format: str | None, by_folder: bool) -> list[tuple[str, str | None]]:
+    if not os.path.isdir(path):
+        return [(path, _own_folder(path) if by_folder else None)]
+    files = sorted(_below(path), key=lambda file: file.split(os.sep))
+    if format in PICKED_BY_SUFFIX:
+        files = [file for file in files if suffix_of(file) in SUFFIXES[format]]
+    if not files:
+        raise ValueError(f"the folder {path} holds no {format + ' ' if format else ''}files")
+    if not by_folder:
+        return [(file, None) for file in files]
+
+    steps = {file: Path(file).relative_to(path).parts for file in files}
+    loose = [file for file in files if len(steps[file]) == 1]
+    if 0 < len(loose) < len(files):
+        raise ValueError(f"{loose[0]} lies in no subfolder, and so has no class")
+    return [(file, _own_folder(file) if loose else steps[file][0]) for file in files]
+
+
+def _own_folder(file: str) -> str:
+    return Path(os.path.abspath(file)).parent.name
+
+
+def _below(top: str) -> Iterator[str]:
+    """Links are followed, unless they lead back to a folder that they are in."""
+    pending = [(top, frozenset([os.path.realpath(top)]))]
+    while pending:
+        folder, outer = pending.pop()
+        for entry in list(os.scandir(folder)):
+            if CLUTTER.fullmatch(entry.name):
+                continue
+            if entry.is_dir():
+                if (real := os.path.realpath(entry.path)) not in outer:
+                    pending.append((entry.path, outer | {real}))
+            elif entry.is_file() or not os.path.exists(entry.path):  # a broken link is an error
+                yield entry.path

@@ -1,0 +1,60 @@
+"""From a kernel's items to one side of a matrix."""
+
+import weakref
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ktesn._utils.checks import LARGEST
+from ktesn._utils.workers import Workers
+from ktesn.pairsum import Bags, Items, Side
+from ktesn.pairsum.dense import Vectors
+from ktesn.trees import Dataset
+from ktesn.trees.features import as_sparse
+
+if TYPE_CHECKING:
+    from ktesn.kernels.base import TreeKernel
+
+
+def as_items(items: Any, n_examples: int) -> Items:
+    """What `TreeKernel.items` returned. The rows of a table are compared by their dot product."""
+    if hasattr(items, "pack"):
+        return items
+    is_sparse = hasattr(items, "tocsr")
+    rows = as_sparse(items).astype(np.float64) if is_sparse else np.array(items, np.float64)
+    if rows.ndim != 2 or rows.shape[0] != n_examples:
+        raise ValueError(f"items must have a row for each of {n_examples} trees, not {rows.shape}")
+    if not np.abs(rows.data if is_sparse else rows).max(initial=0) <= LARGEST:
+        raise ValueError(f"the items hold NaN, infinity or a value above {LARGEST:g}")
+    if not is_sparse:
+        return Vectors(rows)
+    rows.sum_duplicates()
+    return Bags.of_rows(rows)
+
+
+class PackedTrees:
+    """Trees that are the columns of many matrices. A kernel packs them once, at the first need."""
+
+    def __init__(self, trees: Any, source: Any = None) -> None:
+        """`source` is the same trees with more columns, as the user gave them."""
+        self.trees = trees
+        self._source = weakref.ref(trees if source is None else source)
+        self._sides: weakref.WeakKeyDictionary[TreeKernel, Side] = weakref.WeakKeyDictionary()
+        self._views: dict[str, PackedTrees] = {}
+
+    def view(self, name: str) -> "PackedTrees":
+        if name not in self._views:
+            self._views[name] = PackedTrees(self.trees.view(name))
+        return self._views[name]
+
+    def holds(self, trees: Dataset) -> bool:
+        return trees is self.trees or trees is self._source()
+
+    def side(self, kernel: "TreeKernel", workers: Workers) -> Side:
+        # Two threads may both pack; their results are equal, so either may stay.
+        if kernel not in self._sides:
+            self._sides[kernel] = kernel.pack(self.trees, workers)
+        return self._sides[kernel]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PackedTrees, (self.trees,)

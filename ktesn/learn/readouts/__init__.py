@@ -1,1 +1,0 @@
-"""Models that are trained with one given kernel or reservoir."""

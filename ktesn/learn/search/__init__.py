@@ -1,1 +1,0 @@
-"""Estimators that choose their kernel by cross-validation."""
