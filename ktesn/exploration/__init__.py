@@ -1,6 +1,6 @@
 """What is in a pile of trees: clusters, a map, copies and outliers."""
 
-from ktesn.exploration.course import explore
+from ktesn.exploration.pipeline import explore
 from ktesn.exploration.result import Exploration
 
 __all__ = ["Exploration", "explore"]

@@ -12,7 +12,7 @@ from ktesn._utils.files import replacing
 from ktesn.approx.neighbours import Neighbours
 from ktesn.exploration.groups import REAL_COHESION
 from ktesn.exploration.page import REPORT, counted, page
-from ktesn.exploration.traits import Trait
+from ktesn.exploration.subtrees import DiscriminativeSubtree
 from ktesn.trees import Forest
 
 
@@ -46,7 +46,7 @@ class Exploration:
     trees: Forest
     clusters: NDArray[np.int64]
     typical: NDArray[np.int64]
-    subtrees: list[list[Trait]]
+    subtrees: list[list[DiscriminativeSubtree]]
     cohesion: float
     map: NDArray[np.float64]
     copies: list[NDArray[np.int64]]

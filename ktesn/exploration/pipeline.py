@@ -12,33 +12,16 @@ from tqdm import tqdm
 from ktesn._utils.checks import check_flag, check_integer
 from ktesn.approx.neighbours import Neighbours
 from ktesn.approx.nystroem import TreeNystroem
-from ktesn.engine.parameters import FOR_SEARCH
 from ktesn.exploration import geometry, groups
 from ktesn.exploration.result import Exploration
-from ktesn.exploration.traits import traits
+from ktesn.exploration.subtrees import discriminative_subtrees
 from ktesn.io import read_like
-from ktesn.kernels import TreeKernel, VectorKernel
-from ktesn.kernels.profile import ProfileKernel
-from ktesn.kernels.wrapping import kernel_or_default
-from ktesn.trees import Examples, Forest
+from ktesn.kernels.default import kernel_or_default
 
 LANDMARKS = 1500
 N_NEIGHBOURS = 10
 FEW_DISTINCT, MANY_COPIES = 20, 3  # then the sets of copies are the clusters
 STEPS = "components", "neighbours", "clusters", "map", "subtrees"
-
-
-def widened(kernel: Any, trees: Forest | Examples) -> TreeKernel:
-    """A kernel on subtrees, with terms for the measurements and vectors that the trees hold."""
-    binned = any(value for name, value in kernel.get_params().items() if name.endswith("bins"))
-    for view, forest in trees.forests.items():
-        terms: list[Any] = [] if forest.vectors is None else [VectorKernel("rbf")]
-        if binned and forest.measurements:
-            # Bins alone let a rare shape, such as the number of a neuron's stems, outweigh all.
-            terms.insert(0, 2 * ProfileKernel(n_jobs=kernel.n_jobs))
-        for term in terms:
-            kernel += term if view is None else term.on(view)
-    return kernel
 
 
 def _by_size(labels: NDArray[Any]) -> NDArray[np.int64]:
@@ -98,8 +81,7 @@ def explore(
     if n_clusters is not None:
         n_clusters = check_integer("n_clusters", n_clusters, most=len(forest))
     seed = check_integer("random_state", random_state, least=0, most=2**32 - 1)
-    chosen = clone(kernel_or_default(kernel, trees, FOR_SEARCH))
-    kernel = widened(chosen, trees) if kernel is None else chosen
+    kernel = clone(kernel_or_default(kernel, trees))
     kernel.set_params(normalize=True, progress=False)
     quiet = None if progress is None else not check_flag("progress", progress)
 
@@ -112,7 +94,7 @@ def explore(
             bar.set_description(step)
 
         features = TreeNystroem(kernel, min(LANDMARKS, len(forest)), random_state=seed).fit(trees)
-        equal = features.kernel_.engine_.groups(trees)
+        equal = features.kernel_.equal_groups(trees)
         # The distinct trees are shuffled, so that any start of them is a fair sample.
         of_tree = np.random.RandomState(seed).permutation(equal.max() + 1)[equal]
         _, firsts, counts = np.unique(of_tree, return_index=True, return_counts=True)
@@ -139,12 +121,12 @@ def explore(
         typicality = ((components * centres).sum(axis=1) + commonness)[of_tree]
 
         begin("map")
-        threads = chosen._workers().n_threads
+        threads = kernel.workers().n_threads
         with openmp.limit(limits=min(threads, 2)):  # two sums add up alike in either order
             places = geometry.flat_map(smooth if len(distinct) > FEW_DISTINCT else components, seed)
 
         begin("subtrees")
-        subtrees = traits(forest, clusters, seed)
+        subtrees = discriminative_subtrees(forest, clusters, seed)
         bar.update()
 
     return Exploration(

@@ -20,7 +20,7 @@ MOST_NODES = 12
 BINS = 3  # low, middle and high
 
 
-class Trait(NamedTuple):
+class DiscriminativeSubtree(NamedTuple):
     """A subtree, and the shares of a cluster's trees and of all other trees that hold it."""
 
     subtree: Tree
@@ -28,7 +28,7 @@ class Trait(NamedTuple):
     outside: float
 
 
-Ranked = Iterable[tuple[float, Trait]]  # by falling merit
+Ranked = Iterable[tuple[float, DiscriminativeSubtree]]  # by falling merit
 
 
 def _sample(forest: Forest, clusters: NDArray[Any], seed: int) -> NDArray[Any]:
@@ -44,7 +44,7 @@ def _candidates(rounds: Rounds, clusters: NDArray[Any], sizes: NDArray[Any]) -> 
     """For each cluster, its best subtrees in a sample. `sizes` are those of the whole clusters."""
     of_node = rounds.of_node()
     shape = len(clusters), rounds.bounds[-1]
-    holders = np.repeat(rounds.owners(), len(rounds))
+    holders = np.repeat(rounds.owners(), len(rounds.compared))
     holds = csr_array((np.ones(of_node.size), (holders, of_node.ravel())), shape).sign()
     inside = (
         csr_array((1 / np.bincount(clusters)[clusters], (clusters, range(len(clusters))))) @ holds
@@ -66,13 +66,15 @@ def _candidates(rounds: Rounds, clusters: NDArray[Any], sizes: NDArray[Any]) -> 
             if not depth or subtree.size > rounds.subtree(node, depth - 1).size:
                 yield (
                     merits[i],
-                    Trait(subtree.without_columns(), float(here[i]), float(elsewhere[i])),
+                    DiscriminativeSubtree(
+                        subtree.without_columns(), float(here[i]), float(elsewhere[i])
+                    ),
                 )
 
     return (ranked(cluster, size) for cluster, size in enumerate(sizes))
 
 
-def _small_first(candidates: Ranked) -> Iterator[Trait]:
+def _small_first(candidates: Ranked) -> Iterator[DiscriminativeSubtree]:
     large = []
     for _, trait in candidates:
         if trait.subtree.size > MOST_NODES:
@@ -82,9 +84,9 @@ def _small_first(candidates: Ranked) -> Iterator[Trait]:
     yield from large
 
 
-def _varied(candidates: Ranked) -> list[Trait]:
+def _varied(candidates: Ranked) -> list[DiscriminativeSubtree]:
     """The best, without those that mostly repeat the labels of a better one."""
-    chosen: list[Trait] = []
+    chosen: list[DiscriminativeSubtree] = []
     for trait in _small_first(candidates):
         own, earlier = set(trait.subtree.labels), [set(each.subtree.labels) for each in chosen]
         if all(len(own & other) <= min(len(own), len(other)) / 2 for other in earlier):
@@ -94,14 +96,16 @@ def _varied(candidates: Ranked) -> list[Trait]:
     return chosen
 
 
-def traits(forest: Forest, clusters: NDArray[Any], seed: int) -> list[list[Trait]]:
+def discriminative_subtrees(
+    forest: Forest, clusters: NDArray[Any], seed: int
+) -> list[list[DiscriminativeSubtree]]:
     sizes = np.bincount(clusters)
     if len(sizes) < 2:
         return [[]]
     rows = _sample(forest, clusters, seed)
     kernel = KTESN(depth=2, epsilon=0, features=False, bins=BINS).fit(sample := forest[rows])
     found = [
-        _candidates(part.engine.rounds(part.rows), clusters[rows], sizes)
-        for part in kernel.engine_.features(sample)
+        _candidates(part.kernel.rounds(part.trees), clusters[rows], sizes)
+        for part in kernel.feature_parts(sample)
     ]
     return [_varied(merge(*parts, key=lambda c: -c[0])) for parts in zip(*found, strict=True)]
