@@ -6,7 +6,6 @@ import pytest
 from hypothesis import settings
 
 import ktesn
-from ktesn.cli import main
 from ktesn.pairsum._points import INSTRUCTION_SETS, PATHS
 
 os.environ["MPLBACKEND"] = "Agg"
@@ -51,6 +50,8 @@ def every_route(request, monkeypatch):
 @pytest.fixture
 def command(capsys, tmp_path, monkeypatch):
     """Run `ktesn ...` in an empty folder; gives its status, output and errors."""
+    from ktesn.cli import main
+
     monkeypatch.chdir(tmp_path)
 
     def run(*words):

@@ -9,7 +9,7 @@ import ktesn
 from ktesn import KTESN, Examples, PairKernel
 from ktesn._utils.workers import Workers
 from ktesn.baselines import SubsetTreeKernel
-from ktesn.engine import overlaps
+from ktesn.kernels import overlaps
 from ktesn.kernels.shares import subtree_shares
 
 WORDS = [f"w{i}" for i in range(12)]

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 import ktesn
 from ktesn import KTESN, Forest, Tree, VectorKernel
-from ktesn.engine import Engine, bands
+from ktesn.kernels import TreeKernel, bands
 from ktesn.pairsum.dense import Vectors
 from ktesn.trees.columns import COLUMNS, INPUTS
 

@@ -15,7 +15,7 @@ from sklearn.model_selection import GridSearchCV
 import ktesn
 from ktesn import KTESN, TreeSVC, VectorKernel
 from ktesn.baselines import SubsetTreeKernel
-from ktesn.engine import bands
+from ktesn.kernels import bands
 from ktesn.pairsum import bags, points
 
 RNG = np.random.RandomState(0)

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist, pdist
 
 import ktesn
 from ktesn import KTESN, gram
-from ktesn.engine import rarity
+from ktesn.kernels import idf
 from ktesn.pairsum import bags, points
 from ktesn.pairsum._points import INSTRUCTION_SETS
 from ktesn.trees.rounds import Rounds, PatternSpec, counted_keys, groups_by_key
