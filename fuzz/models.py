@@ -21,8 +21,7 @@ import numpy as np
 
 with atheris.instrument_imports(include=["ktesn"]):
     import ktesn
-    from ktesn import baselines
-    from ktesn.persist import load, save
+    from ktesn import baselines, load, save
 
 TREES = ktesn.parse("(a (b) (c))\n(a (b (d)))\n(e (b) (b))\n(e)\n(f (c))\n(f (d) (a))")
 TREES = TREES.with_vectors(np.arange(12.0).reshape(6, 2))
@@ -33,6 +32,8 @@ CLASSES = list("xxyyzz")
 ODD = [None, True, -1, 0, 1, 3, 10**5, 2**40, 2**70, 0.5, 1e300, float("nan"), "", "<i8", [], [1]]
 USES = "predict", "predict_proba", "transform"
 STORED = Path(__file__).parents[1] / "tests" / "stored"
+OLD_INPUT = json.loads((STORED / "format-3" / "outputs.json").read_text())
+OLD_PAIRS = ktesn.Examples(OLD_INPUT["pairs"])
 PATH = Path(tempfile.mkdtemp()) / "model"
 
 
@@ -56,12 +57,16 @@ FILES = [
     saved(ktesn.AutoClassifier(label_vectors=WORDS), trees=PAIRS),
     saved(ktesn.TreeSVC(ktesn.PairKernel() + ktesn.KTESN(bins=2).on("first")), trees=PAIRS),
     *((path.read_bytes(), TREES) for path in sorted(STORED.glob("format-[12]/*.ktesn"))),
+    *(
+        (path.read_bytes(), OLD_PAIRS if "pairs" in path.name else OLD_INPUT["records"])
+        for path in sorted(STORED.glob("format-3/*.ktesn"))
+    ),
     saved(ktesn.TreeESNClassifier(n_units=3)),
     saved(ktesn.TreeESNRegressor(n_units=3), range(6)),
     saved(ktesn.TreeNystroem(n_components=3)),
     *(
         saved(kernel(**{"width": 3, "height": 3} if "width" in kernel().get_params() else {}))
-        for kernel in baselines._BY_NAME.values()
+        for kernel in (getattr(baselines, name) for name in baselines.__all__)
     ),
 ]
 
@@ -114,7 +119,7 @@ def check(data: bytes) -> None:
             model.top_subtrees(trees)
     except ValueError:
         return
-    assert {result.shape[0] for result in results} == {len(TREES)}
+    assert {result.shape[0] for result in results} == {len(trees)}
 
 
 if __name__ == "__main__":

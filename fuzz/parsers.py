@@ -24,7 +24,6 @@ with atheris.instrument_imports(include=["ktesn"]):
     from ktesn.io import parse, read
     from ktesn.io.options import OPTIONS
     from ktesn.io.registry import READERS
-    from ktesn.trees import views_of
 
 FORMATS = [None, *READERS]
 CHOICES: list[dict[str, Any]] = [
@@ -56,7 +55,7 @@ def check(data: bytes) -> None:
 
 def seed(corpus: Path) -> None:
     corpus.mkdir(exist_ok=True)
-    samples = runpy.run_path(str(Path(__file__).parents[1] / "tests/formats/samples.py"))["SAMPLES"]
+    samples = runpy.run_path(str(Path(__file__).parents[1] / "tests/io/samples.py"))["SAMPLES"]
     for format, (_, text) in samples.items():
         for choice in (0, FORMATS.index(format)):
             (corpus / f"{format}-{choice}").write_bytes(bytes([choice, 0]) + text.encode())

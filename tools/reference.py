@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import ktesn
+from ktesn._utils.declared import Declared
 
 PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 OPENING = """# API reference
@@ -16,7 +17,10 @@ have scikit-learn's `get_params`, `set_params` and, where it applies, `score`. E
 its flags with `--help`."""
 TOPICS = {
     "Trees": "read parse as_forest from_parents Forest Tree Examples FormatError",
-    "The kernel": "gram KTESN ProfileKernel PairKernel VectorKernel set_gram Reservoir",
+    "The kernel": (
+        "gram KTESN default_kernel ProfileKernel PairKernel VectorKernel TreeKernel set_gram "
+        "Reservoir"
+    ),
     "Learning": "AutoClassifier AutoRegressor TreeSVC GramSearchCV save load",
     "Without classes": "explore Exploration",
     "Readouts without a kernel": "TreeESN TreeESNClassifier TreeESNRegressor",
@@ -38,6 +42,14 @@ def _call(name: str, target: Any) -> str:
         if each.name != "self"
     ]
     return f"{name}{inspect.Signature(parameters)}"
+
+
+def _is_internal(owner: type, label: str) -> bool:
+    """Whether the member, or one that it overrides, is marked as `internal` or serves loading."""
+    if label in vars(Declared):
+        return True
+    members = (vars(base).get(label) for base in owner.__mro__)
+    return any(hasattr(getattr(each, "fget", each), "is_internal") for each in members)
 
 
 class Writer:
@@ -75,6 +87,8 @@ class Writer:
             function = member.fget if isinstance(member, property) else member
             ours = inspect.isfunction(function) and function.__module__.startswith("ktesn")
             if not (ours and function.__doc__) or (label[0] == "_" and label != "__call__"):
+                continue
+            if _is_internal(owner, label):
                 continue
             if (first := self.first_with.setdefault(inspect.unwrap(function), name)) != name:
                 shared.setdefault(first, []).append(f"`{label}`")

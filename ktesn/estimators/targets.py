@@ -19,7 +19,7 @@ class Folds(NamedTuple):
     groups: NDArray[Any] | None = None  # a number for each tree's group, if the user gave groups
 
     def among(self, rows: NDArray[Any], classifies: bool) -> "Folds":
-        """The folds among these rows alone, without any fold that then has nothing to learn or to test."""
+        """The folds among these rows alone, less any that then has nothing to learn or to test."""
         places, y = np.full(len(self.y), -1), self.y[rows]
         places[rows] = np.arange(len(rows))
         splits = []

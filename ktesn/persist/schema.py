@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from dataclasses import fields
 from functools import cache
 from importlib import import_module
+from inspect import isabstract
 from types import NoneType, UnionType
 from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 import numpy as np
 from scipy.sparse import issparse
 
+import ktesn
 from ktesn._utils.checks import is_integer
 from ktesn._utils.constraints import IS_SPARSE, Between, Shape, require
 from ktesn._utils.declared import Declared, is_fitted
@@ -27,10 +29,17 @@ MODULES = (
 )
 
 
-def _subclasses(base: type) -> Iterator[type]:
+def _public_subclasses(base: type) -> Iterator[type]:
     for subclass in base.__subclasses__():
-        yield subclass
-        yield from _subclasses(subclass)
+        if subclass.__module__.startswith("ktesn."):
+            if not subclass.__name__.startswith("_"):
+                yield subclass
+            yield from _public_subclasses(subclass)
+
+
+def _is_only_a_base(kind: type) -> bool:
+    has_subclasses = any(_public_subclasses(kind))
+    return isabstract(kind) or (has_subclasses and kind.__name__ not in ktesn.__all__)
 
 
 @cache
@@ -38,8 +47,8 @@ def stored_classes() -> dict[str, Any]:
     """The declared classes of this package, by their names. A file can create no others."""
     for module in MODULES:
         import_module(f"ktesn.{module}")
-    ours = (each for each in _subclasses(Declared) if each.__module__.startswith("ktesn."))
-    return {each.__name__: each for each in ours}
+    ours = _public_subclasses(Declared)
+    return {each.__name__: each for each in ours if not _is_only_a_base(each)}
 
 
 def parameter_names(kind: Any) -> list[str]:

@@ -46,8 +46,8 @@ def test_every_route_gives_the_kernels_of_the_views(tmp_path):
 
 def test_the_default_kernel_adds_the_views_and_hashes_them_apart():
     rows = ktesn.TreeHasher().fit_transform(PAIRS)
-    one = KTESN(depth=2, epsilon=0, counts="sqrt", normalize=True)
-    assert_close((rows @ rows.T).toarray(), (one(FIRST) + one(SECOND)) / 2)
+    first, second = (ktesn.default_kernel(view)(view) for view in (FIRST, SECOND))
+    assert_close((rows @ rows.T).toarray(), (first + second) / 2)
     assert cross_val_score(TreeSVC(), FRAME, Y, cv=2).mean() > 0.6
 
 

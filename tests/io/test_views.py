@@ -5,7 +5,7 @@ import io
 import pandas
 import pytest
 
-from ktesn.io import Examples, FormatError, Reading, as_forest, parse, read_like, reading_of
+from ktesn.io import Examples, FormatError, Reading, as_forest, parse, read_like
 from ktesn.io.reading import read_with
 
 FIRST, SECOND = parse("(a (b c))\n(e (f g))"), parse("(c (d e))\n(g (h i))")
@@ -92,5 +92,5 @@ def test_each_view_is_read_as_it_was():
     ]:
         with pytest.raises(ValueError, match=message):
             read_like(new, reading)
-    with pytest.raises(ValueError, match="views 'g', 'j'"):
+    with pytest.raises(ValueError, match=r"views \['g', 'j'\]"):
         as_forest(trained)

@@ -125,12 +125,13 @@ class LegacyDecoder(Decoder):
             new |= {"support_": state["support"], "n_iter_": state["iterations"]}
             new["weights_"] = state["weights"].tocsc()
         if name.startswith("Linear"):
-            of_landmarks = state.get("landmark_weights")
-            new["landmark_weights_"] = (
-                np.empty((0, n_outputs)) if of_landmarks is None else of_landmarks
-            )
             new["hashing_"] = self._hashing(kernel, state["weights"].shape[1])
             new["weights_"] = state["weights"].T
+            new["landmark_weights_"] = state.get("landmark_weights")
+            if new["landmark_weights_"] is None:  # format 2 kept a tree that it never used
+                require(kernel.has_features, "the landmarks lack their weights")
+                new["kernel_"] = kernel.against(kernel.trees_[:0])
+                new["landmark_weights_"] = np.empty((0, n_outputs))
         return new
 
     def _search(self, name: str, state: State) -> State:

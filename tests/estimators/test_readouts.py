@@ -1,4 +1,4 @@
-"""The contract of every fitted readout."""
+"""The contract of every fitted model that has a kernel."""
 
 import numpy as np
 import pytest
@@ -8,7 +8,6 @@ from tasks import planted
 
 import ktesn
 from ktesn import KTESN, TreeSVC
-from ktesn.estimators.base import contest, decide
 from ktesn.estimators.linear import LinearTreeRidge, LinearTreeSVC
 from ktesn.estimators.ridge import TreeRidge
 
@@ -34,13 +33,13 @@ def targets(model, forest):
 
 def test_it_predicts_and_scores(model):
     assert model.score(TEST, targets(model, TEST)) > 0.6
-    assert np.array_equal(decide(model, TEST)[0], model.predict([str(tree) for tree in TEST]))
+    assert np.array_equal(model.predict(TEST), model.predict([str(tree) for tree in TEST]))
     assert model.predict(TEST[:0]).shape == (0,)
-    assert model.reading_ == TRAIN.reading and not model.reads_vectors_
+    assert model.reading_ == TRAIN.reading and "vectors" not in model.kernel_.columns_read
 
 
 def test_its_nodes_account_for_its_decision(model):
-    winner, _, scores, intercept = contest(model, TEST[:1])
+    winner, _, scores, intercept = model.explanation(TEST[:1])
     [predicted], margin = model.predict(TEST[:1]), scores.sum() + intercept
     assert len(scores) == TEST[0].size
     if is_classifier(model):
@@ -51,4 +50,6 @@ def test_its_nodes_account_for_its_decision(model):
 
 def test_it_is_saved_whole(model, tmp_path):
     ktesn.save(model, tmp_path / "model")
-    assert np.array_equal(decide(ktesn.load(tmp_path / "model"), TEST)[1], decide(model, TEST)[1])
+    loaded = ktesn.load(tmp_path / "model")
+    assert np.array_equal(loaded.outputs(TEST), model.outputs(TEST))
+    assert np.array_equal(loaded.predict(TEST), model.predict(TEST))

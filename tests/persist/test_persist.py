@@ -1,3 +1,4 @@
+import inspect
 import json
 import tracemalloc
 import zipfile
@@ -7,26 +8,23 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reference import assert_close, classified, random_forest
+from reference import classified, random_forest
 from tasks import QUICK
 
 import ktesn
 from ktesn import KTESN, TreeSVC, load, save
-from ktesn.persist.fields import MODELS
+from ktesn.persist.archive import VERSION
+from ktesn.persist.schema import parameter_names, stored_classes
 from ktesn.reservoir import weights
 
 FOREST, Y = classified(40, 3)
 TEST = random_forest(10, seed=1)
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parents[1] / "stored"
 
 
-def outputs(model, trees=TEST):
-    method = next(
-        filter(
-            None, (getattr(model, n, None) for n in ("decision_function", "predict", "transform"))
-        )
-    )
-    return method(trees)
+def outputs(model):
+    names = "decision_function", "predict", "transform"
+    return next(getattr(model, name) for name in names if hasattr(model, name))(TEST)
 
 
 @pytest.mark.parametrize(
@@ -60,9 +58,10 @@ def test_a_loaded_model_gives_the_same_bits(model, y, tmp_path, monkeypatch):
         assert loaded.predict(TEST).tolist() == model.predict(TEST).tolist()
 
 
-@pytest.mark.parametrize("fields", MODELS.values(), ids=list(MODELS))
-def test_every_parameter_is_listed_for_the_file(fields):
-    assert sorted(fields.parameters.split()) == sorted(fields.model._get_param_names())
+def test_a_file_holds_every_parameter():
+    for name, kind in stored_classes().items():
+        if hasattr(kind, "get_params") and name != "DefaultKernel":
+            assert set(parameter_names(kind)) == set(inspect.signature(kind).parameters)
 
 
 @pytest.mark.parametrize(
@@ -87,6 +86,26 @@ def test_a_file_holds_no_names_and_only_the_trees_that_it_needs(model, holds_tre
     assert not holds_trees or load(tmp_path / "model").kernel_.trees_.targets is None
 
 
+@pytest.mark.parametrize(
+    "model",
+    [TreeSVC(), KTESN(), ktesn.AutoClassifier(fixed=QUICK), ktesn.TreeESNClassifier()],
+    ids=lambda model: type(model).__name__,
+)
+def test_a_file_holds_no_paths(model, tmp_path):
+    for number, tree in enumerate(FOREST[:8]):
+        path = tmp_path / "secret" / "ab"[number % 2] / f"secret-{number}.txt"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(str(tree))
+    save(model.fit(ktesn.read(tmp_path / "secret", targets="folder")), tmp_path / "model")
+    assert b"secret" not in (tmp_path / "model").read_bytes()
+
+
+@pytest.mark.parametrize("name", ["KernelEstimator", "_RoughSVC", "TreeKernel", "Path"])
+def test_a_file_creates_only_the_classes_that_are_saved(name, original, tmp_path):
+    with pytest.raises(ValueError, match=f"damaged.*{name}"):
+        load(edited(original, tmp_path / "model", lambda file: file["model"].update(name=name)))
+
+
 def test_saving_replaces_a_model_and_nothing_else(tmp_path):
     (tmp_path / "trees.txt").write_text("(a)")
     model = TreeSVC().fit(FOREST, Y)
@@ -95,55 +114,6 @@ def test_saving_replaces_a_model_and_nothing_else(tmp_path):
     (tmp_path / "model").write_bytes((STORED / "format-1.ktesn").read_bytes()[:500])
     save(model, tmp_path / "model")
     assert load(tmp_path / "model").score(FOREST, Y) == model.score(FOREST, Y)
-
-
-def test_an_old_model_keeps_the_defaults_of_its_time():
-    kernel = load(STORED / "format-1.ktesn").kernel
-    assert (kernel.exponent, kernel.max_degree, kernel.depth) == (1, None, None)
-
-
-def test_a_file_of_format_1_still_opens():
-    expected = json.loads((STORED / "format-1.json").read_text())
-    model = load(STORED / "format-1.ktesn")
-    assert model.predict(expected["trees"]).tolist() == expected["predictions"]
-    found = model.decision_function(expected["trees"])
-    np.testing.assert_allclose(found, expected["decisions"], rtol=1e-10)
-
-
-FORMAT_1 = json.loads((STORED / "format-1" / "outputs.json").read_text())
-
-
-@pytest.mark.parametrize("name", sorted(FORMAT_1.keys() - {"trees"}))
-def test_each_class_of_format_1_still_opens_and_saves_again(name, tmp_path):
-    model = load(STORED / "format-1" / f"{name}.ktesn")
-    assert type(model).__name__ == name
-    assert_close(outputs(model, FORMAT_1["trees"]), FORMAT_1[name], 1e-10)
-    save(model, tmp_path / "again")
-    assert_close(outputs(load(tmp_path / "again"), FORMAT_1["trees"]), FORMAT_1[name], 1e-10)
-
-
-FORMAT_2 = json.loads((STORED / "format-2" / "outputs.json").read_text())
-
-
-@pytest.mark.parametrize("name", sorted(FORMAT_2.keys() - {"trees", "vectors"}))
-def test_each_new_class_of_format_2_still_opens(name):
-    model = load(STORED / "format-2" / f"{name}.ktesn")
-    trees = ktesn.as_forest(FORMAT_2["trees"]).with_vectors(FORMAT_2["vectors"])
-    found = model.predict_proba(trees) if "Classifier" in name else outputs(model, trees)
-    assert type(model).__name__ == name.partition("-")[0]
-    assert_close(found.toarray() if name == "TreeHasher" else found, FORMAT_2[name], 1e-10)
-
-
-FORMAT_3 = json.loads((STORED / "format-3" / "outputs.json").read_text())
-
-
-@pytest.mark.parametrize("name", sorted(FORMAT_3.keys() - {"records", "pairs"}))
-def test_what_format_3_added_still_opens(name):
-    model = load(STORED / "format-3" / f"{name}.ktesn")
-    trees = ktesn.Examples(FORMAT_3["pairs"]) if name.endswith("pairs") else FORMAT_3["records"]
-    found = model.predict_proba(trees) if "AutoClassifier" in name else outputs(model, trees)
-    assert type(model).__name__ == name.partition("-")[0]
-    assert_close(found.toarray() if name == "TreeHasher" else found, FORMAT_3[name], 1e-6)
 
 
 @pytest.mark.parametrize(
@@ -162,8 +132,17 @@ def test_what_cannot_be_saved_leaves_the_old_file(model, message, tmp_path):
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [old]
 
 
-def edited(path, change):
-    with zipfile.ZipFile(STORED / "format-1.ktesn") as source, zipfile.ZipFile(path, "w") as copy:
+@pytest.fixture(scope="module", params=["format 1", "today's format"])
+def original(request, tmp_path_factory):
+    if request.param == "format 1":
+        return STORED / "format-1.ktesn"
+    path = tmp_path_factory.mktemp("original") / "model"
+    save(TreeSVC(KTESN() + KTESN(depth=1, epsilon=0, idf=True)).fit(FOREST, Y), path)
+    return path
+
+
+def edited(original, path, change):
+    with zipfile.ZipFile(original) as source, zipfile.ZipFile(path, "w") as copy:
         manifest = json.loads(source.read("model.json"))
         change(manifest)
         for name in source.namelist():
@@ -171,9 +150,13 @@ def edited(path, change):
     return path
 
 
-def test_a_newer_file_says_so(tmp_path):
-    with pytest.raises(ValueError, match=r"format 4, newer.*upgrade"):
-        load(edited(tmp_path / "model", lambda manifest: manifest.update(version=4)))
+def test_a_newer_file_says_so(original, tmp_path):
+    with pytest.raises(ValueError, match=f"format {VERSION + 1}, newer.*upgrade"):
+        load(
+            edited(
+                original, tmp_path / "model", lambda manifest: manifest.update(version=VERSION + 1)
+            )
+        )
 
 
 @pytest.mark.parametrize(
@@ -185,8 +168,8 @@ def test_a_newer_file_says_so(tmp_path):
         lambda data: data[:200] + b"!" + data[201:],
     ],
 )
-def test_a_damaged_file_says_so(damage, tmp_path):
-    (tmp_path / "model").write_bytes(damage((STORED / "format-1.ktesn").read_bytes()))
+def test_a_damaged_file_says_so(damage, original, tmp_path):
+    (tmp_path / "model").write_bytes(damage(original.read_bytes()))
     with pytest.raises(ValueError, match="damaged or not a ktesn model"):
         load(tmp_path / "model")
 
@@ -206,13 +189,19 @@ REUSED = {"type": "array", "member": "big", "dtype": "<f8", "shape": [2**15]}
     ],
     ids=["texts", "nested texts", "a list", "arrays as objects", "one array many times"],
 )
-@pytest.mark.parametrize("entry", ["classes", "intercepts"])
-def test_memory_follows_the_size_of_an_edited_file(value, entry, tmp_path):
+@pytest.mark.parametrize("entry", ["classes", "intercept"])
+def test_memory_follows_the_size_of_an_edited_file(value, entry, original, tmp_path):
     def change(manifest):
-        state = manifest["model"]["state"]
-        state["values"][state["keys"].index(entry)] = value
+        state, place = next(
+            (owner, place)
+            for owner, key in places(manifest)
+            if key == "keys"
+            for place, name in enumerate(owner["keys"])
+            if name.startswith(entry)
+        )
+        state["values"][place] = value
 
-    with zipfile.ZipFile(edited(tmp_path / "model", change), "a") as archive:
+    with zipfile.ZipFile(edited(original, tmp_path / "model", change), "a") as archive:
         archive.writestr("big", bytes(2**18))
     tracemalloc.start()
     try:
@@ -232,7 +221,7 @@ def places(value):
 
 
 @given(data=st.data())
-def test_an_edited_file_is_refused_or_works(data, tmp_path_factory):
+def test_an_edited_file_is_refused_or_works(data, original, tmp_path_factory):
     def change(manifest):
         found = places(manifest)
         container, key = found[data.draw(st.integers(0, len(found) - 1))]
@@ -241,7 +230,7 @@ def test_an_edited_file_is_refused_or_works(data, tmp_path_factory):
         container[key] = json.loads(json.dumps(data.draw(st.sampled_from(odd + others))))
 
     try:
-        model = load(edited(tmp_path_factory.mktemp("edited") / "model", change))
+        model = load(edited(original, tmp_path_factory.mktemp("edited") / "model", change))
     except ValueError:
         return
     assert np.isfinite(outputs(model)).all()

@@ -1,7 +1,6 @@
 """On a cluster whose workers are threads that talk over loopback, and so pickle all."""
 
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -11,9 +10,8 @@ from distributed.client import FutureCancelledError
 from reference import assert_close, random_forest
 
 import ktesn
-from ktesn.engine import PackedOnce
-from ktesn.engine.activation import ActivationEngine
 from ktesn.kernels.bands import Bands
+from ktesn.kernels.packing import PackedTrees
 from ktesn.kernels.profile import ProfileKernel
 from ktesn.scale import cluster
 
@@ -43,31 +41,33 @@ def test_it_equals_the_matrix_in_memory(client):
 
 def test_each_band_is_in_the_graph_once_and_a_task_takes_one_thread():
     graph = dict(ktesn.dask_gram(FOREST, chunks=50).dask)
-    assert sum(len(v.trees) for v in graph.values() if isinstance(v, PackedOnce)) == 230
+    assert sum(len(v.trees) for v in graph.values() if isinstance(v, PackedTrees)) == 230
     tasks = [
         task for task in graph.values() if isinstance(task, tuple) and task[0] is cluster._piece
     ]
     assert len(tasks) == 15
     assert all(task[2] == 1 for task in tasks)
-    assert not any(isinstance(a, ktesn.Forest | PackedOnce) for task in tasks for a in task)
+    assert not any(isinstance(a, ktesn.Forest | PackedTrees) for task in tasks for a in task)
 
 
 def test_a_process_packs_each_band_once():
-    lazy = ktesn.dask_gram(FOREST, chunks=50)
-    pack = ActivationEngine.pack
-    with patch.object(ActivationEngine, "pack", autospec=True, side_effect=pack) as packs:
-        matrix = lazy.compute(scheduler="synchronous")
-    assert packs.call_count == 5
-    assert_close(matrix, ktesn.gram(FOREST))
+    asked = []
+
+    class SizeKernel(ktesn.TreeKernel):
+        def items(self, trees):
+            asked.append(len(trees))
+            return trees.sizes[:, np.newaxis]
+
+    matrix = ktesn.dask_gram(FOREST, kernel=SizeKernel(), chunks=50).compute(scheduler="sync")
+    assert len(asked) == 5
+    assert_close(matrix, np.outer(FOREST.sizes, FOREST.sizes))
 
 
 def test_workers_may_leave_and_join_midway(client, monkeypatch):
     submitted, submit = [], Client.submit
     monkeypatch.setattr(Client, "submit", lambda *a, **k: submitted.append(1) or submit(*a, **k))
     bands, kernel = Bands(FOREST, FOREST, 30), ktesn.KTESN().fit(FOREST)
-    pieces = cluster.cluster_pieces(
-        client.scheduler.address, kernel.engine_, bands, 1, bands.pairs()
-    )
+    pieces = cluster.cluster_pieces(client.scheduler.address, kernel, bands, bands.pairs())
     found = [next(pieces)]
     at_first, victim = len(submitted), next(iter(client.nthreads()))
     client.sync(client.cluster.scheduler.remove_worker, victim, stimulus_id="lost")

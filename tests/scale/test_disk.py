@@ -14,7 +14,7 @@ import zarr
 from reference import assert_close, random_forest
 
 import ktesn
-from ktesn.engine import bands
+from ktesn.kernels import bands
 from ktesn.scale import store
 
 FOREST = random_forest(150, 5)
@@ -97,7 +97,7 @@ def test_a_killed_run_resumes_and_gives_the_same_values(command, killed, monkeyp
 @pytest.fixture
 def journal_1(monkeypatch):
     monkeypatch.setattr("ktesn.cli.gram.Bands", bands.Bands)
-    with tarfile.open(Path(__file__).parent / "stored" / "journal-1.tar.xz") as archive:
+    with tarfile.open(Path(__file__).parents[1] / "stored" / "journal-1.tar.xz") as archive:
         archive.extractall(filter="data")
 
 

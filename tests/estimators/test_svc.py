@@ -8,10 +8,8 @@ from sklearn.svm import SVC
 import ktesn
 from ktesn import KTESN, GramSearchCV, TreeSVC
 from ktesn.baselines import SubtreeKernel
-from ktesn.engine.activation import ActivationEngine
-from ktesn.engine.subtrees import ExactEngine
-from ktesn.kernels import base
 from ktesn.estimators.svm.solver import merged_problem
+from ktesn.kernels import base
 
 TEST = random_forest(40, 6, 4, seed=1)
 OPTIONS = {"epsilon": 1.0, "normalize": True, "exponent": "psd"}
@@ -49,7 +47,7 @@ def test_one_against_the_rest():
 
 
 def test_rows_merge_by_tree_and_class_after_class_weights():
-    problem = merge(np.array([0, 0, 0, 1]), np.array([1, 1, 2, 1]), np.ones(4), "balanced")
+    problem = merged_problem(np.array([0, 0, 0, 1]), np.array([1, 1, 2, 1]), np.ones(4), "balanced")
     assert problem.samples.tolist() == [0, 2, 3]
     assert problem.weights == pytest.approx([4 / 3, 2, 2 / 3])
 
@@ -75,25 +73,38 @@ def test_only_support_trees_are_kept_with_the_whole_training_sides_degree():
     assert model.score(forest, y) == 1
 
 
-def test_prediction_goes_in_blocks(monkeypatch):
-    model = fitted(*classified(80, 3))
-    expected = model.decision_function(TEST)
-    sizes, pack = [], ActivationEngine.pack
-    monkeypatch.setattr(base, "PRODUCT_ENTRIES", 7 * len(model.support_))
-    monkeypatch.setattr(
-        ActivationEngine, "pack", lambda s, f, w: sizes.append(len(f)) or pack(s, f, w)
-    )
-    assert_close(model.decision_function(TEST), expected)
-    assert sizes == [7, 7, 7, 7, 7, 5]
+@pytest.fixture
+def recording():
+    """A KTESN, and the epsilon and the number of trees of each set that it is asked to compare."""
+    calls = []
+
+    class RecordingKernel(KTESN):
+        def items(self, trees):
+            calls.append((self.epsilon, len(trees)))
+            return super().items(trees)
+
+    return RecordingKernel, calls
+
+
+def test_prediction_goes_in_blocks(recording, monkeypatch):
+    kernel, calls = recording
+    model = TreeSVC(kernel(**OPTIONS)).fit(*classified(80, 3))
+    distinct = TEST[np.unique(TEST.groups(ordered=False), return_index=True)[1]][:24]
+    expected = model.decision_function(distinct)
+    calls.clear()
+    monkeypatch.setattr(base, "BLOCK_ENTRIES", 7 * len(model.support_))
+    assert_close(model.decision_function(distinct), expected)
+    assert [size for _, size in calls] == [7, 7, 7, 3]
     assert model.predict([]).shape == (0,)
 
 
-def test_the_default_kernel_is_the_hashers_and_can_be_tuned(trec):
-    default = ktesn.TreeHasher().fit(trec[:1]).kernel_.get_params()
-    assert TreeSVC().fit(trec[:100]).kernel_.get_params() == default
-    model = TreeSVC().set_params(kernel__depth=3).fit(trec[:100])
-    assert np.array_equal(model.kernel_(trec[:9]), ktesn.gram(trec[:9], **default | {"depth": 3}))
-    assert set(model.classes_) == set(trec.targets[:100])
+def test_the_default_kernel_is_used_and_can_be_tuned(trec):
+    train, test = trec[:100], trec[100:109]
+    for parameters in {}, {"depth": 3}:
+        model = TreeSVC().set_params(**{f"kernel__{k}": v for k, v in parameters.items()})
+        expected = ktesn.default_kernel(train, **parameters).fit(train)(test)
+        assert np.array_equal(model.fit(train).kernel_(test), expected)
+        assert set(model.classes_) == set(train.targets)
 
 
 @pytest.mark.parametrize(
@@ -104,7 +115,7 @@ def test_the_default_kernel_is_the_hashers_and_can_be_tuned(trec):
         (TreeSVC(), [0.5, 0.7], "continuous"),
         (TreeSVC(), None, "no targets"),
         (TreeSVC(C=0), [1, 2], "C must"),
-        (TreeSVC("rbf"), [1, 2], "kernel must"),
+        (TreeSVC("rbf"), [1, 2], "one of the kernels"),
         (TreeSVC(multi_class="all"), [1, 2], "multi_class"),
     ],
 )
@@ -134,15 +145,12 @@ def test_the_search_scores_as_grid_search_does(n_classes, scoring):
     assert ours.score(forest, y) == theirs.score(forest, y)
 
 
-def test_the_search_computes_each_gram_once(monkeypatch, capsys):
-    calls, gram = [], ActivationEngine.gram
-    monkeypatch.setattr(
-        ActivationEngine, "gram", lambda s, *a: calls.append(s.radii[0]) or gram(s, *a)
-    )
+def test_the_search_computes_each_gram_once(recording, capsys):
+    kernel, calls = recording
     grid = {"kernel__epsilon": [0.1, 1], "C": [1, 10, 100]}
-    search = GramSearchCV(TreeSVC(), grid, cv=GroupKFold(4), refit=False, progress=True)
+    search = GramSearchCV(TreeSVC(kernel()), grid, cv=GroupKFold(4), refit=False, progress=True)
     search.fit(*classified(60), groups=np.arange(60) // 5)
-    assert calls == [0.1, 1]
+    assert [epsilon for epsilon, _ in calls] == [0.1, 1]
     assert "24/24" in capsys.readouterr().err
     with pytest.raises(ValueError, match="refit=True"):
         search.predict(TEST)
@@ -156,15 +164,12 @@ def test_the_search_nests_in_cross_validation():
 
 
 @pytest.mark.parametrize(("index", "epsilons"), [(0, [0.1, 1, 0.1]), (3, [0.1, 1])])
-def test_a_callable_chooses_the_refit_which_takes_the_last_gram(index, epsilons, monkeypatch):
-    calls, gram = [], ActivationEngine.gram
-    monkeypatch.setattr(
-        ActivationEngine, "gram", lambda s, *a: calls.append(s.radii[0]) or gram(s, *a)
-    )
+def test_a_callable_chooses_the_refit_which_takes_the_last_gram(index, epsilons, recording):
+    kernel, calls = recording
     forest, y = classified(60, 3)
-    model, grid = TreeSVC(KTESN(n_jobs=3), tol=1e-9), {"kernel__epsilon": [0.1, 1], "C": [1, 10]}
+    model, grid = TreeSVC(kernel(n_jobs=3), tol=1e-9), {"kernel__epsilon": [0.1, 1], "C": [1, 10]}
     search = GramSearchCV(model, grid, cv=2, n_jobs=1, refit=lambda results: index).fit(forest, y)
-    assert calls == epsilons
+    assert [epsilon for epsilon, _ in calls] == epsilons
     assert search.best_params_ == search.cv_results_["params"][index]
     assert search.best_estimator_.kernel_.n_jobs == 3
     expected = model.set_params(**search.best_params_).fit(forest, y)
@@ -227,16 +232,16 @@ def test_kernels_that_share_work_score_as_they_do_apart(kernel, grid):
 
 
 def test_the_search_computes_each_round_once_for_all_depths_and_gammas(monkeypatch):
-    rounds, items = [], ExactEngine.items
+    rounds = []
 
-    def counted(engine, forest, first_round=0):
-        rounds.extend(range(first_round, engine.view.depth + 1))
-        return items(engine, forest, first_round)
+    class Recording(KTESN):
+        def items(self, trees):
+            rounds.extend(range(self.min_depth, self.depth + 1))
+            return super().items(trees)
 
-    monkeypatch.setattr(ExactEngine, "items", counted)
     grid = {"kernel__depth": [3, 0, 1], "kernel__gamma": [None, 1, 2], "C": [1, 10]}
-    GramSearchCV(TreeSVC(KTESN(epsilon=0)), grid, cv=2, refit=False).fit(*classified(60))
+    GramSearchCV(TreeSVC(Recording(epsilon=0)), grid, cv=2, refit=False).fit(*classified(60))
     assert rounds == [0, 1, 2, 3]
     monkeypatch.setattr("ktesn.search.grid.available_bytes", lambda: 0)  # no room to share
-    GramSearchCV(TreeSVC(KTESN(epsilon=0)), grid, cv=2, refit=False).fit(*classified(60))
+    GramSearchCV(TreeSVC(Recording(epsilon=0)), grid, cv=2, refit=False).fit(*classified(60))
     assert rounds[4:].count(0) == 9

@@ -7,6 +7,7 @@ import pytest
 
 from ktesn.io import Reading, as_forest, parse, read_like
 from ktesn.io.reading import read_with
+from ktesn.persist.legacy.models import reading_from_notes
 
 GLYCAN = "Gal(b1-4)Glc"
 KCF = "ENTRY G Glycan\nNODE 2\n1 Glc\n2 Gal\nEDGE 1\n1 2:b1 1:4\n///\n"
@@ -98,20 +99,20 @@ def test_another_view_is_refused():
 
 @pytest.mark.parametrize("notes", [None, {}])
 def test_stored_models_read_as_they_did(notes):
-    reading = Reading.from_notes(notes)
+    reading = reading_from_notes(notes)
     assert file_like('[{"id": 1}, {"target": "a"}]', reading) == parse(
         "(array (object id) (object target))"
     )
     assert file_like("(a:1,b)90;", reading) == parse("(90 a b)")
     with pytest.raises(ValueError, match="values=False"):
         read_like(parse(RECORD), reading)
-    with_values = Reading.from_notes({"values": True})
+    with_values = reading_from_notes({"values": True})
     assert file_like('{"n": 1}', with_values) == parse("(object (n 1))")
 
 
 def test_a_model_saved_from_python_takes_any_options_of_its_time():
     for forest in (parse(GLYCAN, linkage="node"), parse('{"a": "b"}', values=True)):
-        assert read_like(forest, Reading.from_notes(None)) is forest
+        assert read_like(forest, reading_from_notes(None)) is forest
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,8 @@ from sklearn.svm import SVC
 
 from ktesn._utils.workers import Workers
 from ktesn.estimators.svm import solver
-from ktesn.estimators.svm.machines import judge, native_gram
-from ktesn.estimators.svm.solver import merged_problem
-from ktesn.estimators.svm.solver import Solver
+from ktesn.estimators.svm.machines import native_gram, predict_from_gram
+from ktesn.estimators.svm.solver import Solver, merged_problem
 from ktesn.pairsum._points import INSTRUCTION_SETS
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
@@ -34,7 +33,9 @@ def overlapping(n, n_classes=2, seed=0):
 
 
 def problem_of(y, weights=None):
-    return merge(np.arange(len(y)), y, np.ones(len(y)) if weights is None else weights, None)
+    return merged_problem(
+        np.arange(len(y)), y, np.ones(len(y)) if weights is None else weights, None
+    )
 
 
 def train(gram, y, costs, weights=None, n_jobs=1, **options):
@@ -159,7 +160,7 @@ def test_single_precision_is_read_in_place(n):
     single, each = np.pad(rbf_kernel(points), (0, 5)).astype(np.float32)[:n, :n], np.arange(n)
     assert native_gram(single, each, each) is single
     ours, theirs = (
-        judge(train(gram, y, [10]), gram, each, each, Workers(1))[0].scores
+        predict_from_gram(train(gram, y, [10]), gram, each, each, Workers(1))[0].scores
         for gram in (single, single.astype(float))
     )
     assert np.array_equal(ours, theirs)
@@ -194,18 +195,18 @@ def test_a_warm_start_saves_iterations():
 
 @pytest.mark.usefixtures("every_instruction_set")
 @pytest.mark.parametrize(("pairwise", "n_classes"), [(True, 2), (True, 7), (False, 7)])
-def test_native_verdicts_are_those_of_the_values(pairwise, n_classes):
+def test_native_predictions_are_those_of_the_values(pairwise, n_classes):
     points, y = overlapping(100, n_classes)
     gram, rows = rbf_kernel(points), np.arange(99, 28, -1)
     sets = train(gram, y, [1, 10], pairwise=pairwise)
     with Workers(2) as workers:
-        verdicts = judge(sets, gram, rows, np.arange(100), workers)
+        predictions = predict_from_gram(sets, gram, rows, np.arange(100), workers)
         with pytest.raises(IndexError):
-            judge(sets, gram, rows + 1, np.arange(100), workers)
-    for machines, verdict in zip(sets, verdicts, strict=True):
-        expected = machines.verdict(values(gram[rows], machines))
-        assert verdict.scores == pytest.approx(expected.scores)
-        assert np.array_equal(verdict.predictions, expected.predictions)
+            predict_from_gram(sets, gram, rows + 1, np.arange(100), workers)
+    for machines, prediction in zip(sets, predictions, strict=True):
+        expected = machines.voting.prediction(values(gram[rows], machines))
+        assert prediction.scores == pytest.approx(expected.scores)
+        assert np.array_equal(prediction.predicted, expected.predicted)
 
 
 @pytest.mark.parametrize("batch", [1, 2**22])
@@ -214,16 +215,18 @@ def test_folds_with_repeated_trees_and_an_absent_class(batch, monkeypatch):
     gram, rng = rbf_kernel(overlapping(50)[0]), np.random.RandomState(0)
     groups, y = rng.randint(50, size=120), np.append(0, rng.randint(1, 4, 119))
     splits = [(np.flatnonzero(np.arange(120) % 3 != k), np.arange(k, 120, 3)) for k in range(3)]
-    problems = [merge(groups[known], y[known], np.ones(80), "balanced") for known, _ in splits]
+    problems = [
+        merged_problem(groups[known], y[known], np.ones(80), "balanced") for known, _ in splits
+    ]
     with Workers(2) as workers:
         folds = list(Solver(tol=1e-8).train(gram, problems, [3], workers))
-    assert folds[0][0].classes.tolist() == [1, 2, 3]
+    assert folds[0][0].voting.classes.tolist() == [1, 2, 3]
     for (known, test), problem, sets in zip(splits, problems, folds, strict=True):
-        [verdict] = judge(sets, gram, groups[test], problem.groups, Workers(1))
+        [prediction] = predict_from_gram(sets, gram, groups[test], problem.groups, Workers(1))
         svc = SVC(kernel="precomputed", C=3, tol=1e-8, class_weight="balanced")
         svc.fit(gram[np.ix_(groups[known], groups[known])], y[known])
         expected = svc.decision_function(gram[np.ix_(groups[test], groups[known])])
-        assert verdict.scores == pytest.approx(expected, abs=1e-4)
+        assert prediction.scores == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="uses signals")
@@ -232,11 +235,11 @@ def test_ctrl_c_stops_the_training():
     code = """
         import signal
         from ktesn._utils.workers import Workers
-        from ktesn.estimators.svm.solver import merged_problem
-        from ktesn.estimators.svm.solver import Solver
+        from ktesn.estimators.svm.solver import Solver, merged_problem
         signal.signal(signal.SIGINT, signal.default_int_handler)
         points, each = np.random.RandomState(0).normal(size=(2000, 500)), np.arange(2000)
-        gram, problem = points @ points.T, merge(each, each % 2, np.ones(2000), None)
+        gram = points @ points.T
+        problem = merged_problem(each, each % 2, np.ones(2000), None)
         try:
             print("started", flush=True)
             with Workers(1) as workers:
