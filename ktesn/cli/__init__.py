@@ -68,16 +68,17 @@ def _describe(error: Exception) -> str:
 
 
 @contextmanager
-def _unwinding_first() -> Iterator[None]:
-    """Let a signal that would end the process at once delete the drafts first."""
+def _clean_exit_on_signals() -> Iterator[None]:
+    """On a signal that would end the process at once, first delete any unfinished output."""
     caught: list[int] = []
 
     def unwind(number: int, _: Any) -> None:
         caught.append(number)
         raise SystemExit(128 + number)
 
-    may_handle = threading.current_thread() is threading.main_thread()
-    numbers = [n for n in ENDING_SIGNALS if may_handle and signal.getsignal(n) == signal.SIG_DFL]
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    allowed = ENDING_SIGNALS if is_main_thread else []  # only that thread may set a handler
+    numbers = [number for number in allowed if signal.getsignal(number) == signal.SIG_DFL]
     try:
         for number in numbers:
             signal.signal(number, unwind)
@@ -94,7 +95,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # the locale may lack a label's letters
     try:
-        with warnings.catch_warnings(), _unwinding_first():
+        with warnings.catch_warnings(), _clean_exit_on_signals():
             args = _parser(words).parse_args(words)
             warnings.showwarning = partial(_show_warning, in_full=vars(args).get("list_bad", False))
             args.run(args)

@@ -9,9 +9,10 @@ from ktesn._utils.files import Kind
 from ktesn.cli.outputs import output
 from ktesn.cli.reading import add_reading_flags, read_trees
 from ktesn.cli.text import printable
-from ktesn.io import Examples, read
+from ktesn.io import read
 from ktesn.io.source import FORMAT_OF_SUFFIX, load, suffix_of
 from ktesn.io.writing import WRITERS, written
+from ktesn.trees import Dataset
 
 DROPPABLE = ("measurements", "targets", "vectors")
 
@@ -39,13 +40,17 @@ def _encoded(text: str) -> bytes:
     return text.encode("utf-8", "backslashreplace")
 
 
-def _kind(format: str, trees: Any) -> Kind:
-    """A file that this command would write back as it is, which a user's own hardly ever is."""
+def _kind(format: str, trees: Dataset) -> Kind:
+    """The files that may be replaced: those that this command would write back byte for byte.
+
+    A file that a user wrote hardly ever is one.
+    """
+    views = [name for name in trees.forests if name is not None]
     options: dict[str, Any] = {}
     if format == "svmlight-tk":
-        options["view"] = range(len(trees.views)) if isinstance(trees, Examples) else None
+        options["view"] = range(len(views)) or None
     elif "views" in WRITERS[format].keeps:
-        options["tree_column"] = list(trees.views) if isinstance(trees, Examples) else None
+        options["tree_column"] = views or None
         options["group_column"] = None if trees.group_ids is None else "group"
 
     def recognises(path: Path) -> bool:

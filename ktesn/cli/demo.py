@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from ktesn._utils.workers import count_threads
 from ktesn.cli.text import names_of, printable, shortened
-from ktesn.engine import gram
 from ktesn.io import read
+from ktesn.kernels import gram
 from ktesn.pairsum import instruction_set
 from ktesn.trees import Forest, concatenate
 
@@ -64,7 +64,7 @@ def _show_alike(forest: Forest, matrix: NDArray[np.float64], library: Path) -> N
 def _classify(forest: Forest) -> None:
     from sklearn.model_selection import train_test_split
 
-    from ktesn.learn import AutoClassifier
+    from ktesn.search.classifier import AutoClassifier
 
     train, test = train_test_split(forest, stratify=forest.targets, random_state=0)
     print(f"\nWhich of {len(set(train.targets))} packages is a function from, given its names too?")
@@ -75,15 +75,16 @@ def _classify(forest: Forest) -> None:
         f"That took {time.perf_counter() - start:.1f} s. On {len(test):,} other functions it has "
         f"accuracy {model.score(test, test.targets):.1%}.\n\nWhat speaks most for each package:"
     )
-    for package, motifs in model.top_subtrees(test, k=2).items():
-        print(f"  {package:16}", "  ".join(shortened(motif.subtree, 38) for motif in motifs))
+    for package, ranked in model.top_subtrees(test, k=2).items():
+        print(f"  {package:16}", "  ".join(shortened(each.subtree, 38) for each in ranked))
 
 
 def _report(forest: Forest, path: str) -> None:
     from ktesn.exploration import explore
 
     if find_spec("plotly") is None:
-        return print("\nWith the extra ktesn[plot], the demo also writes a report on these trees.")
+        print("\nWith the extra ktesn[plot], the demo also writes a report on these trees.")
+        return
     found = explore(forest)
     found.save(path, "The functions of Python's standard library")
     print(f"\nWithout their classes: {found.summary()}\nOpen {path} in a browser to see them.")
@@ -100,5 +101,6 @@ def run(args: argparse.Namespace) -> None:
         f"({instruction_set()}, threads: {count_threads(None)})."
     )
     _show_alike(forest, matrix, library)
-    _classify(forest := _functions(library, values=True))
-    _report(forest, args.output)
+    with_names = _functions(library, values=True)
+    _classify(with_names)
+    _report(with_names, args.output)

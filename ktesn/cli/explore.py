@@ -9,14 +9,12 @@ import numpy as np
 
 from ktesn._utils.extras import require
 from ktesn._utils.files import starting
-from ktesn.cli.kernel import given_parameters, make_kernel, seed_of, vector_options
-from ktesn.cli.kernel_flags import add_kernel_flags
+from ktesn.cli.kernel import checked_parameters, is_plain_default, kernel_argument, seed_of
+from ktesn.cli.kernel_flags import add_kernel_flags, given_parameters, wants_vectors
 from ktesn.cli.outputs import output
 from ktesn.cli.reading import add_reading_flags, read_trees
 from ktesn.cli.text import names_of, write_csv
-from ktesn.engine.parameters import FOR_SEARCH
 from ktesn.exploration import Exploration, explore
-from ktesn.exploration.course import widened
 from ktesn.exploration.page import REPORT, page
 
 HEADER = "name,cluster,typical,x,y,outlier,copies,nearest,similarity"
@@ -35,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--n-clusters", type=int, metavar="N", help="by default chosen from the data"
     )
-    add_kernel_flags(parser, FOR_SEARCH)
+    add_kernel_flags(parser)
     add_reading_flags(parser)
 
 
@@ -47,8 +45,11 @@ def _write_table(file: BinaryIO, found: Exploration) -> None:
     typical = np.isin(np.arange(len(forest)), found.typical).astype(int)
     nearest = np.array(names, object)[found.nearest.indices]
     columns = [found.clusters, typical, *found.map.T, found.outliers, copies, nearest]
-    columns += [found.nearest.scores] + [forest.targets] * (forest.targets is not None)
-    header = HEADER.split(",") + ["target"] * (forest.targets is not None)
+    columns.append(found.nearest.scores)
+    header = HEADER.split(",")
+    if forest.targets is not None:
+        columns.append(forest.targets)
+        header.append("target")
     write_csv(file, header, zip(names, *(column.tolist() for column in columns), strict=True))
 
 
@@ -61,11 +62,9 @@ def run(args: argparse.Namespace) -> None:
     if given_parameters(args).get("normalize") is False:
         raise ValueError("--no-normalize has no effect, since explore always normalises")
     with output(args.output, REPORT if as_page else TABLE, args) as file:
-        widens = args.kernel == "ktesn" and not vector_options(args)
-        forest = read_trees(args.files, args, vectors=widens or bool(vector_options(args)))
-        kernel = make_kernel(args, forest)
-        kernel = widened(kernel, forest) if widens else kernel
-        found = explore(forest, args.n_clusters, kernel=kernel, random_state=seed_of(args))
+        trees = read_trees(args.files, args, vectors=wants_vectors(args) or is_plain_default(args))
+        kernel = kernel_argument(args, trees, checked_parameters(args, trees))
+        found = explore(trees, args.n_clusters, kernel=kernel, random_state=seed_of(args))
         if as_page:
             names = (os.path.basename(os.path.abspath(path)) for path in args.files)
             file.write(page(found, ", ".join(names)).encode())

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _commonest(counts: Counter[Any]) -> str:
     listed = [f"{shortened(value, 24)} ({n:,})" for value, n in counts.most_common(MOST_LISTED)]
-    return ", ".join(listed + ["..."] * (len(counts) > MOST_LISTED))
+    return ", ".join([*listed, "..."] if len(counts) > MOST_LISTED else listed)
 
 
 def _targets(targets: NDArray[Any] | None) -> str:
@@ -38,7 +38,7 @@ def _targets(targets: NDArray[Any] | None) -> str:
 
 
 def _measurements(forest: Forest) -> Iterator[str]:
-    """The commonest, one a line."""
+    """A line for each of the commonest measurements."""
     measurements = forest.measurements
     counts = np.bincount(measurements.columns, minlength=len(measurements))
     for column in np.argsort(-counts, kind="stable")[:MOST_MEASUREMENTS]:
@@ -51,14 +51,14 @@ def _measurements(forest: Forest) -> Iterator[str]:
 
 
 def _shape(forest: Forest) -> dict[str, str]:
-    shared, sizes = distinct_subtrees(forest, ordered=False), forest.sizes
+    subtrees, sizes = distinct_subtrees(forest, ordered=False), forest.sizes
     n_distinct = forest.groups(ordered=False).max() + 1
     uses = zip(forest.symbols, np.bincount(forest.labels).tolist(), strict=False)
     labels = Counter({symbol or '""': n for symbol, n in uses if n})
     widest = forest.degrees.max()
     return {
         "trees": f"{len(forest):,} ({n_distinct:,} distinct, ignoring sibling order)",
-        "nodes": f"{sizes.sum():,} ({len(shared.example):,} distinct subtrees)",
+        "nodes": f"{sizes.sum():,} ({len(subtrees.example):,} distinct subtrees)",
         "nodes a tree": f"{sizes.min():,} to {sizes.max():,}, median {int(np.median(sizes)):,}",
         "out-degree": f"at most {widest:,}, typical {min(typical_degree(forest), widest):,}",
         "labels": f"{len(labels):,}: {_commonest(labels)}",

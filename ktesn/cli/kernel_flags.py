@@ -1,17 +1,21 @@
 """Flags for a kernel's parameters, made from their declarations."""
 
 import argparse
+import zipfile
 from contextlib import suppress
-from dataclasses import Field, fields
 from pkgutil import resolve_name
 from typing import Any
 
-from ktesn._utils.parameters import as_value, flag_of
-from ktesn.engine import KernelParameters
+import numpy as np
 
+from ktesn._utils.declared import parameter_fields
+from ktesn._utils.flags import as_value, flag_of
+
+# Each name's class, which is imported only when it is used. The baselines load scikit-learn.
 KERNELS = {
+    "default": "ktesn.kernels:KTESN",  # `default_kernel` takes the parameters of KTESN
     "ktesn": "ktesn.kernels:KTESN",
-    "profile": "ktesn.kernels.profile:ProfileKernel",
+    "profile": "ktesn.kernels:ProfileKernel",
     "st": "ktesn.baselines:SubtreeKernel",
     "sst": "ktesn.baselines:SubsetTreeKernel",
     "pt": "ktesn.baselines:PartialTreeKernel",
@@ -20,11 +24,17 @@ KERNELS = {
     "lk": "ktesn.baselines:LinkageKernel",
 }
 PREFIX = "kernel__"
-EXACT_UNLESS_ASKED = (
-    "By default subtrees match only if they are equal. With --label-vectors, --epsilon is auto. "
-    "Otherwise an --epsilon above 0, or a flag of the reservoir such as --sigma, asks for graded "
-    "matches, whose defaults are those of `ktesn gram`, normalised."
+ABOUT_THE_DEFAULT_KERNEL = (
+    "The default kernel is the mean of several kernels in which subtrees match only if they are "
+    "equal, and a flag holds for each of them. --label-vectors adds graded matches. An --epsilon "
+    "above 0, or a flag of the reservoir such as --sigma, asks for graded matches alone, whose "
+    "defaults are those of `ktesn gram`, normalised."
 )
+
+
+def kernel_class(name: str) -> Any:
+    """The class that declares the parameters of a --kernel."""
+    return resolve_name(KERNELS[name])
 
 
 def _value(text: str) -> Any:
@@ -37,26 +47,15 @@ def _value(text: str) -> Any:
     return None if text.lower() == "none" else text.lower()
 
 
-def declaration(name: str) -> type:
-    """The dataclass of a kernel's parameters. KTESN's needs no scikit-learn, which loads slowly."""
-    return KernelParameters if name == "ktesn" else resolve_name(KERNELS[name])
-
-
-def _add_combining_flags(group: Any, kernel: str) -> None:
+def _add_combining_flags(group: Any) -> None:
     group.add_argument(
         "--pair",
         action="store_true",
         help="compare pairs by what their two trees share, and do not add up the views' kernels",
     )
     group.add_argument(
-        "--symmetric", action="store_true", help="the same, where a pair's order means nothing"
+        "--symmetric", action="store_true", help="as --pair, where a pair's order means nothing"
     )
-    if kernel == "ktesn":
-        group.add_argument(
-            "--label-vectors",
-            metavar="NPZ",
-            help="a NumPy file with the arrays `labels` and `vectors`, so that near labels match",
-        )
     group.add_argument(
         "--vector-kernel",
         choices=("linear", "rbf"),
@@ -75,41 +74,23 @@ def _add_combining_flags(group: Any, kernel: str) -> None:
     )
 
 
-def _default_in_help(field: Field[Any], recommended: dict[str, Any]) -> str:
-    default = recommended.get(field.name, field.default)
-    if field.name == "normalize" or default == field.default:
-        return f"Default: {as_value(default)}."
-    return f"Default: {as_value(default)}, or {as_value(field.default)} for graded matches."
-
-
-def add_kernel_flags(
-    parser: argparse.ArgumentParser, recommended: dict[str, Any] | None = None, preface: str = ""
-) -> None:
-    """Add --kernel, and the flags of the kernel that the command line names.
-
-    `recommended` replaces KTESN's own defaults, and has every kernel normalised.
-    """
-    choice = {"choices": KERNELS, "default": "ktesn", "type": str.lower}
-    peek = type(parser)(parser.prog, add_help=False, allow_abbrev=False)
-    peek.add_argument("--kernel", **choice)  # type: ignore[arg-type]
-    name = peek.parse_known_args(parser.get_default("command_line"))[0].kernel
-
-    defaults = {"normalize": recommended is not None}
-    if recommended and name == "ktesn":
-        defaults, preface = recommended, f"{preface} {EXACT_UNLESS_ASKED}"
-    group = parser.add_argument_group("kernel", preface.strip() or None)
-    group.add_argument("--kernel", help="with --help, lists that kernel's flags", **choice)  # type: ignore[arg-type]
-    _add_combining_flags(group, name)
-    parser.set_defaults(recommended=recommended)
-    # No file gives nodes features, and only `gram` hands out a matrix.
-    unflagged = ["progress", "features", "label_vectors"] + ["dtype"] * bool(recommended)
-    for field in (each for each in fields(declaration(name)) if each.name not in unflagged):
-        how: dict[str, Any] = (
-            {"action": argparse.BooleanOptionalAction}
-            if field.metadata["kind"] == "bool"
-            else {"type": _value, "metavar": "VALUE"}
-        )
-        help = f"{field.metadata['meaning']} {_default_in_help(field, defaults)}"
+def _add_parameter_flags(group: Any, kernel: str, for_matrix: bool) -> None:
+    # Progress follows the terminal, and no file gives nodes features.
+    without_flag = {"progress", "features"} if for_matrix else {"progress", "features", "dtype"}
+    for field in parameter_fields(kernel_class(kernel)):
+        if field.name in without_flag:
+            continue
+        if field.name == "label_vectors":
+            help = "a NumPy file with the arrays `labels` and `vectors`, so that near labels match"
+            group.add_argument("--label-vectors", metavar="NPZ", help=help)
+            continue
+        help = field.metadata["meaning"]
+        if kernel != "default":  # whose parts differ in their defaults
+            default = not for_matrix if field.name == "normalize" else field.default
+            help += f" Default: {as_value(default)}."
+        how: dict[str, Any] = {"type": _value, "metavar": "VALUE"}
+        if field.metadata["kind"] == "bool":
+            how = {"action": argparse.BooleanOptionalAction}
         group.add_argument(
             flag_of(field.name),
             dest=PREFIX + field.name,
@@ -117,3 +98,66 @@ def add_kernel_flags(
             help=help.replace("%", "%%"),
             **how,
         )
+
+
+def add_kernel_flags(
+    parser: argparse.ArgumentParser, preface: str = "", *, for_matrix: bool = False
+) -> None:
+    """Add --kernel, and the flags of the kernel that the command line names.
+
+    A command that writes a matrix starts from KTESN, and leaves each kernel its own defaults. The
+    others start from the default kernel, and normalise whichever they are given.
+    """
+    usual = "ktesn" if for_matrix else "default"
+    choice: dict[str, Any] = {"choices": KERNELS, "default": usual, "type": str.lower}
+    # Which flags there are depends on --kernel, so it is parsed before the others.
+    first_pass = type(parser)(parser.prog, add_help=False, allow_abbrev=False)
+    first_pass.add_argument("--kernel", **choice)
+    kernel = first_pass.parse_known_args(parser.get_default("command_line"))[0].kernel
+
+    if kernel == "default":
+        preface = f"{preface} {ABOUT_THE_DEFAULT_KERNEL}"
+    group = parser.add_argument_group("kernel", preface.strip() or None)
+    help = f"`{usual}` unless given; with --help, lists that kernel's flags"
+    group.add_argument("--kernel", help=help, **choice)
+    _add_combining_flags(group)
+    _add_parameter_flags(group, kernel, for_matrix)
+    parser.set_defaults(normalize_by_default=kernel == "default" or not for_matrix)
+
+
+def _read_label_vectors(path: str) -> dict[str, Any]:
+    try:
+        with np.load(path) as file:
+            labels, vectors = file["labels"], file["vectors"]
+        return dict(zip(labels.astype(str).tolist(), vectors, strict=True))
+    except (KeyError, TypeError, ValueError, EOFError, zipfile.BadZipFile):
+        raise ValueError(
+            f"{path} must be a NumPy .npz file with an array of strings, `labels`, and an array "
+            "`vectors` with a row for each"
+        ) from None
+
+
+def given_parameters(args: argparse.Namespace) -> dict[str, Any]:
+    """The tree kernel's parameters that have a flag on the command line."""
+    given = {
+        name.removeprefix(PREFIX): value
+        for name, value in vars(args).items()
+        if name.startswith(PREFIX)
+    }
+    if getattr(args, "label_vectors", None):
+        given["label_vectors"] = _read_label_vectors(args.label_vectors)
+    return given
+
+
+def wants_vectors(args: argparse.Namespace) -> bool:
+    """Whether a flag asks for the vectors beside the trees, which must then be read."""
+    for name, value in vars(args).items():
+        if name.startswith("vector_") and value is not None and args.vector_kernel is None:
+            raise ValueError(f"{flag_of(name)} needs --vector-kernel")
+    if args.vector_gamma is not None and args.vector_kernel != "rbf":
+        raise ValueError("--vector-gamma needs --vector-kernel rbf")
+    return args.vector_kernel is not None
+
+
+def wants_pair(args: argparse.Namespace) -> bool:
+    return args.pair or args.symmetric

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ktesn._utils.files import starting
 from ktesn.cli.text import printable
-from ktesn.trees import Forest
+from ktesn.trees import Dataset
 
 Rows = Iterable[NDArray[np.float64]]
 
@@ -22,7 +22,7 @@ KINDS = {
 
 
 def write_npy(file: BinaryIO, matrix: NDArray[np.float64]) -> None:
-    """As `np.save`, which hears no Ctrl-C, and does not say why a write failed."""
+    """Write what `np.save` does, which cannot be interrupted and does not say why it failed."""
     np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(matrix))
     step = max(1, 2**24 // matrix[0].nbytes)
     for start in range(0, len(matrix), step):
@@ -34,7 +34,7 @@ def write_csv(file: BinaryIO, matrix: Rows) -> None:
         file.write(",".join(map(repr, row.tolist())).encode() + b"\n")
 
 
-def libsvm_targets(rows: Forest, training: Forest) -> list[Any]:
+def libsvm_targets(rows: Dataset, training: Dataset) -> list[Any]:
     """LIBSVM takes only numbers. The training trees number the classes, so that files agree."""
     if rows.targets is None:
         return [0] * len(rows)

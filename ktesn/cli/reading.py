@@ -35,21 +35,21 @@ def read_trees(
     *,
     vectors: bool = False,
 ) -> Any:
-    """A Forest or Examples, read `like` the training trees. A flag may not say otherwise."""
+    """The trees in the files. `like` is how any training trees were read, which no flag changes."""
     skips = args.skip_bad or args.list_bad
     given = {name: getattr(args, name) for name in OPTIONS}
     for name in SEVERAL:
         columns = [column for each in given[name] or () for column in re.split(",(?! )", each)]
         given[name] = columns if len(columns) > 1 else next(iter(columns), None)
-    shared = bool(getattr(args, "against", None))  # a flag may be meant for the other side's files
+    strict = not getattr(args, "against", None)  # a flag may be meant for the other side's files
+    n_jobs = getattr(args, "kernel__n_jobs", None)
+    errors = "skip" if skips else "raise"
     try:
-        n_jobs = getattr(args, "kernel__n_jobs", None)
-        errors = "skip" if skips else "raise"
-        forest = read_with(paths, given, like, args.encoding, errors, vectors, n_jobs, not shared)
+        trees = read_with(paths, given, like, args.encoding, errors, vectors, n_jobs, strict)
     except FormatError as error:
         if skips or "(--" in str(error):  # the message already names a better flag
             raise
         raise FormatError(f"{error} (--skip-bad leaves bad records out)") from None
-    if not len(forest):
+    if not len(trees):
         raise ValueError(f"there are no trees in {', '.join(paths)}")
-    return read_like(forest, like)
+    return read_like(trees, like)

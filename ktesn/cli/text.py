@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any, BinaryIO
 
 from ktesn.io.table import defused
-from ktesn.trees import Forest
+from ktesn.trees import Dataset
 
-# What can steer a terminal or reorder its text, and the halves of a pair, which are no text.
+# What can steer a terminal or reorder its text, and lone surrogates, which are no text.
 CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 LAYOUT_MARKS = "\u2028\u2029\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 
@@ -24,8 +24,8 @@ def shortened(text: Any, width: int) -> str:
     return printable(full if len(full) <= width else full[: width - 3] + "...")
 
 
-def names_of(forest: Forest) -> list[str]:
-    return list(map(str, range(len(forest)) if forest.names is None else forest.names))
+def names_of(trees: Dataset) -> list[str]:
+    return list(map(str, range(len(trees)) if trees.names is None else trees.names))
 
 
 def _cell(value: Any, keep: str) -> Any:

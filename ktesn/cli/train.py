@@ -4,37 +4,38 @@ import argparse
 import sys
 from typing import Any
 
-from ktesn.cli.classifier import add_classifier_flags, fit_model, read_training
+from ktesn.cli.model import add_model_flags, fit_model, read_training
 from ktesn.cli.outputs import output
 from ktesn.cli.task import constant_guess
 from ktesn.cli.text import printable
-from ktesn.learn import GramSearchCV
 from ktesn.persist.archive import MODEL, write_model
-from ktesn.trees import Forest
+from ktesn.search.grid import GramSearchCV
+from ktesn.trees import Dataset
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, metavar="MODEL")
-    add_classifier_flags(parser)
+    add_model_flags(parser)
 
 
-def _summary(args: argparse.Namespace, model: Any, forest: Forest) -> str:
+def _summary(args: argparse.Namespace, model: Any, trees: Dataset) -> str:
     if isinstance(model, GramSearchCV):
         chosen = ", ".join(f"{name}={value}" for name, value in model.best_params_.items())
-        score = f"{args.metric}: {model.best_score_:.4f}; {constant_guess(args, forest, model.cv)}"
+        score = f"{args.metric}: {model.best_score_:.4f}; {constant_guess(args, trees, model.cv)}"
         return f"chose {' '.join(chosen.split())}\n{score}"
-    return model.summary() if args.search else f"trained on {len(forest):,} trees"
+    return model.summary() if args.search else f"trained on {len(trees):,} trees"
 
 
 def run(args: argparse.Namespace) -> None:
-    compared = {"--metric": args.metric, "--group-column": vars(args).get("group_column")}
-    if not args.search and (idle := [flag for flag in compared if compared[flag]]):
-        raise ValueError(f"{idle[0]} has no effect with --no-search, since nothing is compared")
+    of_a_search = {"--metric": args.metric, "--group-column": args.group_column}
+    for flag, value in of_a_search.items():
+        if value and not args.search:
+            raise ValueError(f"{flag} has no effect with --no-search, since nothing is compared")
     with output(args.output, MODEL, args) as file:
-        forest = read_training(args)
-        model = fit_model(args, forest)
+        trees = read_training(args)
+        model = fit_model(args, trees)
         kept = model.best_estimator_ if isinstance(model, GramSearchCV) else model
-        # These suit this machine, not the one that will predict.
+        # The machine that will predict may have other CPUs, and no terminal.
         kept.kernel_.set_params(n_jobs=None, progress=False)
         write_model(kept, file)
-    print(printable(_summary(args, model, forest), keep="\n"), file=sys.stderr)
+    print(printable(_summary(args, model, trees), keep="\n"), file=sys.stderr)
