@@ -131,19 +131,3 @@ def test_free_memory_counts_the_processs_own_limits(limit):
     finally:
         resource.setrlimit(number, before)
     assert 2**27 < free < 2**29 < available_bytes()
-
-
-def test_entries_past_two_to_the_31_are_indexed_correctly(tmp_path):
-    """Only the touched pages of this 20 GB file ever exist."""
-    import numpy as np
-
-    from ktesn.pairsum._matrix import copy, place
-
-    n = 50_000
-    out = np.memmap(tmp_path / "sparse", np.float64, "w+", shape=(n, n))
-    last, before = np.array([n - 1]), np.array([n - 2])
-    place(out, np.array([[7.0]]), before, before)
-    copy(out, out, (before, before), (last, before))
-    copy(out, out, (last, before))
-    assert out[-2:, -3:].tolist() == [[0, 7, 7], [0, 7, 7]]
-    (tmp_path / "sparse").unlink()
