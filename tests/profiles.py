@@ -64,7 +64,7 @@ def profile(profiler, tree):
     below = np.linalg.inv(np.eye(len(down)) - down).round()
     shape = below.sum(axis=0) - 1, down.sum(axis=1), below.sum(axis=1)
     values = np.array([*shape, *(tree.measurements[name] for name in profiler.names)])
-    ranked = np.array(list(map(ranks, values, profiler.scales.quantiles)))
+    ranked = np.array(list(map(ranks, values, profiler.ranking.quantiles)))
     labels = np.array([["", *profiler.groups.labels].index(tree.symbols[c]) for c in tree.labels])
     groups = _groups(profiler.groups, labels, down)
 

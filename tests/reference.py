@@ -6,6 +6,7 @@ import subprocess
 import sys
 import textwrap
 import time
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -86,6 +87,15 @@ def sent_like_dask(value):
     buffers = []
     header = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
     return pickle.loads(header, buffers=[memoryview(b"-" + each.raw())[1:] for each in buffers])
+
+
+def loaded_with(model, **edits):
+    """What loading makes of a fitted object, if its file has other values for these fields."""
+    from ktesn.persist.schema import restore
+
+    values = {field.name: getattr(model, field.name) for field in fields(model)}
+    assert edits.keys() <= values.keys()
+    return restore(type(model), values | edits)
 
 
 def script(code):

@@ -4,33 +4,17 @@ They feed tables, so here a table's row is read as a one-node tree with the row 
 Checks of how tables themselves are validated cannot apply.
 """
 
+import warnings
+
 import numpy as np
 import pytest
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import ktesn
-from ktesn.io import alike, objects
-from ktesn.kernels.base import TakesTrees
+from ktesn.estimators.base import TreeEstimator
+from ktesn.io import matching, objects
 
 KERNEL = ktesn.KTESN(epsilon=2, input_scaling=0.3, exponent="psd", normalize=True)
-ONE_KERNEL = {
-    "depth": 0,
-    "epsilon": 2,
-    "input_scaling": 0.3,
-    "exponent": "psd",
-    "sigma": 1,
-    "n_units": 10,
-    "max_degree": 1,
-}
-ONE_KERNEL |= {
-    "ordered": False,
-    "parents": False,
-    "idf": False,
-    "counts": "all",
-    "gamma": None,
-    "normalize": True,
-    "features": True,
-}
 ESTIMATORS = [
     KERNEL,
     ktesn.TreeSVC(KERNEL, tol=1e-9),
@@ -39,8 +23,8 @@ ESTIMATORS = [
     ktesn.TreeESNRegressor(n_units=30, input_scaling=0.1),
     ktesn.TreeNystroem(KERNEL, 10),
     ktesn.TreeHasher(n_features=64),
-    ktesn.AutoClassifier(cv=2, fixed=ONE_KERNEL | {"C": 10, "multi_class": "ovr"}),
-    ktesn.AutoRegressor(cv=2, fixed=ONE_KERNEL | {"alpha": 0.1}),
+    ktesn.AutoClassifier(cv=2, kernel=KERNEL, fixed={"gamma": None, "C": 10, "multi_class": "ovr"}),
+    ktesn.AutoRegressor(cv=2, kernel=KERNEL, fixed={"gamma": None, "alpha": 0.1}),
     ktesn.GramSearchCV(ktesn.TreeSVC(KERNEL, tol=1e-9), {"C": [10]}, cv=2),
 ]
 ABOUT_TABLES = (
@@ -63,14 +47,22 @@ def _rows_as_trees(table):
     return list(ktesn.Forest(["row"], zeros, zeros, features=table))
 
 
+def _tags_for_tables(kernel, usual=ktesn.TreeKernel.__sklearn_tags__):
+    tags = usual(kernel)
+    tags.input_tags.two_d_array = True
+    return tags
+
+
 def _take_tables(patch):
-    patch.delattr(TakesTrees, "__sklearn_tags__")
+    patch.delattr(TreeEstimator, "__sklearn_tags__")
+    patch.setattr(ktesn.TreeKernel, "__sklearn_tags__", _tags_for_tables)
     patch.setattr(objects, "_known_trees", _rows_as_trees)
-    patch.setattr(alike, "_views_in", lambda X, expected: {})
+    patch.setattr(matching, "_views_in", lambda X, expected: {})
 
 
 def _checks():
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".* does not inherit from")  # a kernel must not import it
         _take_tables(patch)
         pairs = [pair for each in ESTIMATORS for pair in estimator_checks_generator(each)]
     return [

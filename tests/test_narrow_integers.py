@@ -50,7 +50,8 @@ def small(kind):
     [
         KTESN(),
         KTESN(depth=2, epsilon=0, idf=True, parents=True) + KTESN(depth=1, epsilon="auto"),
-        *map(small, baselines._BY_NAME.values()),
+        KTESN(depth=2, min_depth=1, along="preorder", first_word=True),
+        *(small(getattr(baselines, name)) for name in baselines.__all__),
     ],
     ids=lambda kernel: type(kernel).__name__,
 )

@@ -66,7 +66,8 @@ def _is_cached(owner: Declared, name: str) -> bool:
 
 def parameter_fields(declared: Any) -> list[Field[Any]]:
     """The fields that were declared with `parameter`, in the order of the signature."""
-    return sorted((each for each in fields(declared) if each.metadata), key=lambda f: f.kw_only)
+    described = [each for each in fields(declared) if each.metadata]
+    return sorted(described, key=lambda each: bool(each.kw_only))
 
 
 def parameter_values(source: Any, declared: type) -> dict[str, Any]:

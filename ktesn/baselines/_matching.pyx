@@ -22,7 +22,7 @@ cdef inline double delta(Row row, int32_t column) noexcept nogil:
 
 
 cdef class Arrays:
-    """A `matching.Layout`, as native code reads it."""
+    """A `matching.SubtreeArrays`, as native code reads it."""
 
     cdef const int32_t[::1] schedule, last_use, key, key_offsets, child_offsets, children
     cdef const int32_t[::1] holder_offsets, held, holders

@@ -140,9 +140,9 @@ def downward(model: Model, schedule: Schedule, beliefs: Beliefs) -> Model:
 
 def normalized(counts: Floats) -> Floats:
     """Probabilities along the last axis; equal ones where nothing was counted."""
-    shares = counts + 1e-200
-    shares /= shares.sum(axis=-1, keepdims=True)
-    return np.maximum(shares, FLOOR, out=shares)
+    probabilities = counts + 1e-200
+    probabilities /= probabilities.sum(axis=-1, keepdims=True)
+    return np.maximum(probabilities, FLOOR, out=probabilities)
 
 
 def improve_positions(positions: Floats, picked: Floats, schedule: Schedule) -> Floats:

@@ -30,7 +30,7 @@ class KernelOverflowError(OverflowError, ValueError):
     """A kernel value is beyond the range of a double."""
 
 
-class Layout(NamedTuple):
+class SubtreeArrays(NamedTuple):
     """A block's subtrees, numbered by key and then by degree, which keeps loops predictable."""
 
     schedule: NDArray[np.int32]  # the subtrees, children first
@@ -49,7 +49,7 @@ def _offsets(lengths: NDArray[Any]) -> NDArray[Any]:
     return np.concatenate([[0], np.cumsum(lengths)])
 
 
-def _require_room(rows: Layout, columns: Layout, partners: NDArray[np.int32]) -> None:
+def _require_room(rows: SubtreeArrays, columns: SubtreeArrays, partners: NDArray[np.int32]) -> None:
     """Refuse a tile whose rows of Δ that wait for a parent would not fit in memory."""
     key_widths = np.where(partners < 0, 0, np.diff(columns.key_offsets)[partners]).astype(float)
     if 8 * (key_widths * np.diff(rows.key_offsets)).sum() > SURELY_FITS:
@@ -72,7 +72,9 @@ class MatchBlock:
 
     pair_cost = 2
 
-    def __init__(self, layout: Layout, keys: list[Hashable], new_tile: Callable[[], Tile]) -> None:
+    def __init__(
+        self, layout: SubtreeArrays, keys: list[Hashable], new_tile: Callable[[], Tile]
+    ) -> None:
         self.layout, self.arrays, self.new_tile = layout, Arrays(layout), new_tile
         self.keys = {key: number for number, key in enumerate(keys)}
         self.n_items = int(layout.holders.max()) + 1
@@ -107,11 +109,13 @@ class KeyedTrees:
         offsets = self.forest.offsets
         cuts = even_cuts(len(offsets) - 1, BLOCK_TREES)
         for start, end in list(pairwise(cuts)):
-            shares = even_cuts(int(offsets[end] - offsets[start]), BLOCK_SUBTREES)
-            cuts += offsets.searchsorted(offsets[start] + shares).tolist()
+            splits = even_cuts(int(offsets[end] - offsets[start]), BLOCK_SUBTREES)
+            cuts += offsets.searchsorted(offsets[start] + splits).tolist()
         return sorted(set(cuts))
 
-    def _lay_out(self, start: int, end: int, *, apart: bool) -> tuple[Layout, NDArray[np.int64]]:
+    def _lay_out(
+        self, start: int, end: int, *, apart: bool
+    ) -> tuple[SubtreeArrays, NDArray[np.int64]]:
         """Trees start to end, and their keys. Trees laid `apart` share no subtree and no key."""
         forest = self.forest
         entries = slice(forest.offsets[start], forest.offsets[end])
@@ -140,7 +144,7 @@ class KeyedTrees:
             *(_offsets(np.bincount(held)), held[by_subtree], holders[by_subtree]),
         )
         arrays: list[Any] = [array.astype(np.int32) for array in integers]
-        return Layout(*arrays, forest.counts[entries][by_subtree]), keys  # type: ignore[call-arg]
+        return SubtreeArrays(*arrays, forest.counts[entries][by_subtree]), keys  # type: ignore[call-arg]
 
     def pack(self, workers: Workers, cuts: list[int] | None = None) -> list[Block]:
         def block(span: tuple[int, int]) -> Block:

@@ -35,7 +35,7 @@ class SOMKernel(LabelKernel):
     height: int = parameter(80, "int", "The map's cells down; at most 1,000.")
     epsilon: float = parameter(3.0, "float", "A winner activates the cells nearer than this.")
     label_weight: float = parameter(
-        0.5, "float", "The label's share in the distance to a cell; the children have the rest."
+        0.5, "float", "The label's weight in the distance to a cell; the children have the rest."
     )
     n_epochs: int = parameter(20, "int", "Passes of batch training.")
     random_state: Seed = parameter(0, "int", "The seed of training; None draws one at fit.")

@@ -1,8 +1,7 @@
 """What scikit-learn asks of a transformer, without importing it, which takes about a second."""
 
-import inspect
 import reprlib
-from functools import cache
+from dataclasses import fields
 from typing import Any, Self
 
 import numpy as np
@@ -14,13 +13,15 @@ from ktesn.io import read_like
 from ktesn.trees import Dataset
 
 
-@cache
-def _defaults(kind: type) -> dict[str, Any]:
-    return {name: each.default for name, each in inspect.signature(kind).parameters.items()}
+def _defaults(kind: Any) -> dict[str, Any]:
+    """Each parameter of a class with its default, in the order of the signature."""
+    parameters = [each for each in fields(kind) if each.init]
+    parameters.sort(key=lambda each: bool(each.kw_only))
+    return {each.name: each.default for each in parameters}
 
 
 class Transformer(Declared):
-    """It works in pipelines, `clone` and searches, as a subclass of `BaseEstimator` would."""
+    """A transformer for scikit-learn's pipelines, `clone` and searches, without `BaseEstimator`."""
 
     @internal
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -34,14 +35,14 @@ class Transformer(Declared):
     @internal
     def set_params(self, **parameters: Any) -> Self:
         """Change parameters, including nested ones such as ``k1__depth``."""
+        known = _defaults(type(self))
         # The outer ones go first, since they may replace the owners of the nested ones.
         for key in sorted(parameters, key=lambda key: "__" in key):
             name, _, nested = key.partition("__")
-            is_known = name in _defaults(type(self))
-            if not is_known or (nested and not hasattr(getattr(self, name), "set_params")):
+            if name not in known or (nested and not hasattr(getattr(self, name), "set_params")):
                 raise ValueError(
                     f"Invalid parameter {key!r} for estimator {self!r}. "
-                    f"Valid parameters are: {sorted(_defaults(type(self)))}."
+                    f"Valid parameters are: {sorted(known)}."
                 )
             if nested:
                 getattr(self, name).set_params(**{nested: parameters[key]})

@@ -54,7 +54,7 @@ class Hashing(Declared):
         return csr_matrix(arrays, (len(trees), self.n_columns))
 
     def transform(self, kernel: "TreeKernel", trees: Dataset, workers: Workers) -> Any:
-        """A CSR matrix with a row for each tree. But for collisions, its products are the kernel."""
+        """A CSR matrix of the trees' rows, whose dot products are the kernel up to collisions."""
         from scipy.sparse import csr_matrix
 
         data, indices = np.empty(0), np.empty(0, np.int32)

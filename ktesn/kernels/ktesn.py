@@ -78,18 +78,18 @@ class KTESN(PatternKernel, ExponentParameters, ReservoirParameters, kw_only=True
 
     epsilon: float | str | None = parameter(
         0.1,
-        'float, "auto", a share or None',
+        'float, "auto", a percentage or None',
         "States closer than this match. With 0 only equal subtrees match, each pair with the "
         'weight 1. "auto" takes the radius, and the scale of any label vectors or features, from '
         'the training trees, so that 1% of the pairs of distinct states match. A text such as "5%" '
-        'does the same for another share. None is 0 for plain labels, and "auto" with at least 32 '
-        "units where there are label vectors or features.",
+        'does the same for another percentage. None is "auto" with at least 32 units where there '
+        "are label vectors or features, and else 0.",
     )
     along: Along = parameter(
         "children",
         '"children" or "preorder"',
-        'With "preorder", a node hears the next node in preorder in place of its children. Round r '
-        "then compares runs of r + 1 labels.",
+        'With "preorder", the next node in preorder takes the place of a node\'s children. Round r '
+        "then compares runs of r + 1 labels, which stop short at the end of the tree.",
     )
     first_word: bool = parameter(
         False,
@@ -105,7 +105,8 @@ class KTESN(PatternKernel, ExponentParameters, ReservoirParameters, kw_only=True
         "int, several or None",
         "Also compare the nodes' measurements, each cut into so many bins at the training trees' "
         "quantiles. Several numbers, such as (4, 12), are averaged. Bins match exactly, whatever "
-        "epsilon is. Where the training trees have no measurements, it has no effect.",
+        "epsilon, along and first_word are. Without measurements in the training trees, it has no "
+        "effect.",
     )
 
     n_features_: Annotated[int, Between(0)] = fitted()  # of the training trees' nodes
@@ -132,8 +133,15 @@ class KTESN(PatternKernel, ExponentParameters, ReservoirParameters, kw_only=True
 
     @property
     def spec(self) -> PatternSpec:
-        of_labels = self.features, self.min_depth, self.along == "preorder", self.first_word
-        return PatternSpec(self.depth, self.parents, self.ordered, *of_labels)
+        return PatternSpec(
+            depth=self.depth,
+            parents=self.parents,
+            ordered=self.ordered,
+            features=self.features,
+            min_depth=self.min_depth,
+            preorder=self.along == "preorder",
+            first_word=self.first_word,
+        )
 
     @property
     @internal
@@ -181,7 +189,8 @@ class KTESN(PatternKernel, ExponentParameters, ReservoirParameters, kw_only=True
             cause = "has no effect with epsilon=0, where only equal labels match; try epsilon=None"
             warnings.warn(f"label_vectors {cause}", stacklevel=3)
         elif not isinstance(self.epsilon, str | None) and trees.features is None:
-            given = parameter_values(self, ReservoirParameters) | {"random_state": 0}
+            given = parameter_values(self, ReservoirParameters)
+            given["random_state"] = 0
             distance = distance_beyond(self.epsilon, Reservoir(**given), trees.used_labels()[0])
             if distance is not None:
                 warnings.warn(
@@ -199,8 +208,10 @@ class KTESN(PatternKernel, ExponentParameters, ReservoirParameters, kw_only=True
 
     @property
     def columns_read(self) -> frozenset[str]:
-        of_labels = {"features", "labelled"} if self.features else set()
-        return frozenset(of_labels | {"measurements"} if self.bin_kernels_ else of_labels)
+        columns = {"features", "labelled"} if self.features else set()
+        if self.bin_kernels_:
+            columns.add("measurements")
+        return frozenset(columns)
 
     @property
     def has_features(self) -> bool:
@@ -256,9 +267,9 @@ class KTESN(PatternKernel, ExponentParameters, ReservoirParameters, kw_only=True
         from scipy.spatial import KDTree
 
         epsilon, others = self.radii_[round_], KDTree(right)
-        lengths = others.query_ball_point(left, epsilon, return_length=True)
-        loads = np.cumsum(lengths, dtype=np.int64) // BLOCK_PAIRS
-        for rows in np.split(np.arange(len(left)), np.flatnonzero(np.diff(loads)) + 1):
+        n_near = others.query_ball_point(left, epsilon, return_length=True)
+        block_of_row = np.cumsum(n_near, dtype=np.int64) // BLOCK_PAIRS
+        for rows in np.split(np.arange(len(left)), np.flatnonzero(np.diff(block_of_row)) + 1):
             near = KDTree(left[rows]).sparse_distance_matrix(others, epsilon, output_type="ndarray")
             near = near[near["v"] < epsilon]
             yield rows[near["i"]], near["j"], epsilon * (1 - near["v"] / epsilon) ** self._exponent
@@ -267,7 +278,7 @@ class KTESN(PatternKernel, ExponentParameters, ReservoirParameters, kw_only=True
 
     @cached_property
     def _sum_with_bins(self) -> TreeKernel:
-        """That sum, before it is normalised as a whole."""
+        """The weighted sum of the kernels on labels and on bins, which is not yet normalised."""
         labels = copy(self)
         labels.normalize, labels.gamma = self.is_normalised, None
         labels.bin_kernels_, labels.required_ = [], None
@@ -294,7 +305,7 @@ class KTESN(PatternKernel, ExponentParameters, ReservoirParameters, kw_only=True
 
     @property
     def max_degree_(self) -> int:
-        """D, resolved at fit."""
+        """The largest degree for which the reservoir is scaled, resolved at fit."""
         if self.reservoir_ is None:
             raise AttributeError("with epsilon=0 the kernel needs no reservoir")
         return self.reservoir_.max_degree

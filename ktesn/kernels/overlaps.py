@@ -34,9 +34,8 @@ class Compared(NamedTuple):
 
 def _distinct(first: Forest, second: Forest) -> tuple[Forest, NDArray[np.int32]]:
     """The distinct trees, and which of them stand first and second."""
-    both = first.keep_columns(()).replace(reading=None) + second.keep_columns(()).replace(
-        reading=None
-    )
+    first, second = (side.keep_columns(()).replace(reading=None) for side in (first, second))
+    both = first + second
     which = groups_by_key(both, ordered=True)
     return both[first_places(which)], which.reshape(2, -1)
 
@@ -100,7 +99,7 @@ class _Contents:
             nodes = spans(self.trees.offsets[mine], side.sizes)
             shared = self.counts[np.repeat(theirs, side.sizes), self.own[nodes]] > 0
             labels = np.where(shared & informative[nodes], len(side.symbols), side.labels)
-            changes = {"symbols": [*side.symbols, SHARED], "labels": labels}
+            changes: dict[str, Any] = {"symbols": [*side.symbols, SHARED], "labels": labels}
             forests.append(Forest(**side.as_arguments() | changes))
         return forests
 

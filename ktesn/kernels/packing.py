@@ -20,8 +20,10 @@ def as_items(items: Any, n_examples: int) -> Items:
     """What `TreeKernel.items` returned. The rows of a table are compared by their dot product."""
     if hasattr(items, "pack"):
         return items
+    if not n_examples and isinstance(items, list):
+        items = np.empty((0, 1))  # an empty list has no width
     is_sparse = hasattr(items, "tocsr")
-    rows = as_sparse(items).astype(np.float64) if is_sparse else np.array(items, np.float64)
+    rows: Any = as_sparse(items).astype(np.float64) if is_sparse else np.array(items, np.float64)
     if rows.ndim != 2 or rows.shape[0] != n_examples:
         raise ValueError(f"items must have a row for each of {n_examples} trees, not {rows.shape}")
     if not np.abs(rows.data if is_sparse else rows).max(initial=0) <= LARGEST:

@@ -19,7 +19,7 @@ SAMPLE_NODES = 2**16
 SAMPLE_STATES = 700
 NO_DISTANCES = 0.1  # epsilon where all states are equal
 PROBED_LABELS = 50
-HARDLY_ANY = 0.15  # of those
+HARDLY_ANY = 0.15  # the fraction of the probed labels that must have a match
 
 
 def check_epsilon(epsilon: Any) -> None:
@@ -39,7 +39,9 @@ def matching_fraction(epsilon: str) -> float:
         return AUTO
     if re.fullmatch(r"\d+(\.\d+)?%", epsilon) and 0 < float(epsilon[:-1]) <= 100:
         return float(epsilon[:-1]) / 100
-    raise ValueError(f'epsilon must be a number, "auto" or a share such as "5%", not {epsilon!r}')
+    raise ValueError(
+        f'epsilon must be a number, "auto" or a percentage such as "5%", not {epsilon!r}'
+    )
 
 
 def _evenly_spaced(count: int, most: int) -> NDArray[np.int64]:

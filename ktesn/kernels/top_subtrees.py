@@ -17,14 +17,14 @@ RUN_TAG = np.uint64(0x2545F4914F6CDD1D)
 
 
 class SubtreeScore(NamedTuple):
-    """A subtree that speaks for a class."""
+    """A subtree that raises a class's score, and by how much."""
 
     subtree: Tree
     score: float
 
 
 class ViewSubtreeScore(NamedTuple):
-    """A subtree that speaks for a class, with the view that it is from."""
+    """A subtree that raises a class's score, by how much, and the view that it is from."""
 
     subtree: Tree
     score: float
@@ -37,8 +37,9 @@ def _printed_keys(rounds: Rounds, ordered: bool) -> NDArray[np.uint64]:
     pairs = zip(rounds.each, printed.each, printed.bounds, strict=False)
     same = [first + theirs.of_node[own.example] for own, theirs, first in pairs]
     keys = printed.shape_keys()[np.concatenate(same)]
-    if rounds.spec.preorder:  # a run differs from a chain of the same labels
-        keys[rounds.bounds[1] if len(rounds) > 1 else 0 :] ^= RUN_TAG
+    if rounds.spec.preorder:  # a run differs from a chain of the same labels, unless it has one
+        has_next = np.concatenate([np.diff(each.child_offsets) > 0 for each in rounds.each])
+        keys[has_next] ^= RUN_TAG
     return keys
 
 
@@ -54,8 +55,8 @@ def rank_subtrees(
 ) -> list[list[Any]]:
     """The best `k` for each output. `inside` says which trees belong to each.
 
-    A subtree scores its mean attribution in the trees inside, times the part of its frequency there that
-    the other trees lack. So one that every tree holds does not rank high, whatever its attribution.
+    A subtree scores its mean attribution in the trees inside, times the part of its frequency
+    there that the other trees lack. So one that every tree holds does not rank high.
     """
     table, n_inside = KeyTable(), inside.sum(axis=0)
     counted = np.column_stack([inside, np.ones(len(inside))])

@@ -15,7 +15,7 @@ from ktesn.pairsum.tiling import Side, Tile, even_cuts, for_each_tile
 
 TASK_ENTRIES = 2**21
 ENTRY_COST = 20
-MOSTLY_REPEATS = 2 / 3  # of the entries, the largest share of distinct ones
+MOSTLY_REPEATS = 2 / 3  # of the entries, the largest fraction of distinct ones
 WAYS_ROUND = (
     "Write it to disk (out= a memmap or a Zarr array, or `ktesn gram -o K.zarr`), spread it over a "
     "cluster (dask_gram), or do without it (TreeNystroem to learn, nearest to search)"

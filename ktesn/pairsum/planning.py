@@ -16,7 +16,7 @@ Points = NDArray[np.float64]
 
 SAMPLE = 256
 MANY_POINTS = 2048  # with fewer, boxes are quicker than setting up a cell list or codes
-CROWDED = 0.8  # the share of pairs within ε above which no filter repays its time
+CROWDED = 0.8  # the fraction of pairs within ε above which no filter repays its time
 # Boxes prune less as the dimensions grow, and as ε nears the usual distance. Codes win from this
 # many dimensions on, if the dimensions times ε exceed this many usual distances.
 WIDE, LOOSE = 16, 6.5

@@ -62,14 +62,14 @@ class QuantileTransform(Declared):
         return interpolate(values, kinds, self.quantiles, self._levels)
 
     def in_bytes(self, table: NDArray[np.float64]) -> Ranks:
-        """The ranks of a table with a column for each kind of number. A gap counts as the median."""
+        """The ranks of a table with a column for each kind of number. NaN counts as the median."""
         kinds = np.tile(np.arange(len(self.quantiles), dtype=np.int32), len(table))
         ranks = self.ranks(np.where(np.isnan(table), self.medians, table).ravel(), kinds)
         return np.rint(TOP * ranks).astype(np.uint8).reshape(table.shape)
 
 
 def weighted(ranks: Ranks, weights: NDArray[np.float64]) -> Ranks:
-    """Padded rows in whose plain distance the columns count by their weights, which average 1.
+    """Padded rows in whose L1 distance the columns count by their weights, which average 1.
 
     A light column shrinks. A heavy one would overflow its byte, so it is repeated.
     """

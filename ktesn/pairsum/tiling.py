@@ -86,7 +86,7 @@ def unit_scales(items: Items, workers: Workers) -> NDArray[np.float64]:
 def finished_diagonal(
     values: NDArray[np.float64], normalize: bool, gamma: float | None
 ) -> NDArray[np.float64]:
-    """A plain matrix's diagonal, once normalised and under its Gaussian."""
+    """What normalising and a Gaussian make of an unnormalised matrix's diagonal."""
     if normalize:
         values = (values > 0).astype(np.float64)
     if gamma is not None:

@@ -24,7 +24,7 @@ class ReservoirParameters(Declared, kw_only=True):
         1.0, "float", "How much children count: max_degree times the recurrent weights' norm."
     )
     connectivity: float = parameter(
-        0.4, "float", "The share of recurrent weights that are not zero."
+        0.4, "float", "The fraction of recurrent weights that are not zero."
     )
     max_degree: Degree = parameter(
         4,

@@ -2,11 +2,12 @@
 
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import fields
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from reference import sent_like_dask
+from reference import loaded_with, sent_like_dask
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 from sklearn.svm import SVC
@@ -17,6 +18,14 @@ from ktesn import baselines
 from ktesn._utils.workers import Workers
 from ktesn.cli import main
 
+BY_NAME = {
+    "st": baselines.SubtreeKernel,
+    "sst": baselines.SubsetTreeKernel,
+    "pt": baselines.PartialTreeKernel,
+    "som": baselines.SOMKernel,
+    "gtm": baselines.GTMKernel,
+    "lk": baselines.LinkageKernel,
+}
 SMALL = {
     "som": {"width": 8, "height": 6, "n_epochs": 4},
     "gtm": {"width": 4, "height": 3, "epsilon": 0.3, "n_epochs": 4},
@@ -27,16 +36,16 @@ CLASSES = np.array([tree.label in "ab" for tree in TRAIN])
 
 
 def small(name, **options):
-    return baselines._BY_NAME[name](**SMALL.get(name, {}) | options)
+    return BY_NAME[name](**SMALL.get(name, {}) | options)
 
 
-@pytest.fixture(params=baselines._BY_NAME)
+@pytest.fixture(params=BY_NAME)
 def kernel(request):
     return small(request.param)
 
 
 def test_every_kernel_has_a_name():
-    assert sorted(each.__name__ for each in baselines._BY_NAME.values()) == baselines.__all__
+    assert sorted(each.__name__ for each in BY_NAME.values()) == baselines.__all__
 
 
 def test_parameters_are_documented(kernel):
@@ -85,7 +94,7 @@ def test_pickles(kernel):
 
 
 def test_the_soms_arrays_are_aligned_after_a_transfer():
-    grid = sent_like_dask(small("som").fit(TRAIN)).engine_.map
+    grid = sent_like_dask(small("som").fit(TRAIN)).map_
     assert grid.codebook.flags.aligned
     assert grid.cell_inputs.flags.aligned
 
@@ -175,7 +184,7 @@ def test_on_dask(kernel):
     assert_allclose(lazy.compute(), kernel(TRAIN), atol=1e-11)
 
 
-@pytest.mark.parametrize("name", baselines._BY_NAME)
+@pytest.mark.parametrize("name", BY_NAME)
 def test_in_the_commands(name, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     rows = [f"{tree},{target}" for tree, target in zip(TRAIN, CLASSES, strict=True)]
@@ -196,11 +205,15 @@ def test_in_the_commands(name, tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize("name", ["som", "gtm", "lk"])
 def test_edited_state_is_refused(name):
     kernel = small(name).fit(TRAIN)
-    learned = kernel._learned()
-    for field, value in learned.items():
+    owner = kernel.map_ if name == "som" else kernel
+    state = {field.name for field in fields(owner)} - {"trees_", *kernel.get_params()}
+    assert state
+    loaded_with(owner)
+    for field in state:
+        value = getattr(owner, field)
         edits = [None, "text", -1, value + 1 if isinstance(value, int) else value[:-1]]
         if isinstance(value, np.ndarray):
             edits += [value * np.nan, -1 - value, value + 1e200, value[np.newaxis]]
         for edit in edits:
-            with pytest.raises(ValueError, match="the model's"):
-                kernel._rebuild(learned | {field: edit}, TRAIN)
+            with pytest.raises(ValueError):
+                loaded_with(owner, **{field: edit})

@@ -189,7 +189,7 @@ def test_a_running_tile_heeds_the_stop_flag():
     """Ctrl-C sets the flag. Left alone, this one pair of nodes would take an hour."""
     wide = star(["x"] * 1_000_000)
     with Workers() as workers:
-        (block,) = PartialTreeKernel(0.1, 0.1).fit(wide).engine_.pack(wide, workers).blocks
+        (block,) = PartialTreeKernel(0.1, 0.1).fit(wide).pack(wide, workers).blocks
         thread = Thread(target=block.tile, args=(block, 0, 1, workers.stop), daemon=True)
         thread.start()
         thread.join(0.2)

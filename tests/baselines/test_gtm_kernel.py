@@ -119,7 +119,8 @@ def test_likelihood_never_falls_on_inex(data):
 def test_is_the_ball_sum_over_posterior_means():
     train, test = random_trees(30), random_trees(8, seed=1, labels="abz", most_nodes=12)
     kernel = GTMKernel(4, 3, epsilon=0.4, n_basis=2, n_epochs=5).fit(train)
-    model, labels = kernel.engine_.model, kernel.engine_.labels
+    model = markov.Model(kernel.prior_, kernel.positions_, kernel.transitions_, kernel.emissions_)
+    labels = kernel.labels_
     grid = np.array([(x, y) for y in (-1, 0, 1) for x in (-1, -1 / 3, 1 / 3, 1)])
 
     def posterior(tree):
@@ -143,4 +144,4 @@ def test_is_the_ball_sum_over_posterior_means():
 
 def test_one_wide_node_does_not_get_a_table_for_each_child():
     kernel = GTMKernel(2, 2, n_epochs=1).fit([("a", [("b", [])] * 5000)])
-    assert len(kernel.engine_.model.transitions) == gtm.MAX_TABLES
+    assert len(kernel.transitions_) == gtm.MAX_TABLES

@@ -37,7 +37,7 @@ def test_is_the_dot_product_of_masks(epsilon):
     kernel = fitted(epsilon)
 
     def mask(tree):
-        winners = [winner(kernel.engine_.map, node) for node in nodes(tree)]
+        winners = [winner(kernel.map_, node) for node in nodes(tree)]
         return np.maximum(epsilon - DISTANCES[winners], 0).max(axis=0)
 
     rows, columns = (np.array([mask(tree) for tree in side]) for side in (TEST, TRAIN))
@@ -45,7 +45,7 @@ def test_is_the_dot_product_of_masks(epsilon):
 
 
 def test_an_epoch_takes_weighted_means_over_all_nodes():
-    grid, radius = fitted(n_epochs=2).engine_.map, 1.7
+    grid, radius = fitted(n_epochs=2).map_, 1.7
     every = [node for tree in TRAIN for node in nodes(tree)]
     inputs = np.array([node_input(grid, node) for node in every])
     weights = np.exp(-0.5 * (DISTANCES[[winner(grid, node) for node in every]] / radius) ** 2)
@@ -59,8 +59,8 @@ def test_training_fits_the_inputs_and_orders_the_map():
         inputs = [node_input(grid, node) for tree in TRAIN for node in nodes(tree)]
         return np.mean([((grid.codebook.T - x) ** 2).sum(axis=1).min() for x in inputs])
 
-    grid = fitted().engine_.map
-    assert error(grid) < error(fitted(n_epochs=1).engine_.map) * 0.7
+    grid = fitted().map_
+    assert error(grid) < error(fitted(n_epochs=1).map_) * 0.7
     apart = np.linalg.norm(grid.codebook.T[:, np.newaxis] - grid.codebook.T, axis=2)
     assert apart[DISTANCES == 1].mean() < apart[DISTANCES > 4].mean() / 2
 
@@ -71,4 +71,4 @@ def test_a_map_too_large_for_memory_is_refused():
 
 
 def test_one_wide_node_does_not_size_the_map():
-    assert SOMKernel(4, 3, n_epochs=1).fit([("a", ["b"] * 5000)]).engine_.map.shape == (202, 12)
+    assert SOMKernel(4, 3, n_epochs=1).fit([("a", ["b"] * 5000)]).map_.codebook.shape == (202, 12)

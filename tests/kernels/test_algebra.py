@@ -168,7 +168,7 @@ def test_every_route_gives_the_same_kernel(name, tmp_path, monkeypatch):
         (lambda: VectorKernel()(BARE.with_vectors(ROWS * np.nan)), "NaN"),
         (lambda: BARE.with_vectors(ROWS[:5]), "one row for each of 90"),
         (lambda: -1 * EXACT, "weight must"),
-        (lambda: (EXACT + EXACT).set_params(k2="rbf")(BARE), "only kernels"),
+        (lambda: (EXACT + EXACT).set_params(k2="rbf")(BARE), "one of the kernels"),
         (lambda: TreeSVC(VectorKernel()).fit(FOREST, Y).node_scores(TEST[:1]), "no node scores"),
     ],
 )

@@ -14,12 +14,12 @@ RNG = np.random.RandomState(0)
 EXACT = {"depth": 2, "epsilon": 0}
 
 
-def measured(forest, **shares):
+def measured(forest, **fractions):
     count = len(forest.labels)
     return forest.with_measurements(
         {
             name: np.where(RNG.rand(count) < p, RNG.randn(count), np.nan)
-            for name, p in shares.items()
+            for name, p in fractions.items()
         }
     )
 
@@ -32,14 +32,16 @@ TRAIN = measured(random_forest(50, 14, 2), x=0.9, y=0.2)
 TEST = measured(random_forest(8, 20, 3, seed=1), x=0.5, y=0.2, unknown=1)
 
 
-def literal_bags(engine, forest, depth, ordered=False, parents=False):
+def literal_bags(bin_kernel, forest, depth, ordered=False, parents=False):
     """For each tree and measurement, its subtrees in each round, spelled out."""
     below, bags = children_of(forest), [{} for _ in forest]
     above = {child: node for node, children in enumerate(below) for child in children}
-    known, columns, scales = engine.scales.place(forest)
+    known, columns, scales = bin_kernel.groups_.place(forest)
     for column in set(columns):
         entries = zip(known.nodes, known.numbers, columns, scales, strict=True)
-        labels = {n: (s, np.sum(v >= engine.edges[s])) for n, v, c, s in entries if c == column}
+        labels = {
+            n: (s, np.sum(v >= bin_kernel.edges_[s])) for n, v, c, s in entries if c == column
+        }
         for node in list(labels):
             for _ in range(99 if depth is None else depth):
                 node = above.get(node, node)
@@ -72,8 +74,8 @@ def test_against_the_definition(view, normalize):
 
     both = TRAIN + TEST
     expected = unit(gram(both, epsilon=0, **view)) / 4
-    for engine in kernel.engine_.bins:
-        bags, total = literal_bags(engine, both, **view), 0
+    for bin_kernel in kernel.bin_kernels_:
+        bags, total = literal_bags(bin_kernel, both, **view), 0
         for column in 0, 1:
             own = [bag.get(column, Counter()) for bag in bags]
             total += unit(
@@ -141,11 +143,12 @@ def test_matches_add_up_to_the_kernel(options):
     assert_close(found, kernel(trees))
 
 
-def test_the_default_model_finds_the_node_whose_number_decides():
+def test_a_model_with_bins_finds_the_node_whose_number_decides():
     y, values = np.arange(60) % 2, RNG.rand(60, 3)
     values[:, 2] += y
     forest = ktesn.parse("(r (a) (b))\n" * 60).with_measurements({"x": values.ravel()})
-    model = TreeSVC().fit(forest[:40], y[:40])
+    assert TreeSVC().fit(forest[:40], y[:40]).score(forest[40:], y[40:]) >= 0.9
+    model = TreeSVC().set_params(kernel__bins=(4, 12)).fit(forest[:40], y[:40])
     assert model.score(forest[40:], y[40:]) >= 0.9
     assert np.argmax(sum(model.node_scores(tree) for tree in forest[y == 1])) == 2
 
@@ -162,7 +165,7 @@ def test_a_forgotten_measurement_is_named_and_an_optional_one_may_lack():
 
 def test_the_work_follows_the_values_present():
     wide = ktesn.as_forest([{f"k{n}": n + shift for n in range(2000)} for shift in (0, 1)])
-    assert len(KTESN(bins=2, **EXACT).fit(wide).engine_.bins[0].items(wide).keys) == 2 * 2000 * 6
+    assert len(KTESN(bins=2, **EXACT).fit(wide).bin_kernels_[0].items(wide).keys) == 2 * 2000 * 6
     assert gram(measured(chain(10**4), x=0.01), bins=4, normalize=True) == 1
 
 

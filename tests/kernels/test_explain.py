@@ -4,7 +4,7 @@ from reference import assert_close, chain, classified, random_forest, star
 
 import ktesn
 from ktesn import KTESN, TreeSVC
-from ktesn.kernels import shares
+from ktesn.kernels import attribution
 
 VARIANTS = [
     {},
@@ -46,14 +46,16 @@ def test_too_many_pairs_are_refused_unless_limited():
 def test_node_scores_and_intercept_sum_to_the_decision(
     options, gamma, n_classes, multi_class, monkeypatch
 ):
-    monkeypatch.setattr(shares, "PRODUCT_ENTRIES", 200)
+    monkeypatch.setattr(attribution, "BLOCK_ENTRIES", 200)
     kernel = KTESN(**{"epsilon": 0.7} | options, gamma=gamma)
     model = TreeSVC(kernel, multi_class=multi_class, decision_function_shape="ovo")
     model.fit(*classified(80, n_classes))
     for tree in random_forest(4, 20, 3, seed=2):
         scores = model.node_scores(tree)
         assert len(scores) == tree.size
-        parts = shares.subtree_shares(model.kernel_, ktesn.as_forest(tree), model._machines.weights)
+        parts = attribution.kernel_attributions(
+            model.kernel_, ktesn.as_forest(tree), model.weights_
+        )
         of_subtrees = sum(part.values.sum(axis=0) for part in parts)
         assert_close(of_subtrees, np.ravel(scores.sum(axis=0)), 1e-9)  # nothing is left to spread
         total = scores.sum(axis=0) + model.intercept_
@@ -87,7 +89,7 @@ def test_a_nodes_score_is_the_weight_of_its_pairs():
     kernel = KTESN(depth=1, epsilon=0.8, normalize=True) + 0.5 * KTESN(epsilon=0, idf=True)
     model = TreeSVC(kernel * KTESN(depth=0, epsilon=0, normalize=True)).fit(*classified(30))
     tree, expected = random_forest(1, 9, 4, seed=3)[0], np.zeros(9)
-    weights = model._machines.weights.toarray()[:, 0]
+    weights = model.weights_.toarray()[:, 0]
     for support, weight in zip(model.kernel_.trees_, weights, strict=True):
         for match in model.kernel_.explain(tree, support):
             expected[match.node_a] += weight * match.weight

@@ -32,7 +32,7 @@ def test_regrouped_trees_keep_their_places(trec, n_repeats, normalize):
     forest, others = trec[picks], trec[100:160]
     kernel = ktesn.KTESN(input_scaling=0.01, normalize=normalize).fit(forest)
     for each in forest, others:
-        assert not kernel.engine_.pack(each, Workers(1)).in_order
+        assert not kernel.pack(each, Workers(1)).in_order
 
     both = forest + others
     sets = per_tree(kernel.reservoir_.states(both), both)

@@ -3,14 +3,14 @@ import pickle
 import numpy as np
 import pytest
 from profiles import measured
+from reference import loaded_with
 from sklearn.base import clone
 
 import ktesn
 from ktesn import KTESN, Examples, PairKernel
 from ktesn._utils.workers import Workers
 from ktesn.baselines import SubsetTreeKernel
-from ktesn.kernels import overlaps
-from ktesn.kernels.shares import subtree_shares
+from ktesn.kernels.attribution import kernel_attributions
 
 WORDS = [f"w{i}" for i in range(12)]
 VECTORS = dict(zip(WORDS, np.random.default_rng(0).normal(size=(12, 5)), strict=True))
@@ -54,13 +54,13 @@ def things(tree):
 def test_the_kernel_follows_its_formula():
     distinct = [things(tree) for tree in {*PAIRS["q"], *PAIRS["a"]}]
 
-    def rarity(kind, thing):
+    def idf(kind, thing):
         return np.log((1 + len(distinct)) / (1 + sum(thing in each[kind] for each in distinct)))
 
     def side(tree, other):
         numbers = [np.log(tree.size)]
         for kind, (own, theirs) in enumerate(zip(things(tree), things(other), strict=True)):
-            held, rare = np.array([[x in theirs, rarity(kind, x)] for x in own]).T
+            held, rare = np.array([[x in theirs, idf(kind, x)] for x in own]).T
             numbers += [held.mean(), held @ rare / (rare.sum() or 1)]
         marked = ktesn.as_forest([tree]).relabel(lambda x: "<shared>" if x in theirs else x)
         return [*numbers, np.sqrt(held @ rare), np.sqrt((1 - held) @ rare)], marked[0]
@@ -105,11 +105,11 @@ def test_the_order_within_a_pair_counts_unless_it_is_symmetric():
         assert np.array_equal(kernel.transform(reordered), kernel.transform(OTHERS))
 
 
-def test_a_tree_in_many_pairs_is_encoded_once(monkeypatch):
-    kernel, seen, rounds = PairKernel().fit(PAIRS), [], overlaps.Rounds
-    monkeypatch.setattr(overlaps, "Rounds", lambda f, view: seen.append(len(f)) or rounds(f, view))
-    kernel(Examples({"q": OTHERS["q"][[0] * 6], "a": OTHERS["a"]}))
-    assert seen == [7]
+def test_a_tree_in_many_pairs_counts_in_each_as_it_does_alone():
+    kernel = PairKernel().fit(PAIRS)
+    repeated = Examples({"q": OTHERS["q"][[0] * 6], "a": OTHERS["a"]})
+    alone = [kernel.transform(repeated[[pair]])[0] for pair in range(6)]
+    np.testing.assert_allclose(kernel.transform(repeated), alone)
 
 
 def test_vectors_tell_near_words_from_far_ones_that_training_never_saw():
@@ -128,10 +128,13 @@ def test_vectors_tell_near_words_from_far_ones_that_training_never_saw():
 @pytest.mark.parametrize("symmetric", [False, True])
 def test_the_subtrees_of_each_view_account_for_all_but_the_overlaps(symmetric):
     kernel = PairKernel(INNER, symmetric, gamma=1e-12).fit(PAIRS)
-    shares, total = list(subtree_shares(kernel, OTHERS, np.eye(30))), np.full((6, 30), 0.25)
-    for each in shares:
+    attributions, total = (
+        list(kernel_attributions(kernel, OTHERS, np.eye(30))),
+        np.full((6, 30), 0.25),
+    )
+    for each in attributions:
         np.add.at(total, each.owners, each.values)
-    assert {each.view for each in shares} == {"q", "a"}
+    assert {each.view for each in attributions} == {"q", "a"}
     np.testing.assert_allclose(total, kernel.transform(OTHERS))
     matches = kernel.explain(OTHERS[:1], PAIRS[:1])
     assert sum(match.weight for match in matches) == pytest.approx(total[0, 0] - 0.25)
@@ -153,8 +156,8 @@ def test_what_is_no_pair_is_refused():
     with pytest.raises(ValueError, match="name two"):
         PairKernel().fit(three)
     assert np.array_equal(PairKernel(views=["q", "a"])(three), kernel(PAIRS))
-    with pytest.raises(ValueError, match="the model's spreads"):
-        kernel._rebuild(kernel._learned() | {"spreads": np.zeros((2, 1, 11))}, PAIRS)
+    with pytest.raises(ValueError, match="spreads"):
+        loaded_with(kernel.overlaps_, spreads=np.zeros((2, 1, 11)))
 
 
 def test_the_views_may_carry_different_columns(tmp_path):

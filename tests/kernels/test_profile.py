@@ -1,9 +1,11 @@
 import pickle
 import sys
+from operator import attrgetter
 
 import numpy as np
 import pytest
 from profiles import measured, profile, ranks
+from reference import loaded_with
 from scipy.spatial.distance import cdist
 from sklearn.base import clone
 
@@ -31,15 +33,15 @@ def records(count, n_keys, seed=0):
 
 @pytest.mark.parametrize("instruction_set", INSTRUCTION_SETS)
 def test_profiles_and_their_kernel_follow_the_formulas(kernel, instruction_set, monkeypatch):
-    usual, engine = kernel.transform(OTHERS), kernel.engine_
+    usual = kernel.transform(OTHERS)
     monkeypatch.setenv("KTESN_SIMD", instruction_set)
-    twin = np.array([profile(kernels.profiler, OTHERS[[i]]) for i in range(len(OTHERS))])
-    twin = np.where(np.isnan(twin := twin[:, engine.columns]), engine.scales.medians, twin)
+    twin = np.array([profile(kernel.profiler_, OTHERS[[i]]) for i in range(len(OTHERS))])
+    twin = np.where(np.isnan(twin := twin[:, kernel.kept_]), kernel.ranking_.medians, twin)
     table = np.asarray(kernel.profiles(OTHERS))
     np.testing.assert_allclose(table, twin, rtol=1e-6, atol=1e-4)
 
     left, right = (
-        255 * np.transpose(list(map(ranks, each.T, engine.scales.quantiles))) * engine.weights
+        255 * np.transpose(list(map(ranks, each.T, kernel.ranking_.quantiles))) * kernel.weights_
         for each in (table, np.asarray(kernel.profiles(TREES)))
     )
     mean = cdist(right, right, "cityblock").sum() / (40 * 39)
@@ -78,7 +80,7 @@ def test_every_route_gives_the_same_bits(kernel, monkeypatch, tmp_path):
 def test_a_fold_learns_from_its_own_targets_alone():
     train, changed = np.arange(30), np.where(np.arange(40) < 30, Y, -Y)
     first, second = (
-        ProfileKernel()._fold_matrices(TREES, y, [train, train + 10], Workers(1))
+        list(ProfileKernel().fold_matrices(TREES, y, [train, train + 10], Workers(1)))
         for y in (Y, changed)
     )
     assert np.array_equal(first[0], second[0])
@@ -180,24 +182,32 @@ def test_a_measurement_that_the_input_lacks_is_named(kernel):
 
 
 @pytest.mark.parametrize(
-    ("name", "edit"),
+    ("path", "edit"),
     [
-        ("cells", lambda cells: cells[1:]),
-        ("cells", lambda cells: cells + 10**6),
-        ("columns", lambda columns: columns[::-1]),
-        ("keys", lambda _: np.array([99])),
-        ("labels", lambda labels: labels[:1]),
-        ("names", lambda names: [*names, "more"]),
-        ("quantiles", lambda quantiles: quantiles[:, ::-1]),
-        ("scales", lambda scales: scales * np.nan),
-        ("spacing", lambda _: 0),
-        ("weights", lambda weights: 2 * weights),
+        ("profiler_.cells", lambda cells: cells[1:]),
+        ("profiler_.cells", lambda cells: cells + 10**6),
+        ("profiler_.groups.pairs", lambda _: np.array([10**6])),
+        ("profiler_.groups.labels", lambda labels: labels[:1]),
+        ("profiler_.names", lambda names: [*names, "more"]),
+        ("profiler_.numerals", lambda _: ["unknown"]),
+        ("profiler_.ranking.quantiles", lambda quantiles: quantiles[:, ::-1]),
+        ("ranking_.quantiles", lambda quantiles: quantiles * np.nan),
+        ("kept_", lambda columns: columns[::-1]),
+        ("mean_distance_", lambda _: 0),
+        ("weights_", lambda weights: 2 * weights),
     ],
 )
-def test_an_edited_model_is_refused(kernel, name, edit):
-    learned = kernel._learned()
-    with pytest.raises(ValueError, match="the model"):
-        kernel._rebuild(learned | {name: edit(learned[name])}, TREES)
+def test_an_edited_model_is_refused(kernel, path, edit):
+    def load(owner, names, value):
+        name, *inner = names
+        return loaded_with(
+            owner, **{name: load(getattr(owner, name), inner, value) if inner else value}
+        )
+
+    saved = attrgetter(path)(kernel)
+    load(kernel, path.split("."), saved)
+    with pytest.raises(ValueError):
+        load(kernel, path.split("."), edit(saved))
 
 
 def test_as_a_part_it_takes_the_threads_of_the_whole():

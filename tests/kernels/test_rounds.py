@@ -9,10 +9,9 @@ from scipy.spatial.distance import cdist, pdist
 
 import ktesn
 from ktesn import KTESN, gram
-from ktesn.kernels import idf
 from ktesn.pairsum import bags, points
 from ktesn.pairsum._points import INSTRUCTION_SETS
-from ktesn.trees.rounds import Rounds, PatternSpec, counted_keys, groups_by_key
+from ktesn.trees.rounds import PatternSpec, Rounds, counted_keys, groups_by_key
 
 TRAIN, TEST = random_forest(70, 9, 3), random_forest(25, 12, 4, seed=1)
 COUNTS = {"all": float, "sqrt": np.sqrt, "binary": np.sign}
@@ -22,7 +21,7 @@ COUNTS = {"all": float, "sqrt": np.sqrt, "binary": np.sign}
 def small_blocks(monkeypatch):
     monkeypatch.setattr(points, "BLOCK_SETS", 16)
     monkeypatch.setattr(bags, "BLOCK_BAGS", 40)
-    monkeypatch.setattr(rarity, "BATCH_NODES", 100)
+    monkeypatch.setattr("ktesn.kernels.idf.BATCH_NODES", 100)
 
 
 def parents_of(forest):
@@ -80,20 +79,20 @@ def literal_rounds(reservoir, forest, depth, parents=False, ordered=False):
     return rounds
 
 
-def literal_gram(weight_between, counts="all", idf=False, **view):
+def literal_gram(weight_between, counts="all", idf=False, **spec):
     """TRAIN and TEST against TRAIN, where weight_between(round) gives the weights of node pairs."""
     both, total = TRAIN + TEST, 0
-    for round_, subtrees in enumerate(literal_subtrees(both, **view)):
+    for round_, subtrees in enumerate(literal_subtrees(both, **spec)):
         held = [
             Counter(subtrees[a:b]) for a, b in zip(both.offsets, both.offsets[1:], strict=False)
         ]
         holders = Counter(subtree for tree in held[: len(TRAIN)] for subtree in tree)
-        shares = np.zeros((len(both), len(subtrees)))
+        amounts = np.zeros((len(both), len(subtrees)))
         for node, tree in enumerate(np.repeat(range(len(both)), both.sizes)):
             n, df = held[tree][subtrees[node]], holders[subtrees[node]]
-            shares[tree, node] = COUNTS[counts](n) / n
-            shares[tree, node] *= 1 + np.log((1 + len(TRAIN)) / (1 + df)) if idf else 1
-        total += shares @ weight_between(round_) @ shares[: len(TRAIN)].T
+            amounts[tree, node] = COUNTS[counts](n) / n
+            amounts[tree, node] *= 1 + np.log((1 + len(TRAIN)) / (1 + df)) if idf else 1
+        total += amounts @ weight_between(round_) @ amounts[: len(TRAIN)].T
     return total
 
 
@@ -106,7 +105,7 @@ def check(kernel, expected):
     assert_close(kernel.diagonal(TRAIN), np.diag(expected))
 
 
-VIEWS = [
+SPECS = [
     {"depth": 0},
     {"depth": 1, "ordered": True},
     {"depth": 2},
@@ -117,25 +116,25 @@ WEIGHINGS = [{}, {"counts": "sqrt", "idf": True}, {"counts": "binary"}]
 
 
 @pytest.mark.parametrize("weighing", WEIGHINGS, ids=str)
-@pytest.mark.parametrize("view", [*VIEWS, {}, {"ordered": True}], ids=str)
-def test_exact_matches(view, weighing):
-    rounds = np.array(literal_subtrees(TRAIN + TEST, **view))
-    expected = literal_gram(lambda r: rounds[r][:, None] == rounds[r], **weighing, **view)
-    check(KTESN(epsilon=0, **view, **weighing), expected)
+@pytest.mark.parametrize("spec", [*SPECS, {}, {"ordered": True}], ids=str)
+def test_exact_matches(spec, weighing):
+    rounds = np.array(literal_subtrees(TRAIN + TEST, **spec))
+    expected = literal_gram(lambda r: rounds[r][:, None] == rounds[r], **weighing, **spec)
+    check(KTESN(epsilon=0, **spec, **weighing), expected)
 
 
 @pytest.mark.parametrize("epsilon", [0.6, "auto"])
 @pytest.mark.parametrize("weighing", WEIGHINGS[:2], ids=str)
-@pytest.mark.parametrize("view", VIEWS, ids=str)
-def test_graded_matches(view, weighing, epsilon):
-    kernel = KTESN(epsilon=epsilon, sigma=3, exponent=1, **view, **weighing).fit(TRAIN)
-    states, radii = literal_rounds(kernel.reservoir_, TRAIN + TEST, **view), kernel.epsilon_
-    assert len(radii) == view["depth"] + 1
+@pytest.mark.parametrize("spec", SPECS, ids=str)
+def test_graded_matches(spec, weighing, epsilon):
+    kernel = KTESN(epsilon=epsilon, sigma=3, exponent=1, **spec, **weighing).fit(TRAIN)
+    states, radii = literal_rounds(kernel.reservoir_, TRAIN + TEST, **spec), kernel.epsilon_
+    assert len(radii) == spec["depth"] + 1
 
     def weights(r):
         return np.maximum(radii[r] - cdist(states[r], states[r]), 0)
 
-    check(kernel, literal_gram(weights, **weighing, **view))
+    check(kernel, literal_gram(weights, **weighing, **spec))
 
 
 def test_idf_with_whole_subtrees():
@@ -192,9 +191,9 @@ def test_no_trees_and_very_deep_or_wide_ones(epsilon):
 
 def test_keys_never_change():
     forest = ktesn.parse("(a (bé) (a-label-of-more-than-eight-bytes (c)))")
-    views = PatternSpec(2, True, False), PatternSpec(None, False, True)
+    specs = PatternSpec(2, True, False), PatternSpec(None, False, True)
     rounds = [
-        Rounds(trees, view) for view in views for trees in (forest, forest.with_features(range(4)))
+        Rounds(trees, spec) for spec in specs for trees in (forest, forest.with_features(range(4)))
     ]
     assert [int(each.keys.sum()) for each in rounds] == [
         10416207055962976412,
@@ -211,7 +210,7 @@ def test_a_senseless_parameter_is_refused_even_where_it_is_not_needed():
         gram(["(a)"], epsilon=0, parents=True)
 
 
-def test_a_share_sets_how_many_pairs_match():
+def test_a_percentage_sets_how_many_pairs_match():
     def matching(epsilon):
         kernel = KTESN(epsilon=epsilon, exponent=1).fit(TRAIN)
         states = np.unique(kernel.reservoir_.states(TRAIN), axis=0)
@@ -220,7 +219,7 @@ def test_a_share_sets_how_many_pairs_match():
     assert matching("1%") == matching("auto")
     assert matching("12.5%") == pytest.approx(0.125, abs=0.01)
     for bad in "0%", "101%", "%", "nan%":
-        with pytest.raises(ValueError, match="a share such as"):
+        with pytest.raises(ValueError, match="a percentage such as"):
             gram(TRAIN, epsilon=bad)
 
 
@@ -234,14 +233,14 @@ def test_features_can_be_passed_over(epsilon):
 @pytest.mark.parametrize("parents", [False, True])
 @pytest.mark.parametrize("ordered", [False, True])
 def test_keys_made_tree_by_tree_are_those_of_the_rounds(parents, ordered):
-    forest, view = TRAIN + chain(50) + star(300), PatternSpec(3, parents, ordered)
-    rounds = Rounds(forest, view)
+    forest, spec = TRAIN + chain(50) + star(300), PatternSpec(3, parents, ordered)
+    rounds = Rounds(forest, spec)
 
     def bags(keys, sets):
         offsets, members, counts = sets
         trees = np.repeat(np.arange(len(forest)), np.diff(offsets))
         return sorted(zip(trees, *keys[members].T, counts, strict=True))
 
-    assert bags(*counted_keys(forest, view)) == bags(rounds.keys, rounds.counts())
+    assert bags(*counted_keys(forest, spec)) == bags(rounds.keys, rounds.counts())
     small = random_forest(500, 4, 2)
-    assert np.array_equal(groups_by_key(small, view), small.groups(ordered=ordered))
+    assert np.array_equal(groups_by_key(small, ordered), small.groups(ordered=ordered))

@@ -94,7 +94,7 @@ def test_the_recommended_kernels_match_near_features():
     for model in ktesn.TreeSVC(), ktesn.TreeSVC().set_params(kernel__depth=1):
         assert model.fit(forest[:40], y[:40]).score(forest[40:], y[40:]) > 0.9
     assert np.mean(y[ktesn.nearest(forest, k=1).indices[:, 0]] == y) > 0.9
-    assert ktesn.TreeSVC().fit(shapes, y).kernel_.epsilon == 0
+    assert ktesn.TreeSVC().fit(shapes, y).kernel_.has_features  # which graded matches have not
 
 
 def test_the_recommended_kernel_takes_up_label_vectors(tmp_path):

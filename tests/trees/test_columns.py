@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 import ktesn
 from ktesn import KTESN, Forest, Tree, VectorKernel
 from ktesn.kernels import TreeKernel, bands
-from ktesn.pairsum.dense import Vectors
+from ktesn.persist.legacy.journal import ALWAYS_DIGESTED
 from ktesn.trees.columns import COLUMNS, INPUTS
 
 BARE, Y = classified(24)
@@ -65,7 +65,7 @@ def test_nothing_is_lost(full, copy):
 @pytest.mark.parametrize("name", COLUMNS)
 def test_what_a_kernel_may_read_tells_forests_apart(full, name):
     other = full.replace(**{name: columns(1)[name]})
-    assert (other.digest() != full.digest()) == (name in INPUTS)
+    assert (other.digest(INPUTS) != full.digest(INPUTS)) == (name in INPUTS)
     assert (other != full) == COLUMNS[name].of_nodes
     assert ((full + other).equal_groups(INPUTS, True).max() > 23) == (name in INPUTS)
 
@@ -73,8 +73,8 @@ def test_what_a_kernel_may_read_tells_forests_apart(full, name):
 def test_the_digest_is_that_of_stored_journals_unless_measurements_are_read():
     forest = ktesn.parse("(a (b))\n(c)").with_features([1, 2], "a".__ne__).with_vectors(np.eye(2))
     measured = forest.with_measurements({"x": [1, 2, 3]})
-    assert measured.digest(())[:16] == "8642ded3914c17b6"
-    assert measured.digest({"measurements"}) != measured.digest(())
+    assert measured.digest(ALWAYS_DIGESTED)[:16] == "8642ded3914c17b6"
+    assert measured.digest(INPUTS) != measured.digest(ALWAYS_DIGESTED)
 
 
 def test_a_masked_value_is_a_gap():
@@ -111,13 +111,13 @@ def test_bad_measurements_are_named(values, message):
 
 
 @pytest.mark.parametrize("form", [np.asarray, csr_array])
-def test_a_new_engine_tells_apart_whatever_it_may_read(form):
-    class Sums(Engine):
+def test_a_new_kernel_tells_apart_whatever_it_may_read(form):
+    class Sums(TreeKernel):
         def items(self, forest):
-            return Vectors(np.asarray(forest.vectors.sum(axis=1)).reshape(-1, 1))
+            return np.asarray(forest.vectors.sum(axis=1)).reshape(-1, 1)
 
     forest = ktesn.parse("(a)\n" * 3).with_vectors(form([[1.0, 0], [0, 2], [1, 0]]))
-    assert Sums(False).groups(forest).tolist() == [0, 1, 0]
+    assert Sums()(forest).tolist() == [[1, 2, 1], [2, 4, 2], [1, 2, 1]]
 
 
 def test_every_route_gives_the_same_kernel(full, tmp_path, monkeypatch):

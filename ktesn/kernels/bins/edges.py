@@ -14,9 +14,9 @@ from ktesn.trees import Forest
 from ktesn.trees.arrays import renumber
 from ktesn.trees.measurements import Measurements
 
-# A label is a kind if it has so many, and such a share, of a measurement's values on leaves or on
-# inner nodes. Rarer labels, such as the names of a phylogeny's tips, would only keep bins apart.
-LEAST_VALUES, LEAST_SHARE = 10, 1 / 16
+# A label gets bins of its own if it has so many, and such a fraction, of a measurement's values on
+# leaves or on inner nodes. Rarer labels, such as a phylogeny's tip names, would only split bins.
+LEAST_VALUES, LEAST_FRACTION = 10, 1 / 16
 HUGE = 1e300  # where infinities are ranked
 ANY_LABEL = "*"
 
@@ -48,7 +48,7 @@ class BinGroups(Declared):
         slots = _slots(training, measured, measured.columns)
         pairs = slots.astype(np.int64) * n_symbols + training.labels[measured.nodes]
         pairs, counts = np.unique(pairs, return_counts=True)
-        least = np.maximum(LEAST_VALUES, LEAST_SHARE * np.bincount(slots))
+        least = np.maximum(LEAST_VALUES, LEAST_FRACTION * np.bincount(slots))
         slots, codes = np.divmod(pairs[counts >= least[pairs // n_symbols]], n_symbols)
         texts = np.array([training.symbols[code] for code in codes.tolist()], object)
         labels, codes = np.unique(texts, return_inverse=True)

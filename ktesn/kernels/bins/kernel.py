@@ -93,7 +93,7 @@ class BinKernel(PatternKernel):
 
 def untrained_bin_kernel(whole: PatternKernel) -> BinKernel:
     """It counts patterns as the whole does. It is normalised by itself, but has no Gaussian."""
-    own = {"normalize": whole.is_normalised, "gamma": None}
+    own: dict[str, Any] = {"normalize": whole.is_normalised, "gamma": None}
     return BinKernel(**parameter_values(whole, PatternKernel) | own)
 
 

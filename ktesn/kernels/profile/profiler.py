@@ -35,7 +35,7 @@ NODE_COST = 3000
 SUMMARY_WEIGHT = 12  # of a simple summary, against the far more numerous states and finer groups
 
 
-class Column(NamedTuple):
+class ProfileColumn(NamedTuple):
     name: str
     weight: float  # before any targets are seen
     measurement: str | None = None  # that it summarises
@@ -123,11 +123,11 @@ class Profiler(Declared):
         return table
 
     @cached_property
-    def columns(self) -> list[Column]:
+    def columns(self) -> list[ProfileColumn]:
         places = self.groups.places()
         counted = [place.removeprefix("at ") for place in places[: self.groups.n_counted]]
         columns = [
-            Column(f"{what} of {g}", SUMMARY_WEIGHT)
+            ProfileColumn(f"{what} of {g}", SUMMARY_WEIGHT)
             for what in ("number", "share")
             for g in counted
         ]
@@ -135,8 +135,10 @@ class Profiler(Declared):
         for group, channel in zip(*np.divmod(self.cells, len(channels)), strict=True):
             (text, name), place = channels[channel], f" {places[group]}" if group else ""
             weight = SUMMARY_WEIGHT if group < self.groups.first_pair else 1
-            columns += [Column(f"{what} of {text}{place}", weight, name) for what in STATISTICS]
-        return columns + [Column(name, 1) for name in self.reservoir.column_names()]
+            columns += [
+                ProfileColumn(f"{what} of {text}{place}", weight, name) for what in STATISTICS
+            ]
+        return columns + [ProfileColumn(name, 1) for name in self.reservoir.column_names()]
 
     def _numbers(self, nodes: NodeShapes, measured: Any, channel_of: NDArray[np.int32]) -> Any:
         """The few numbers that a shape can have are each ranked once."""
@@ -155,8 +157,8 @@ class Profiler(Declared):
         inputs = nodes.shape, nodes.labels, Numbers(starts, channels, ranks), centres
         pools = self.reservoir.pools(batch.offsets, *inputs, stop, instruction_set())
         counts = counts[:, : self.groups.n_counted]
-        shares = counts / batch.sizes[:, np.newaxis]
-        return np.hstack([counts, shares, summaries.reshape(len(batch), -1), pools])
+        fractions = counts / batch.sizes[:, np.newaxis]
+        return np.hstack([counts, fractions, summaries.reshape(len(batch), -1), pools])
 
     def fill(
         self, out: NDArray[Any], forest: Forest, finish: Callable[[Floats], Any], workers: Workers

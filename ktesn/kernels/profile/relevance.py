@@ -17,7 +17,7 @@ from ktesn.reservoir.weights import words
 
 MOST_ROWS, FEWEST_ROWS, MOST_OUTPUTS, MOST_STEPS = 1024, 8, 16, 4
 SHARPNESS, RIDGE = 0.8, 1.0  # of the first model
-GAIN = 0.85  # a further step must shrink the leave-one-out error to this share
+GAIN = 0.85  # a further step must shrink the leave-one-out error to this fraction
 LEVELS = 16  # of a column, at which the slope is taken
 DISTANCE_ROWS = 256
 
