@@ -37,18 +37,21 @@ ENTRY_BYTES = 64
 
 
 class Selection(NamedTuple):
-    """Some of a forest's trees."""
+    """Some of a dataset's trees."""
 
-    forest: Dataset
+    dataset: Dataset
     chosen: NDArray[np.int64]  # which of its trees count
 
     def sample(self) -> "Selection":
-        count = int(min(max(SAMPLED * len(self.chosen), LEAST_TREES / 10), MOST_SAMPLED))
+        """A random few of the chosen trees, on which to estimate the work."""
+        count = int(np.clip(SAMPLED * len(self.chosen), LEAST_TREES / 10, MOST_SAMPLED))
         # Drawn at random, since neighbours in a corpus are more alike than the rest.
         return self._replace(chosen=np.random.default_rng(0).permutation(self.chosen)[:count])
 
 
 class _Rows(NamedTuple):
+    """Sparse rows of features, and each row's product with itself."""
+
     entries: NDArray[Any]  # of the type ENTRY
     offsets: NDArray[np.int64]
     own_scores: NDArray[np.float64]
@@ -59,13 +62,13 @@ def _features(kernel: TreeKernel, trees: Selection, table: KeyTable, workers: Wo
     lock = Lock()
 
     def matrix(batch: slice) -> Any:
-        bags = joined_features(kernel.feature_parts(trees.forest[trees.chosen[batch]]))
+        bags = joined_features(kernel.feature_parts(trees.dataset[trees.chosen[batch]]))
         with lock:
             columns = table.add(bags.keys)
         shape = len(bags.offsets) - 1, MOST_COLUMNS
         return csr_array((bags.values, columns, bags.offsets.astype(np.int32)), shape)
 
-    return workers.map(matrix, batches(trees.forest.sizes[trees.chosen], BATCH_NODES), inf)
+    return workers.map(matrix, batches(trees.dataset.sizes[trees.chosen], BATCH_NODES), inf)
 
 
 def _rows(matrices: list[Any], ranks: NDArray[np.int32], workers: Workers) -> _Rows:
@@ -89,7 +92,10 @@ def _rows(matrices: list[Any], ranks: NDArray[np.int32], workers: Workers) -> _R
 
 
 class Index:
-    """For queries among trees, which are one object if the trees are searched among themselves."""
+    """An inverted index of `trees`, which finds each query's matches that score at least `least`.
+
+    Pass one object as `queries` and `trees` to search the trees among themselves.
+    """
 
     def __init__(
         self,
@@ -99,16 +105,17 @@ class Index:
         least: float,
         workers: Workers,
     ) -> None:
-        table, self.mutual = KeyTable(), queries is trees
-        sides = [
-            _features(kernel, each, table, workers) for each in (trees, queries)[: 2 - self.mutual]
-        ]
+        self.mutual = queries is trees
+        table = KeyTable()
+        selections = [trees] if self.mutual else [trees, queries]
+        sides = [_features(kernel, each, table, workers) for each in selections]
         holders = np.zeros((len(sides), table.count), np.int64)
         for counts, matrices in zip(holders, sides, strict=True):
             for matrix in matrices:
                 np.add.at(counts, matrix.indices, 1)
         self.n_entries = int(holders.sum())
-        n_pairs = holders[0] * (holders[-1] - self.mutual)  # that a feature joins
+        other_holders = holders[0] - 1 if self.mutual else holders[1]
+        n_pairs = holders[0] * other_holders  # that a feature joins
         shared = np.flatnonzero(n_pairs)
         # Threads number the keys in any order, so the keys themselves break ties.
         order = shared[np.lexsort((table.to_array()[shared, 0], n_pairs[shared]))]
@@ -116,15 +123,16 @@ class Index:
         ranks[order] = np.arange(len(order))
         rows = [_rows(matrices, ranks, workers) for matrices in sides]
         self.known, self.asked = rows[0], rows[-1]
-        self._list(len(order), least / (float(self.asked.entries["tail"].max(initial=0)) or 1))
+        longest_tail = float(self.asked.entries["tail"].max(initial=0)) or 1
+        self._list_postings(len(order), least / longest_tail)
 
-    def _list(self, n_features: int, least_tail: float) -> None:
+    def _list_postings(self, n_features: int, least_tail: float) -> None:
         """For each feature, the known rows that it may make a candidate, by falling tail."""
         listed = np.flatnonzero(self.known.entries["tail"] >= np.float64(least_tail) * (1 - 1e-6))
         entries = self.known.entries[listed]
-        order = np.argsort(
-            entries["feature"].astype(np.int64) << 32 | ~entries["tail"].view(np.uint32)
-        )
+        # One integer key sorts quicker than two. Positive floats are ordered as their bits are.
+        falling_tails = ~entries["tail"].view(np.uint32)
+        order = np.argsort(entries["feature"].astype(np.int64) << 32 | falling_tails)
         self.postings = np.empty(len(listed), POSTING)
         self.postings["entry"], self.postings["tail"] = listed[order], entries["tail"][order]
         self.postings["row"] = (self.known.offsets.searchsorted(listed, "right") - 1)[order]
@@ -132,7 +140,11 @@ class Index:
         self.lists = np.cumsum(lengths, dtype=np.int64)
 
     def search(self, heaps: tuple[Any, Any], places: tuple[Any, Any], workers: Workers) -> float:
-        """Offer what may enter to each query's heap. Returns the work, in nanoseconds."""
+        """Put each query's best matches on its heap, and return the estimated nanoseconds.
+
+        `heaps` are the scores and the indices, with a row for each query. `places` are the starts
+        and the members of the groups of equal trees that the known rows stand for.
+        """
         asked, known = self.asked, self.known
         rows = asked.entries, asked.offsets, asked.own_scores if self.mutual else None
         listed = known.entries, known.offsets, self.postings, self.lists
@@ -149,19 +161,21 @@ def index_pays(
 ) -> bool:
     """Whether an index applies, fits in memory, and saves time to judge by the work on a sample."""
     n_queries, n_trees = len(queries.chosen), len(trees.chosen)
-    applies = kernel.has_features and least > 0
-    if not applies or min(n_queries, n_trees) < LEAST_TREES:
+    if not kernel.has_features or least <= 0 or min(n_queries, n_trees) < LEAST_TREES:
         return False
     asked, known = queries.sample(), trees.sample()
     index = Index(kernel, known if queries is trees else asked, known, least, workers.inline())
-    shape, each = (len(asked.chosen), 1), np.arange(len(known.chosen) + 1, dtype=np.int64)
+    shape = len(asked.chosen), 1
+    each = np.arange(len(known.chosen) + 1, dtype=np.int64)
     # Heaps whose worst score stays `least`, as each row stands for no tree.
     heaps = np.full(shape, least), np.zeros(shape, np.int64)
     work = index.search(heaps, (np.zeros_like(each), each), workers.inline())
 
-    row_length = index.n_entries / (len(known.chosen) + len(asked.chosen) * (not index.mutual))
-    n_entries = row_length * (n_trees + n_queries * (not index.mutual))
+    n_sampled = len(known.chosen) if index.mutual else len(known.chosen) + len(asked.chosen)
+    row_length = index.n_entries / n_sampled
+    n_entries = row_length * (n_trees if index.mutual else n_trees + n_queries)
     n_pairs = n_queries * n_trees
     indexed = ENTRY_TIME * n_entries + work * n_pairs / (len(asked.chosen) * len(known.chosen))
-    plain = (PAIR_TIME + PAIR_ENTRY_TIME * row_length) * n_pairs / (1 + index.mutual)
-    return indexed < plain and ENTRY_BYTES * n_entries < available_bytes()
+    n_compared = n_pairs / 2 if index.mutual else n_pairs
+    exhaustive = (PAIR_TIME + PAIR_ENTRY_TIME * row_length) * n_compared
+    return indexed < exhaustive and ENTRY_BYTES * n_entries < available_bytes()

@@ -24,38 +24,40 @@ from ktesn.trees.arrays import batches
 BATCH_NODES = 2**19  # of the trees that are encoded and packed at once
 BATCH_TREES = 2**15
 BATCHES_A_THREAD = 3
-LOPSIDED = 100
-NOBODY = np.iinfo(np.int64).max
+LOPSIDED = 100  # a side with so many times the items of the other is taken as the rows
+EMPTY = np.iinfo(np.int64).max  # the index in an empty place, which sorts last
 
 
 class Neighbours(NamedTuple):
+    """For each query, the indices of its most similar trees, and their kernel values."""
+
     indices: NDArray[np.int64]
     scores: NDArray[np.float64]
 
 
 class _Batched:
-    """A forest's distinct trees, in batches. Equal trees are scored once, so they tie exactly."""
+    """A dataset's distinct trees, in batches. Equal trees are scored once, so they tie exactly."""
 
-    def __init__(self, forest: Dataset, kernel: TreeKernel) -> None:
-        self.forest, self.kernel = forest, kernel
-        self.groups = kernel.equal_groups(forest) if len(forest) > 1 else np.zeros(1, np.int32)
+    def __init__(self, dataset: Dataset, kernel: TreeKernel) -> None:
+        self.dataset, self.kernel = dataset, kernel
+        self.groups = kernel.equal_groups(dataset) if len(dataset) > 1 else np.zeros(1, np.int32)
         self.starts, self.members = positions_by_group(self.groups)
         self.firsts = self.members[self.starts[:-1]]
-        self.distinct = Selection(forest, self.firsts)
-        runs = batches(forest.sizes[self.firsts], BATCH_NODES, BATCH_TREES)
+        self.distinct = Selection(dataset, self.firsts)
+        runs = batches(dataset.sizes[self.firsts], BATCH_NODES, BATCH_TREES)
         self.bounds = [0, *(run.stop for run in runs)]
 
     def pack(self, batch: int, workers: Workers) -> Side:
-        trees = self.forest[self.firsts[self.bounds[batch] : self.bounds[batch + 1]]]
+        trees = self.dataset[self.firsts[self.bounds[batch] : self.bounds[batch + 1]]]
         return self.kernel.pack_distinct(trees, workers)
 
 
 class _Packed:
     """A fitted kernel's own trees, as one batch that is packed already."""
 
-    def __init__(self, forest: Dataset, side: Side) -> None:
+    def __init__(self, dataset: Dataset, side: Side) -> None:
         self.side, self.groups, self.bounds = side, side.groups, [0, len(side.firsts)]
-        self.distinct = Selection(forest, side.firsts)
+        self.distinct = Selection(dataset, side.firsts)
         self.starts, self.members = side.positions
 
     def pack(self, batch: int, workers: Workers) -> Side:
@@ -71,7 +73,7 @@ class _Ranking:
     def __init__(self, queries: _Trees, trees: _Trees, k: int, least: float) -> None:
         self.queries, self.trees = queries, trees
         self.scores: NDArray[Any] = np.full((queries.bounds[-1], k), least)
-        self.indices: NDArray[Any] = np.full(self.scores.shape, NOBODY, np.int64)
+        self.indices: NDArray[Any] = np.full(self.scores.shape, EMPTY, np.int64)
         self._locks: dict[int, Lock] = {}
 
     def _offer(self, tile: NDArray[np.float64], row: int, column: int) -> None:
@@ -80,7 +82,7 @@ class _Ranking:
             offer(self.scores[rows], self.indices[rows], tile, starts, self.trees.members)
 
     def _compare(self, i: int, rows: Side, workers: Workers, j: int) -> None:
-        """Batch i of the queries, packed as `rows`, with batch j of the trees."""
+        """Compare batch i of the queries, packed as `rows`, with batch j of the trees."""
         mutual = self.queries is self.trees
         columns = rows if mutual and i == j else self.trees.pack(j, workers)
 
@@ -97,6 +99,7 @@ class _Ranking:
             for_each_tile(rows, columns, take, workers, "tile")
 
     def search(self, workers: Workers) -> None:
+        """Compare every batch of the queries with every batch of the trees."""
         for i in range(len(self.queries.bounds) - 1):
             rows = self.queries.pack(i, workers)
             others = range(i if self.queries is self.trees else 0, len(self.trees.bounds) - 1)
@@ -108,16 +111,18 @@ class _Ranking:
                     self._compare(i, rows, workers, j)
 
     def result(self) -> Neighbours:
+        """The sorted neighbours of every query, equal ones included."""
         order = np.lexsort((self.indices, -self.scores))
-        sorted_ = (np.take_along_axis(each, order, 1) for each in (self.indices, self.scores))
-        indices, scores = (each[self.queries.groups] for each in sorted_)
+        indices = np.take_along_axis(self.indices, order, 1)[self.queries.groups]
+        scores = np.take_along_axis(self.scores, order, 1)[self.queries.groups]
         if self.queries is self.trees:
             # Each list has one place to spare: the tree's own, or else the last.
             others = indices != np.arange(len(indices))[:, np.newaxis]
             others[others.all(axis=1), -1] = False
-            indices, scores = (each[others].reshape(len(each), -1) for each in (indices, scores))
-        scores[indices == NOBODY] = np.nan
-        indices[indices == NOBODY] = -1
+            indices = indices[others].reshape(len(others), -1)
+            scores = scores[others].reshape(len(others), -1)
+        scores[indices == EMPTY] = np.nan
+        indices[indices == EMPTY] = -1
         return Neighbours(indices, scores)
 
 
@@ -132,8 +137,8 @@ def nearest(
 
     Parameters
     ----------
-    queries : Dataset or sequence of trees
-    trees : Dataset or sequence of trees, optional
+    queries : Forest, Examples or sequence of trees
+    trees : Forest, Examples or sequence of trees, optional
         Where to search. By default the queries are searched among themselves, each left out of
         its own list.
     k : int, default=10
@@ -156,8 +161,9 @@ def nearest(
     least = -np.inf if min_score is None else check_number("min_score", min_score, least=-LARGEST)
     asked, searched = read_sides(queries, trees, getattr(kernel, "reading_", None))
     kernel = kernel_or_default(kernel, searched)
-    own = trees is None
-    k = max(0, min(k, len(searched) - own))
+    mutual = trees is None
+    n_own = 1 if mutual else 0  # the places that a query's own tree takes in its list
+    k = max(0, min(k, len(searched) - n_own))
     if k == 0 or len(asked) == 0:
         return Neighbours(np.empty((len(asked), k), np.int64), np.empty((len(asked), k)))
     require_floats(6 * k * len(asked), f"ranking {k:,} trees for each of {len(asked):,}", "Lower k")
@@ -173,7 +179,7 @@ def nearest(
             if keeps_trees
             else _Batched(searched, kernel)
         )
-        ranking = _Ranking(known if own else _Batched(asked, kernel), known, k + own, least)
+        ranking = _Ranking(known if mutual else _Batched(asked, kernel), known, k + n_own, least)
         sides = ranking.queries.distinct, known.distinct
         if index_pays(kernel, *sides, least, workers):
             heaps, places = (ranking.scores, ranking.indices), (known.starts, known.members)

@@ -1,4 +1,4 @@
-"""What is in a pile of trees: clusters, a map, copies and outliers."""
+"""Exploring trees without targets: their clusters, a map, copies and outliers."""
 
 from ktesn.exploration.pipeline import explore
 from ktesn.exploration.result import Exploration

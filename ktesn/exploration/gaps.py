@@ -1,10 +1,8 @@
-"""Whether there is a gap between two clusters that differ only in their measurements.
+"""Joining clusters that differ only in their measurements, where no gap lies between those.
 
 The kernels rank and bin measurements, which cuts even a smooth cloud of numbers into pieces that
 hold their neighbours well. So this looks at the numbers themselves.
 """
-
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,46 +13,70 @@ from ktesn.trees import Forest
 MOST_COLUMNS = 100
 LEAST_SHIFT = 0.5  # in standard deviations; with less, something else parts the two
 SKEWED = 5  # the greatest value over the median
-SURE = 2.5  # standard errors
+STANDARD_ERRORS = 2.5  # by which a gap must be emptier than its two sides
+
+Mask = NDArray[np.bool_]
 
 
-def _means(forest: Forest) -> NDArray[np.float64]:
+def _mean_measurements(forest: Forest) -> NDArray[np.float64]:
     """Each tree's mean of a measurement under a label, for the commonest such pairs."""
     found = forest.measurements
     keys = forest.labels[found.nodes].astype(np.int64) * len(found.names) + found.columns
     _, columns, counts = np.unique(keys, return_inverse=True, return_counts=True)
     places, shape = (found.owners(forest.offsets), columns), (len(forest), len(counts))
     commonest = np.argsort(-counts, kind="stable")[:MOST_COLUMNS]
-    sums, sizes = (
-        csc_array((values, places), shape)[:, commonest].toarray()
-        for values in (found.numbers.clip(-1e100, 1e100), np.ones(len(keys)))
-    )
-    means = sums / np.maximum(sizes, 1)
+
+    def totals(values: NDArray[np.float64]) -> NDArray[np.float64]:
+        return csc_array((values, places), shape)[:, commonest].toarray()
+
+    means = totals(found.numbers.clip(-1e100, 1e100)) / np.maximum(totals(np.ones(len(keys))), 1)
     # Costs and sizes span orders of magnitude, and their long tails would pass for gaps.
     skewed = (means > 0).all(axis=0) & (means.max(axis=0) > SKEWED * np.median(means, axis=0))
     return np.log(means, out=means, where=skewed)
 
 
-class Gaps:
-    def __init__(self, forest: Forest) -> None:
-        self.shapes, self.means = forest.equal_groups((), ordered=False), _means(forest)
+def _share_shapes(shapes: NDArray[np.int32], a: Mask, b: Mask) -> bool:
+    """Whether at least half the trees of one cluster have a shape that the other has too."""
+    return max(np.isin(shapes[a], shapes[b]).mean(), np.isin(shapes[b], shapes[a]).mean()) >= 0.5
 
-    def run_together(self, a: NDArray[Any], b: NDArray[Any]) -> bool:
-        """Whether these two sets of rows have the same shapes, and numbers that run together."""
-        ours, theirs = self.shapes[a], self.shapes[b]
-        if max(np.isin(ours, theirs).mean(), np.isin(theirs, ours).mean()) < 0.5:
-            return False
-        spread = self.means[a | b].std(axis=0)
-        scaled = self.means[:, spread > 0] / spread[spread > 0]
-        line = scaled @ (scaled[b].mean(axis=0) - scaled[a].mean(axis=0))
-        low, high, both = line[a], line[b], line[a | b]
-        start, end = np.median(low), np.median(high)
-        if end - start <= LEAST_SHIFT * both.std():
-            return False
-        if high.min() - low.max() > max(np.ptp(low), np.ptp(high)):
-            return False
-        first, middle, last = (
-            np.sum(abs(both - place) <= (end - start) / 4) for place in np.linspace(start, end, 3)
-        )
-        peak = min(first, last)
-        return peak - middle <= max(peak / 2, SURE * np.sqrt(peak + middle))
+
+def _run_together(means: NDArray[np.float64], a: Mask, b: Mask) -> bool:
+    """Whether two clusters' numbers differ, but without a gap on the line between their centres."""
+    spread = means[a | b].std(axis=0)
+    scaled = means[:, spread > 0] / spread[spread > 0]
+    on_line = scaled @ (scaled[b].mean(axis=0) - scaled[a].mean(axis=0))
+    low, high, both = on_line[a], on_line[b], on_line[a | b]
+    start, end = np.median(low), np.median(high)
+    if end - start <= LEAST_SHIFT * both.std():
+        return False
+    if high.min() - low.max() > max(np.ptp(low), np.ptp(high)):
+        return False
+
+    def n_around(place: float) -> int:
+        return np.count_nonzero(abs(both - place) <= (end - start) / 4)
+
+    peak, middle = min(n_around(start), n_around(end)), n_around((start + end) / 2)
+    return peak - middle <= max(peak / 2, STANDARD_ERRORS * np.sqrt(peak + middle))
+
+
+def join_without_gaps(
+    labels: NDArray[np.int64], merges: NDArray[np.int64], sample: Forest
+) -> NDArray[np.int64]:
+    """Go on with Ward's merges past the cut that gave `labels`, wherever no gap parts two clusters.
+
+    `sample` holds the first trees, which are those that the merges name.
+    """
+    has_vectors = sample.features is not None or sample.vectors is not None
+    if not labels.any() or not sample.measurements.present() or has_vectors:
+        return labels
+    shapes, means = sample.equal_groups((), ordered=False), _mean_measurements(sample)
+    labels = labels.copy()
+    finished: set[int] = set()  # a cluster whose next merge was refused takes part in no later one
+    for left, right in merges[len(sample) - 1 - labels.max() :]:
+        pair = {labels[left], labels[right]}
+        a, b = labels[: len(sample)] == labels[left], labels[: len(sample)] == labels[right]
+        if finished.isdisjoint(pair) and _share_shapes(shapes, a, b) and _run_together(means, a, b):
+            labels[labels == labels[right]] = labels[left]
+        else:
+            finished |= pair
+    return np.unique(labels, return_inverse=True)[1]

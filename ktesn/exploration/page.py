@@ -1,7 +1,5 @@
 """The report as one HTML page. Users' text goes in as escaped text or as data, never as markup."""
 
-from __future__ import annotations
-
 import gzip
 import json
 import re
@@ -11,18 +9,16 @@ from html import escape
 from importlib.resources import files
 from os.path import commonprefix
 from string import Template
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ktesn._utils.extras import require
 from ktesn._utils.files import starting
+from ktesn.exploration.findings import Findings, counted
 from ktesn.trees import Forest, join_trees
 from ktesn.trees.arrays import spans
-
-if TYPE_CHECKING:
-    from ktesn.exploration.result import Exploration
 
 PAGE_NODES, PAGE_NUMBERS = 6_000_000, 1_500_000  # that the page holds of all the trees together
 FEWEST_NODES, MOST_NODES = 20, 2000  # that it holds of a large tree
@@ -32,17 +28,14 @@ UNSHOWABLE = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udff
 REPORT = starting("a report that ktesn wrote", rb'.{,160}<meta name="generator" content="ktesn">')
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _text(value: Any) -> str:
+    """A value as text of a bounded length, with its control characters spelt out."""
     text = UNSHOWABLE.sub(lambda match: ascii(match[0])[1:-1], str(value))
     return text if len(text) <= MOST_LETTERS else f"{text[:40]}…{text[41 - MOST_LETTERS :]}"
 
 
 def _names(forest: Forest) -> list[str]:
-    """Without the folder that all share, which is long and may be private."""
+    """The trees' names, without the folder that all share, which is long and may be private."""
     names = list(map(str, range(len(forest)) if forest.names is None else forest.names))
     folder = re.sub(r"[^/\\]*\Z", "", commonprefix(names)[:1000])  # noqa: RUF071
     return [_text(name.removeprefix(folder)) for name in names]
@@ -56,15 +49,16 @@ def _packed(forest: Forest) -> dict[str, Any]:
     nodes = spans(forest.offsets[:-1], lengths)
     used, labels = np.unique(forest.labels[nodes], return_inverse=True)
     numbers = forest.measurements and forest.measurements.take(nodes)
-    shown = slice(None if len(numbers.nodes) <= PAGE_NUMBERS else 0)
+    shown = slice(None) if len(numbers.nodes) <= PAGE_NUMBERS else slice(0)  # all, or none
+    offsets = [0, *lengths.cumsum().tolist()]
     return {
         "symbols": [_text(forest.symbols[code]) for code in used],
         "labels": labels.tolist(),
         "degrees": forest.degrees[nodes].tolist(),
-        "offsets": [0, *lengths.cumsum().tolist()],
+        "offsets": offsets,
         "sizes": forest.sizes.tolist(),
         "measured": [_text(name) for name in numbers.names],
-        "entries": np.searchsorted(numbers.nodes[shown], [0, *lengths.cumsum()]).tolist(),
+        "entries": np.searchsorted(numbers.nodes[shown], offsets).tolist(),
         "nodes": numbers.nodes[shown].tolist(),
         "columns": numbers.columns[shown].tolist(),
         "numbers": [f"{number:.4g}" for number in numbers.numbers[shown].tolist()],
@@ -85,7 +79,7 @@ def _targets(targets: NDArray[Any] | None) -> dict[str, Any] | None:
 class _Sections:
     """The parts of the page that can be read without its script."""
 
-    def __init__(self, found: Exploration, names: list[str], targets: Any) -> None:
+    def __init__(self, found: Findings, names: list[str], targets: Any) -> None:
         self.found, self.names, self.targets = found, names, targets
         self.values = np.array(targets["values"]) if targets else np.empty(0)
 
@@ -104,7 +98,7 @@ class _Sections:
 
     def cards(self) -> Iterator[str]:
         found, n_drawn = self.found, 0
-        for cluster, traits in enumerate(found.subtrees):
+        for cluster, subtrees in enumerate(found.subtrees):
             inside = found.clusters == cluster
             title = f"Cluster {cluster}" if len(found.subtrees) > 1 else "All trees"
             yield (
@@ -114,21 +108,21 @@ class _Sections:
                 f"{self._about_targets(inside)}</p>"
                 f'<p class="line">Most typical: {self.link(found.typical[cluster])}</p>'
             )
-            for trait in traits:
+            for each in subtrees:
                 yield (
                     f'<figure><div data-subtree="{n_drawn}"></div><figcaption>in '
-                    f"<b>{trait.inside:.0%}</b> of these, and {trait.outside:.0%} of the others"
+                    f"<b>{each.inside:.0%}</b> of these, and {each.outside:.0%} of the others"
                     "</figcaption></figure>"
                 )
                 n_drawn += 1
-            if not traits and len(found.subtrees) > 1:
+            if not subtrees and len(found.subtrees) > 1:
                 yield '<p class="faint">No single subtree sets it apart.</p>'
             yield "</article>"
 
     def copies(self) -> Iterator[str]:
         for number, rows in enumerate(self.found.copies[:N_LISTED]):
             kind = "nearly equal" if self.found.trees[rows].groups(ordered=False).any() else "equal"
-            more = f"<span>and {len(rows) - N_NAMED:,} more</span>" * (len(rows) > N_NAMED)
+            more = f"<span>and {len(rows) - N_NAMED:,} more</span>" if len(rows) > N_NAMED else ""
             yield (
                 f'<li><button data-copies="{number}"><b>{len(rows):,}</b> {kind}</button>'
                 f"<div>{''.join(map(self.link, rows[:N_NAMED]))}{more}</div></li>"
@@ -151,11 +145,12 @@ class _Sections:
             yield '<li class="faint">No tree stands out.</li>'
 
 
-def page(found: Exploration, title: str) -> str:
+def page(found: Findings, title: str) -> str:
+    """The whole report, as the text of an HTML file that loads nothing."""
     plotly = require("plotly.offline", "plot").get_plotlyjs()
     forest = found.trees
     names = _names(forest)
-    subtrees = [trait.subtree for traits in found.subtrees for trait in traits]
+    subtrees = [each.subtree for of_cluster in found.subtrees for each in of_cluster]
     data = {
         "names": names,
         "targets": _targets(forest.targets),
@@ -169,7 +164,8 @@ def page(found: Exploration, title: str) -> str:
         "trees": _packed(forest),
         "subtrees": _packed(join_trees(subtrees)) if subtrees else None,
     }
-    sections, folder = _Sections(found, names, data["targets"]), files(__package__)
+    sections = _Sections(found, names, data["targets"])
+    folder = files(__package__)
     content = gzip.compress(json.dumps(data, separators=(",", ":")).encode(), 5, mtime=0)
     return Template((folder / "page.html").read_text("utf-8")).substitute(
         title=escape(_text(title)),

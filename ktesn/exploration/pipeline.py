@@ -1,4 +1,4 @@
-"""The course of an exploration."""
+"""`explore`: from the trees to points, neighbours, clusters, a map and subtrees, in turn."""
 
 from typing import Any
 
@@ -10,47 +10,37 @@ from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from ktesn._utils.checks import check_flag, check_integer
-from ktesn.approx.neighbours import Neighbours
 from ktesn.approx.nystroem import TreeNystroem
-from ktesn.exploration import geometry, groups
+from ktesn.exploration import clustering, embedding, graph
+from ktesn.exploration.distinct import DistinctTrees
 from ktesn.exploration.result import Exploration
 from ktesn.exploration.subtrees import discriminative_subtrees
 from ktesn.io import read_like
+from ktesn.kernels import TreeKernel
 from ktesn.kernels.default import kernel_or_default
 
 LANDMARKS = 1500
-N_NEIGHBOURS = 10
-FEW_DISTINCT, MANY_COPIES = 20, 3  # then the sets of copies are the clusters
+# With so few distinct trees, and so many copies of each on average, each is its own cluster.
+FEW_DISTINCT, MANY_COPIES = 20, 3
 STEPS = "components", "neighbours", "clusters", "map", "subtrees"
 
 
-def _by_size(labels: NDArray[Any]) -> NDArray[np.int64]:
-    """Numbered anew, from the largest."""
-    return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
+def _numbered_by_size(labels: NDArray[Any]) -> NDArray[np.int64]:
+    """The same groups, with the number 0 for the largest, 1 for the next, and so on."""
+    largest_first = np.argsort(-np.bincount(labels), kind="stable")
+    return np.argsort(largest_first)[labels]
 
 
 def _members(labels: NDArray[Any]) -> list[NDArray[np.int64]]:
+    """For each label, the indices that have it."""
     return np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()[:-1])
-
-
-def _nearest_of_each(near: Neighbours, of_tree: NDArray[Any], firsts: NDArray[Any]) -> Neighbours:
-    """From the distinct trees' neighbours to every tree's, which is a copy if it has one."""
-    every, lasts = np.arange(len(of_tree)), np.zeros_like(firsts)
-    np.maximum.at(lasts, of_tree, every)
-    copied = (firsts != lasts)[of_tree]
-    indices = np.where(every == firsts[of_tree], lasts[of_tree], firsts[of_tree])
-    scores = np.ones(len(of_tree))
-    if near.indices.size:
-        indices[~copied] = firsts[near.indices[of_tree[~copied], 0]]
-        scores[~copied] = near.scores[of_tree[~copied], 0]
-    return Neighbours(indices, scores)
 
 
 def explore(
     trees: Any,
     n_clusters: int | None = None,
     *,
-    kernel: Any = None,
+    kernel: TreeKernel | None = None,
     random_state: int = 0,
     progress: bool | None = None,
 ) -> Exploration:
@@ -63,8 +53,8 @@ def explore(
     n_clusters : int, optional
         By default it is chosen from the data, and is 1 where there are no real clusters.
     kernel : kernel, optional
-        Any of this package. It is normalised and fitted on `trees`. By default it is that of
-        `nearest`, with a `ProfileKernel` for any measurements and a Gaussian on any vectors.
+        Any of this package. It is normalised and fitted on `trees`. By default it is their
+        `default_kernel`.
     random_state : int, default=0
         The seed of the samples and of the map.
     progress : bool, optional
@@ -77,13 +67,11 @@ def explore(
     trees = read_like(trees, None)
     if not len(trees):
         raise ValueError("there are no trees to explore")
-    forest = trees.as_single_trees()
     if n_clusters is not None:
-        n_clusters = check_integer("n_clusters", n_clusters, most=len(forest))
+        n_clusters = check_integer("n_clusters", n_clusters, most=len(trees))
     seed = check_integer("random_state", random_state, least=0, most=2**32 - 1)
-    kernel = clone(kernel_or_default(kernel, trees))
-    kernel.set_params(normalize=True, progress=False)
     quiet = None if progress is None else not check_flag("progress", progress)
+    unfitted = clone(kernel_or_default(kernel, trees)).set_params(normalize=True, progress=False)
 
     # With more threads, scikit-learn adds up in an order that varies, and t-SNE magnifies that.
     openmp = ThreadpoolController().select(user_api="openmp")
@@ -93,52 +81,56 @@ def explore(
             bar.update()
             bar.set_description(step)
 
-        features = TreeNystroem(kernel, min(LANDMARKS, len(forest)), random_state=seed).fit(trees)
-        equal = features.kernel_.equal_groups(trees)
-        # The distinct trees are shuffled, so that any start of them is a fair sample.
-        of_tree = np.random.RandomState(seed).permutation(equal.max() + 1)[equal]
-        _, firsts, counts = np.unique(of_tree, return_index=True, return_counts=True)
-        distinct = trees[firsts]
-        if (n_clusters or 0) > len(distinct):
+        features = TreeNystroem(unfitted, min(LANDMARKS, len(trees)), random_state=seed).fit(trees)
+        kernel = features.kernel_
+        distinct = DistinctTrees(trees, kernel.equal_groups(trees), seed)
+        of_tree, counts = distinct.of_tree, distinct.counts
+        if n_clusters is not None and n_clusters > len(distinct):
             raise ValueError(
                 f"n_clusters is {n_clusters}, but the distinct trees are {len(distinct)}"
             )
-        components, commonness = geometry.components(features, distinct, seed)
+        components, mean_similarity = embedding.principal_components(features, distinct.trees, seed)
         points = normalize(components)
 
         begin("neighbours")
-        near = geometry.neighbours(features.kernel_, distinct, points, N_NEIGHBOURS, seed)
-        smooth = geometry.smoothed(points, groups.within_reach(near, n_clusters))
+        near = graph.neighbours(kernel, distinct.trees, points, seed)
+        # Without its copies, a common tree with few variants would be drawn to another cluster.
+        near_with_copies = graph.with_copies(near, counts)
+        smooth = embedding.smoothed(
+            points, graph.weighted_graph(near_with_copies, n_clusters, len(trees))
+        )
 
         begin("clusters")
-        few = len(distinct) <= min(FEW_DISTINCT, len(forest) / MANY_COPIES) and not n_clusters
-        labels = np.arange(len(distinct))
-        if not few:
-            labels = groups.clusters(forest[firsts], points, smooth, near, n_clusters)
-        clusters = _by_size(labels[of_tree])
-        close = groups.within_reach(near, labels.max() + 1)
-        centres = groups.centres(components[of_tree], clusters)[clusters[firsts]]
-        typicality = ((components * centres).sum(axis=1) + commonness)[of_tree]
+        few_distinct = len(distinct) <= FEW_DISTINCT
+        if n_clusters is None and few_distinct and counts.mean() >= MANY_COPIES:
+            labels, cohesion = np.arange(len(distinct)), 1.0
+        else:
+            labels = clustering.find_clusters(distinct, points, smooth, near, n_clusters)
+            cohesion = clustering.cohesion(labels, near)
+        clusters = _numbered_by_size(labels[of_tree])
+        centres = clustering.centres(components, labels, counts)
+        # A tree's mean similarity to its cluster, up to a constant for each cluster.
+        typicality = ((components * centres[labels]).sum(axis=1) + mean_similarity)[of_tree]
 
         begin("map")
-        threads = kernel.workers().n_threads
-        with openmp.limit(limits=min(threads, 2)):  # two sums add up alike in either order
-            places = geometry.flat_map(smooth if len(distinct) > FEW_DISTINCT else components, seed)
+        # Two threads are safe, as two sums add up alike in either order.
+        with openmp.limit(limits=min(kernel.workers().n_threads, 2)):
+            places = embedding.map_of(components if few_distinct else smooth, seed)
 
         begin("subtrees")
+        forest = trees.as_single_trees()
         subtrees = discriminative_subtrees(forest, clusters, seed)
         bar.update()
 
+    copy_groups = _numbered_by_size(graph.near_copy_groups(near)[of_tree])
     return Exploration(
         trees=forest,
         clusters=clusters,
         typical=np.array([rows[typicality[rows].argmax()] for rows in _members(clusters)]),
         subtrees=subtrees,
-        cohesion=1.0 if few else float(groups.cohesion(labels, close)[1]),
+        cohesion=cohesion,
         map=places[of_tree],
-        copies=[
-            rows for rows in _members(_by_size(groups.families(near)[of_tree])) if len(rows) > 1
-        ],
-        outliers=groups.oddness(near, counts)[of_tree],
-        nearest=_nearest_of_each(near, of_tree, firsts),
+        copies=[rows for rows in _members(copy_groups) if len(rows) > 1],
+        outliers=graph.outlier_scores(near_with_copies)[of_tree],
+        nearest=distinct.nearest_of_each(near),
     )

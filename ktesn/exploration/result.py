@@ -2,23 +2,15 @@
 
 import html
 import os
-from dataclasses import dataclass
 from importlib.util import find_spec
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ktesn._utils.files import replacing
-from ktesn.approx.neighbours import Neighbours
-from ktesn.exploration.groups import REAL_COHESION
-from ktesn.exploration.page import REPORT, counted, page
-from ktesn.exploration.subtrees import DiscriminativeSubtree
-from ktesn.trees import Forest
+from ktesn.exploration.findings import Findings
+from ktesn.exploration.page import REPORT, page
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Exploration:
-    """What is in a pile of trees. In a notebook it shows itself as the report's page.
+class Exploration(Findings):
+    """The clusters, copies and outliers among trees. In a notebook it shows as the report.
 
     Attributes
     ----------
@@ -30,7 +22,7 @@ class Exploration:
         For each cluster, the index of its most typical tree.
     subtrees : list of lists
         For each cluster, the subtrees that set it apart: named tuples of a `subtree` and of the
-        shares of the trees `inside` and `outside` the cluster that hold it.
+        fractions of the trees `inside` and `outside` the cluster that hold it.
     cohesion : float
         How far the trees' nearest neighbours lie in their own cluster: 0 by chance, and at most 1.
     map : array of shape (len(trees), 2)
@@ -42,35 +34,6 @@ class Exploration:
     nearest : named tuple of two arrays
         The `indices` of each tree's nearest other tree, and their `scores`.
     """
-
-    trees: Forest
-    clusters: NDArray[np.int64]
-    typical: NDArray[np.int64]
-    subtrees: list[list[DiscriminativeSubtree]]
-    cohesion: float
-    map: NDArray[np.float64]
-    copies: list[NDArray[np.int64]]
-    outliers: NDArray[np.float64]
-    nearest: Neighbours
-
-    def summary(self) -> str:
-        """A few sentences on the clusters and the copies."""
-        trees, n_copied = counted(len(self.trees), "tree"), sum(map(len, self.copies))
-        if not np.ptp(self.map, axis=0).any():
-            return f"There are no real clusters in {trees}, since none differs from another."
-        if len(self.typical) == 1:
-            clusters = f"There are no real clusters among the {trees}."
-        elif self.cohesion < REAL_COHESION:
-            clusters = (
-                f"The {trees} were divided into {len(self.typical):,} clusters as asked, but "
-                "these are no real clusters: many trees have their neighbours in another."
-            )
-        else:
-            clusters = f"The {trees} form {len(self.typical):,} clusters."
-        if not n_copied:
-            return f"{clusters} No tree is a copy of another."
-        groups = counted(len(self.copies), "group")
-        return f"{clusters} {n_copied:,} of them are equal or nearly equal to another, in {groups}."
 
     def save(self, path: str | os.PathLike[str], title: str = "Trees") -> None:
         """Write the report, as one page that loads nothing. It needs the extra ``plot``."""

@@ -1,4 +1,4 @@
-"""Pictures of matches, node scores, motifs and Gram matrices. They need the extra ``plot``.
+"""Pictures of matches, node scores, subtrees and Gram matrices. They need the extra ``plot``.
 
 Each function draws on `ax`, or on a new figure, and returns the axes. A tree that is too large is
 drawn as an outline of the nodes that matter most. There "+7" counts the nodes folded under a

@@ -1,6 +1,8 @@
 """Where a tree's nodes go, in inches, and drawing them there."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +11,11 @@ from ktesn._utils.extras import require
 from ktesn.trees import Tree
 from ktesn.trees.shape import parent_nodes
 
-CHARACTER, LEVEL, ROW, INDENT = 0.085, 0.6, 0.26, 0.22
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+CHARACTER, LEVEL = 0.085, 0.6  # the width of a letter, and the height of a level
+ROW, INDENT = 0.26, 0.22  # of an outline
 MOST_LETTERS, MOST_ROWS, MOST_LEVELS = 40, 36, 14
 LARGEST_FIGURE = 60
 # Users' labels are never read as formulas.
@@ -17,18 +23,20 @@ AS_TEXT: dict[str, Any] = {"fontsize": 9, "parse_math": False, "usetex": False}
 
 
 def shown(label: Any, most: int = MOST_LETTERS) -> str:
+    """A label as printable text of at most so many letters."""
     text = "".join(c if c.isprintable() else " " for c in str(label)[: most + 1])
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
-def axes(ax: Any, width: float, height: float) -> Any:
+def axes(ax: Axes | None, width: float, height: float) -> Axes:
+    """The given axes, or else those of a new figure of about this size in inches."""
     if ax is not None:
         return ax
     size = np.clip([width, height], 3, LARGEST_FIGURE)
     return require("matplotlib.pyplot", "plot").subplots(figsize=size, layout="constrained")[1]
 
 
-def _that_matter(parents: NDArray[Any], weights: NDArray[Any], n_rows: int) -> list[int]:
+def _important_nodes(parents: NDArray[Any], weights: NDArray[Any], n_rows: int) -> list[int]:
     """The root, the heaviest nodes, and as many of their ancestors as there is room for."""
     heaviest = np.argsort(-weights, kind="stable")[: n_rows * 2 // 3]
     level = heaviest[weights[heaviest] > 0]
@@ -44,10 +52,13 @@ def _that_matter(parents: NDArray[Any], weights: NDArray[Any], n_rows: int) -> l
 class Layout:
     """A whole tree from the top down if it fits in `room`, or else a folded outline.
 
-    `nodes` are those that are drawn, `places` their middles, and `above` their drawn ancestors.
+    An outline keeps at most `n_rows` nodes, by their `weights`. `nodes` are those that are drawn,
+    `places` their middles, and `above` their drawn ancestors.
     """
 
-    def __init__(self, tree: Tree, weights: Any, room: float, n_rows: int = MOST_ROWS) -> None:
+    def __init__(
+        self, tree: Tree, weights: NDArray[Any], room: float, n_rows: int = MOST_ROWS
+    ) -> None:
         self.tree, self.parents = tree, parent_nodes(tree.degrees)
         self.outline = tree.size > room / CHARACTER
         if not self.outline:
@@ -55,11 +66,13 @@ class Layout:
             self._top_down()
             self.outline = self.width > room or self.height > LEVEL * MOST_LEVELS
         if self.outline:
-            self._keep(_that_matter(self.parents, np.asarray(weights), n_rows))
+            self._keep(_important_nodes(self.parents, weights, n_rows))
             self._indented()
 
     def _keep(self, nodes: list[int]) -> None:
-        self.nodes, self.rows = nodes, {node: row for row, node in enumerate(nodes)}
+        """Take these nodes to be drawn, and fold each other one under its nearest of them."""
+        self.nodes = nodes
+        self.rows = {node: row for row, node in enumerate(nodes)}
         hosts: list[int] = []  # the row of each node, or of the ancestor that it is folded under
         for node, parent in enumerate(self.parents.tolist()):
             hosts.append(self.rows[node] if node in self.rows else hosts[parent])
@@ -71,8 +84,10 @@ class Layout:
         self.places = np.zeros((len(nodes), 2))
 
     def _top_down(self) -> None:
-        """A subtree is as wide as its label or its children."""
-        widths, (below, used) = self.widths.copy(), np.zeros((2, len(self.nodes)))
+        """Put each node above its children. A subtree is as wide as its label or its children."""
+        widths = self.widths.copy()
+        below = np.zeros(len(self.nodes))  # the width of each node's children together
+        used = np.zeros(len(self.nodes))  # and of those that are placed so far
         for node in reversed(self.nodes):
             widths[node] = max(widths[node], below[node])
             below[self.above[node]] += widths[node] if node else 0
@@ -84,6 +99,7 @@ class Layout:
         self.width, self.height = widths[0], LEVEL - self.places[:, 1].min()
 
     def _indented(self) -> None:
+        """Give each node a row, indented under its drawn ancestor."""
         self.places[0, 0] = INDENT / 2
         for row, above in enumerate(self.above[1:], 1):
             self.places[row] = self.places[above, 0] + INDENT, -ROW * row
@@ -93,13 +109,15 @@ class Layout:
     def place(self, node: int) -> NDArray[np.float64]:
         return self.places[self.rows[node]]
 
-    def reach(self, node: int) -> NDArray[np.float64]:
+    def line_start(self, node: int) -> NDArray[np.float64]:
         """Where a line to the right starts: at the node, or in an outline past its label."""
-        end = 0.85 * self.widths[self.rows[node]] + 2 * CHARACTER
-        return self.place(node) + np.array([end * self.outline, 0])
+        if not self.outline:
+            return self.place(node)
+        label_width = 0.85 * self.widths[self.rows[node]] + 2 * CHARACTER
+        return self.place(node) + np.array([label_width, 0])
 
-    def draw(self, ax: Any, colours: NDArray[Any]) -> None:
-        """`colours` has one for each node of the whole tree."""
+    def draw(self, ax: Axes, colours: NDArray[Any]) -> None:
+        """Draw the edges and the labels. `colours` has one for each node of the whole tree."""
         starts, ends = self.places[self.above], self.places
         if self.outline:
             starts = starts + np.array([INDENT / 4, 0])
@@ -115,7 +133,8 @@ class Layout:
         ax.add_collection(lines)
         for row, colour in enumerate(colours[self.nodes]):
             label = ax.text(
-                *self.places[row],
+                self.places[row, 0],
+                self.places[row, 1],
                 self.texts[row],
                 ha="left" if self.outline else "center",
                 va="center",
@@ -124,7 +143,13 @@ class Layout:
                 **AS_TEXT,
             )
             if self.folded[row]:
-                beside = {"xycoords": label, "textcoords": "offset points", "va": "center"}
                 ax.annotate(
-                    f"+{self.folded[row]:,}", (1, 0.5), (6, 0), color="0.4", **beside, **AS_TEXT
+                    f"+{self.folded[row]:,}",
+                    (1, 0.5),
+                    (6, 0),
+                    xycoords=label,
+                    textcoords="offset points",
+                    va="center",
+                    color="0.4",
+                    **AS_TEXT,
                 )

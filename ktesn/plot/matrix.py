@@ -1,6 +1,9 @@
 """The picture of a Gram matrix."""
 
-from typing import Any
+from __future__ import annotations
+
+from math import ceil
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,23 +12,28 @@ from scipy.spatial.distance import squareform
 
 from ktesn.plot.layout import AS_TEXT, axes, shown
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 MOST_PIXELS = 1500
 MOST_NAMES, MOST_LETTERS = 30, 20  # that fit along a side
 BRIGHTEST = 98  # the percentile off the diagonal at which the colours end
 
 
 def _by_similarity(values: NDArray[Any]) -> NDArray[Any]:
+    """An order of a Gram matrix's rows in which similar trees stand together."""
     lengths = np.sqrt(np.maximum(values.diagonal(), np.finfo(float).tiny))
     distances = squareform(np.maximum(1 - values / lengths / lengths[:, None], 0), checks=False)
     return leaves_list(linkage(distances, "average")) if len(distances) else np.zeros(1, int)
 
 
-def _name_classes(ax: Any, classes: NDArray[Any]) -> None:
-    """Where the names would collide, those of the larger classes stay."""
+def _name_classes(ax: Axes, classes: NDArray[Any]) -> None:
+    """Mark the sorted classes on both axes. Where names would collide, the larger class's stays."""
     names, starts, counts = np.unique(classes, return_index=True, return_counts=True)
-    for start in starts[1:] if len(names) <= MOST_NAMES else ():
-        ax.axhline(start - 0.5, color="white", linewidth=0.5)
-        ax.axvline(start - 0.5, color="white", linewidth=0.5)
+    if len(names) <= MOST_NAMES:
+        for start in starts[1:]:
+            ax.axhline(start - 0.5, color="white", linewidth=0.5)
+            ax.axvline(start - 0.5, color="white", linewidth=0.5)
     middles = starts + (counts - 1) / 2
     named: list[int] = []
     for each in np.argsort(-counts, kind="stable"):
@@ -36,7 +44,7 @@ def _name_classes(ax: Any, classes: NDArray[Any]) -> None:
     ax.set_yticks(middles[named], texts, **AS_TEXT)
 
 
-def gram(matrix: ArrayLike, classes: ArrayLike | None = None, *, ax: Any = None) -> Any:
+def gram(matrix: ArrayLike, classes: ArrayLike | None = None, *, ax: Axes | None = None) -> Axes:
     """Draw a Gram matrix with its rows and columns ordered by class, or else by similarity.
 
     Parameters
@@ -48,11 +56,12 @@ def gram(matrix: ArrayLike, classes: ArrayLike | None = None, *, ax: Any = None)
     """
     values = np.asarray(matrix)
     labels = np.zeros(values.shape[:1]) if classes is None else np.asarray(classes)
-    if labels.ndim != 1 or values.shape != labels.shape * 2 or not labels.size:
+    if labels.ndim != 1 or values.shape != (len(labels), len(labels)) or not labels.size:
         raise ValueError(
             f"the matrix must be square, with a row for each class; its shape is {values.shape}"
         )
-    order = np.argsort(labels, kind="stable")[:: -(-len(labels) // MOST_PIXELS)]
+    step = ceil(len(labels) / MOST_PIXELS)
+    order = np.argsort(labels, kind="stable")[::step]
     if classes is None:
         order = order[_by_similarity(values[np.ix_(order, order)].astype(float))]
     values = values[np.ix_(order, order)].astype(float)

@@ -1,28 +1,44 @@
 """Pictures of trees."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ktesn._utils.checks import check_integer
 from ktesn._utils.extras import require
-from ktesn.kernels.matches import Match, one_example
+from ktesn.kernels.matches import one_example
 from ktesn.plot.layout import AS_TEXT, CHARACTER, LEVEL, Layout, axes, shown
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ktesn.kernels.matches import Match, ViewMatch
+    from ktesn.kernels.top_subtrees import SubtreeScore, ViewSubtreeScore
+    from ktesn.trees import Tree
+
 ROOM = 13  # inches for the trees of a picture, side by side
-MOTIF_ROWS, MOST_MOTIFS = 8, 250
+SUBTREE_ROWS, MOST_SUBTREES = 8, 250
 
 
-def _canvas(ax: Any, width: float, height: float, margin: float = 0.3) -> Any:
+def _one_tree(tree: Any) -> Tree:
+    return one_example(tree).require_forest()[0]
+
+
+def _canvas(ax: Axes | None, width: float, height: float, margin: float = 0.3) -> Axes:
+    """Axes without a frame, whose coordinates are those of a `Layout`."""
     ax = axes(ax, width + margin, height + 0.5)
     ax.set(xlim=(0, width), ylim=(LEVEL / 2 - height, LEVEL / 2))
     ax.set_axis_off()
     return ax
 
 
-def matches(a: Any, b: Any, pairs: Sequence[Match], *, limit: int = 30, ax: Any = None) -> Any:
+def matches(
+    a: Any, b: Any, pairs: Sequence[Match | ViewMatch], *, limit: int = 30, ax: Axes | None = None
+) -> Axes:
     """Draw two trees and join their matching nodes, the heavier with stronger lines.
 
     Parameters
@@ -34,14 +50,15 @@ def matches(a: Any, b: Any, pairs: Sequence[Match], *, limit: int = 30, ax: Any 
         Draw only this many of the heaviest pairs.
     ax : matplotlib Axes, optional
     """
-    trees = one_example(a).require_forest()[0], one_example(b).require_forest()[0]
+    trees = _one_tree(a), _one_tree(b)
     if any(p.node_a >= trees[0].size or p.node_b >= trees[1].size for p in pairs):
         raise ValueError("the pairs do not belong to these two trees")
     heaviest = sorted(pairs, key=lambda pair: -pair.weight)[: check_integer("limit", limit, 0)]
     ranks = [np.zeros(tree.size) for tree in trees]
     for rank, pair in enumerate(reversed(heaviest), 1):
         ranks[0][pair.node_a] = ranks[1][pair.node_b] = rank
-    left, right = (Layout(*each, ROOM / 2) for each in zip(trees, ranks, strict=True))
+    left = Layout(trees[0], ranks[0], ROOM / 2)
+    right = Layout(trees[1], ranks[1], ROOM / 2)
     gap = 1.2 if left.outline or right.outline else 0.4
     right.places[:, 0] += left.width + gap
     ax = _canvas(ax, left.width + gap + right.width, max(left.height, right.height) + 0.3)
@@ -57,8 +74,8 @@ def matches(a: Any, b: Any, pairs: Sequence[Match], *, limit: int = 30, ax: Any 
         style = {"arrowstyle": "-", "connectionstyle": f"arc3,rad={bend}", "color": hue}
         ax.annotate(
             "",
-            left.reach(pair.node_a),
-            right.place(pair.node_b),
+            tuple(left.line_start(pair.node_a)),
+            tuple(right.place(pair.node_b)),
             arrowprops=style | {"linewidth": 0.5 + 2 * strength, "alpha": 0.25 + 0.5 * strength},
             zorder=2,
         )
@@ -67,7 +84,7 @@ def matches(a: Any, b: Any, pairs: Sequence[Match], *, limit: int = 30, ax: Any 
     return ax
 
 
-def node_scores(tree: Any, scores: ArrayLike, *, ax: Any = None) -> Any:
+def node_scores(tree: Any, scores: ArrayLike, *, ax: Axes | None = None) -> Axes:
     """Draw a tree with nodes of positive score in red, and of negative score in blue.
 
     Parameters
@@ -77,7 +94,7 @@ def node_scores(tree: Any, scores: ArrayLike, *, ax: Any = None) -> Any:
         In preorder, such as ``model.node_scores(tree)`` or one of its columns.
     ax : matplotlib Axes, optional
     """
-    tree, values = one_example(tree).require_forest()[0], np.asarray(scores, np.float64)
+    tree, values = _one_tree(tree), np.asarray(scores, np.float64)
     if values.shape != (tree.size,):
         raise ValueError(
             f"expected a score for each of {tree.size} nodes, not the shape {values.shape}; "
@@ -86,15 +103,20 @@ def node_scores(tree: Any, scores: ArrayLike, *, ax: Any = None) -> Any:
     layout = Layout(tree, np.abs(values), ROOM)
     ax = _canvas(ax, layout.width, layout.height, margin=1.4)
     colours = require("matplotlib.cm", "plot").ScalarMappable(cmap="RdBu_r")
-    reach = np.abs(values).max() or 1
-    colours.set_clim(-reach, reach)
+    largest = np.abs(values).max() or 1
+    colours.set_clim(-largest, largest)
     layout.draw(ax, colours.to_rgba(values))
     shrink = min(0.8, 3 / layout.height)
     ax.figure.colorbar(colours, ax=ax, label="share of the decision", shrink=shrink, pad=0.02)
     return ax
 
 
-def top_subtrees(ranking: Mapping[Any, Sequence[Any]], *, limit: int = 5, ax: Any = None) -> Any:
+def top_subtrees(
+    ranking: Mapping[Any, Sequence[SubtreeScore | ViewSubtreeScore]],
+    *,
+    limit: int = 5,
+    ax: Axes | None = None,
+) -> Axes:
     """Draw the subtrees that speak for each class, a row a class, the stronger in deeper red.
 
     Parameters
@@ -106,20 +128,25 @@ def top_subtrees(ranking: Mapping[Any, Sequence[Any]], *, limit: int = 5, ax: An
     ax : matplotlib Axes, optional
     """
     limit = check_integer("limit", limit)
-    rows = {name: list(motifs)[:limit] for name, motifs in ranking.items()}
-    if (count := sum(map(len, rows.values()))) > MOST_MOTIFS:
-        raise ValueError(f"at most {MOST_MOTIFS} are drawn, not {count:,}; draw fewer classes")
+    rows = {name: list(subtrees)[:limit] for name, subtrees in ranking.items()}
+    if (count := sum(map(len, rows.values()))) > MOST_SUBTREES:
+        raise ValueError(f"at most {MOST_SUBTREES} are drawn, not {count:,}; draw fewer classes")
     margin = (max((len(shown(name)) for name in rows), default=0) + 4) * CHARACTER
-    placed, captions, width, height = [], [], margin, 0.0
+    placed: list[tuple[Layout, float]] = []  # each with its score over the best of its row
+    captions: list[tuple[float, float, str, dict[str, Any]]] = []
+    width, height = margin, 0.0
     for name, row in rows.items():
         captions.append((0.0, -height, shown(name), {"fontweight": "bold"}))
         left = margin
-        layouts = [Layout(m.subtree, np.zeros(m.subtree.size), ROOM / 3, MOTIF_ROWS) for m in row]
-        for layout, motif in zip(layouts, row, strict=True):
+        layouts = [
+            Layout(each.subtree, np.zeros(each.subtree.size), ROOM / 3, SUBTREE_ROWS)
+            for each in row
+        ]
+        for layout, scored in zip(layouts, row, strict=True):
             room = max(layout.width, 9 * CHARACTER)
             layout.places += left + (room - layout.width) / 2, -height - LEVEL / 2
-            captions.append((left + room / 2, -height, f"{motif.score:.2g}", {"ha": "center"}))
-            placed.append((layout, motif.score / (row[0].score or 1)))
+            captions.append((left + room / 2, -height, f"{scored.score:.2g}", {"ha": "center"}))
+            placed.append((layout, scored.score / (row[0].score or 1)))
             left += room + 0.3
         width = max(width, left)
         height += max((layout.height for layout in layouts), default=0) + LEVEL / 2 + 0.1

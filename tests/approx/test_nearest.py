@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from reference import assert_close, random_forest
+from sklearn.base import clone
 
 import ktesn
 from ktesn import KTESN, nearest
@@ -29,7 +30,7 @@ def check(found, matrix, k):
     "kernel", [None, KTESN(epsilon=1, ordered=True), KTESN(exponent=1, gamma=1)]
 )
 def test_it_ranks_as_the_gram_does_with_ties_to_the_lower_index(k, kernel):
-    reference = kernel or KTESN(depth=2, epsilon=0, counts="binary", idf=True, normalize=True)
+    reference = kernel or ktesn.default_kernel(TREES)
     check(nearest(QUERIES, TREES, k, kernel=kernel), reference(QUERIES, TREES), k)
     matrix = reference(TREES)
     np.fill_diagonal(matrix, -1)
@@ -60,18 +61,32 @@ def test_a_fitted_kernel_keeps_its_degree():
 
 
 @pytest.mark.parametrize("parameters", [{}, {"depth": 2, "epsilon": 0, "idf": True}])
-def test_a_fitted_kernel_packs_its_trees_once(parameters, monkeypatch):
+def test_a_fitted_kernel_finds_the_same_among_its_own_trees(parameters):
     trees, queries = random_forest(400), random_forest(3, seed=5)
-    kernel = ktesn.KTESN(normalize=True, **parameters)
-    expected = [ktesn.nearest(queries, trees, kernel=kernel), ktesn.nearest(trees, kernel=kernel)]
-    engine, encoded = type(kernel.fit(trees).engine_), []
-    items = engine.items
-    monkeypatch.setattr(engine, "items", lambda s, f: encoded.append(len(f)) or items(s, f))
-    found = [ktesn.nearest(queries, trees, kernel=kernel), ktesn.nearest(trees, kernel=kernel)]
-    for (indices, scores), (wanted, wanted_scores) in zip(found, expected, strict=True):
-        assert np.array_equal(indices, wanted) and np.allclose(scores, wanted_scores)
-    assert np.array_equal(ktesn.nearest(queries[:1], trees, kernel=kernel)[0], expected[0][0][:1])
-    assert sum(count > len(queries) for count in encoded) == 1
+    kernel = KTESN(normalize=True, **parameters)
+    fitted = clone(kernel).fit(trees)
+    for sides in (queries, trees), (trees,), (queries[:1], trees):
+        found, expected = nearest(*sides, kernel=fitted), nearest(*sides, kernel=kernel)
+        assert np.array_equal(found.indices, expected.indices)
+        assert np.allclose(found.scores, expected.scores)
+
+
+def test_a_fitted_kernel_reads_its_trees_once():
+    n_read = []
+
+    class SizeKernel(ktesn.TreeKernel):
+        def items(self, trees):
+            n_read.append(len(trees))
+            return trees.sizes[:, np.newaxis]
+
+    kernel = SizeKernel().fit(TREES)
+    for _ in range(3):
+        check(
+            nearest(QUERIES[:2], TREES, 3, kernel=kernel),
+            np.outer(QUERIES.sizes[:2], TREES.sizes),
+            3,
+        )
+    assert sum(count > 2 for count in n_read) == 1
 
 
 WITH_FEATURES = [
@@ -79,13 +94,17 @@ WITH_FEATURES = [
     KTESN(epsilon=0, ordered=True),
     KTESN(depth=1, epsilon=0, bins=(2, 3), normalize=True),
     KTESN(depth=0, epsilon=0, normalize=True) + KTESN(depth=1, epsilon=0) + ktesn.VectorKernel(),
+    KTESN(depth=2, min_depth=1, epsilon=0, along="preorder", normalize=True),
+    KTESN(depth=2, min_depth=2, epsilon=0, first_word=True, idf=True),
+    ktesn.default_kernel(TREES),
 ]
 
 
-@settings(max_examples=40)
+@settings(max_examples=60)
 @given(st.integers(0, 10**6), st.sampled_from(WITH_FEATURES), st.floats(0.5, 1), st.booleans())
 def test_the_index_loses_no_pair(seed, kernel, quantile, mutual):
     forest, rng = random_forest(90, 8, 1 + seed % 4, seed), np.random.RandomState(seed)
+    forest = forest.relabel(lambda label: f"w{rng.randint(2)}:{label}")
     forest = forest.with_measurements({"x": rng.choice([1, 2, 3, np.nan], len(forest.labels))})
     forest = forest.with_vectors(rng.randint(-2, 3, (90, 3)))
     sides = (forest,) if mutual else (forest[:30], forest[25:])
@@ -101,17 +120,19 @@ def test_the_index_loses_no_pair(seed, kernel, quantile, mutual):
     np.testing.assert_allclose(found[0].scores, found[1].scores, rtol=1e-11)
 
 
-def test_the_index_is_taken_only_where_it_saves_work(monkeypatch):
+def test_the_index_pays_only_for_a_high_score_and_exact_matches(monkeypatch):
     monkeypatch.setattr(index, "LEAST_TREES", 100)
     monkeypatch.setattr(index, "ENTRY_TIME", 0)
-    monkeypatch.setattr(
-        neighbours, "Index", lambda *given: taken.append(given[3]) or index.Index(*given)
-    )
-    taken = []
-    for least in None, 0, 0.01, 0.99:
-        nearest(random_forest(200, 20, 4), min_score=least)
-    nearest(TREES, min_score=0.98, kernel=KTESN(normalize=True))
-    assert taken == [0.99]
+    forest = random_forest(200, 20, 4)
+    trees = index.Selection(forest, np.unique(forest.groups(), return_index=True)[1])
+
+    def pays(kernel, least):
+        with kernel.fit(forest).workers() as workers:
+            return index.index_pays(kernel, trees, trees, least, workers)
+
+    default = ktesn.default_kernel(forest)
+    assert [least for least in (-np.inf, 0, 0.01, 0.99) if pays(default, least)] == [0.99]
+    assert not pays(KTESN(normalize=True), 0.99)
 
 
 def test_the_index_takes_a_score_beyond_single_precision(monkeypatch):

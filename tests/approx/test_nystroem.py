@@ -14,6 +14,12 @@ def test_with_every_tree_a_landmark_the_features_give_the_kernel():
     assert_close(features @ features.T, kernel(forest), 1e-8)
 
 
+def test_it_starts_from_the_default_kernel():
+    forest = random_forest(40, 9, 3)
+    features = TreeNystroem().fit_transform(forest)
+    assert_close(features @ features.T, ktesn.default_kernel(forest)(forest), 1e-8)
+
+
 def test_landmarks_are_distinct_however_the_trees_repeat():
     forest = ktesn.parse("(a (b))\n" * 500 + "(c)\n(d)\n(e)")
     model = TreeNystroem(n_components=3).fit(forest)

@@ -9,9 +9,12 @@ from tasks import planted
 
 import ktesn
 from ktesn import KTESN, TreeHasher, baselines
-from ktesn.engine import hashing
+from ktesn.kernels import features
 
 TRAIN, TEST = random_forest(80, 12, 4), random_forest(30, 15, 6, seed=1)
+TRAIN, TEST = (
+    each.relabel(lambda label: f"w{ord(label[-1]) % 2}:{label}") for each in (TRAIN, TEST)
+)
 
 
 def products(rows, columns):
@@ -32,6 +35,10 @@ def products(rows, columns):
         {"depth": 2, "counts": "sqrt", "normalize": True},
         {"depth": 3, "ordered": True, "parents": True, "idf": True, "counts": "binary"},
         {"ordered": True, "idf": True, "normalize": True},
+        {"depth": 2, "min_depth": 2, "idf": True},
+        {"depth": 2, "min_depth": 1, "along": "preorder", "normalize": True},
+        {"depth": 2, "first_word": True, "ordered": True, "idf": True},
+        {"along": "preorder", "first_word": True},
     ],
 )
 def test_row_products_are_the_kernel(parameters):
@@ -39,6 +46,18 @@ def test_row_products_are_the_kernel(parameters):
     hasher = TreeHasher(kernel, 2**31 - 1)
     known, new = hasher.fit_transform(TRAIN), hasher.transform(TEST)
     assert_close(products(new, known), kernel(TEST, TRAIN))
+
+
+def test_by_default_the_row_products_are_the_default_kernel():
+    hasher = TreeHasher(n_features=2**31 - 1)
+    known, new = hasher.fit_transform(TRAIN), hasher.transform(TEST)
+    assert_close(products(new, known), ktesn.default_kernel(TRAIN)(TEST, TRAIN))
+
+
+def test_by_default_measurements_count_through_their_bins():
+    rows = TreeHasher().fit_transform([{"size": size} for size in range(40)])
+    first = products(rows[0], rows)[0]
+    assert first[0] == pytest.approx(1) and first[1] > first[39] + 0.1
 
 
 @pytest.mark.parametrize("width", [1, 7, 1000])
@@ -64,14 +83,14 @@ def test_a_row_depends_on_its_tree_alone(monkeypatch):
     hasher = TreeHasher(KTESN(depth=2, epsilon=0, idf=True, normalize=True, n_jobs=3)).fit(TRAIN)
     whole = hasher.transform(TEST)
     assert (vstack([hasher.transform([str(tree)]) for tree in TEST]) != whole).nnz == 0
-    monkeypatch.setattr(hashing, "BATCH_NODES", 20)
-    monkeypatch.setattr(hashing, "NODE_COST", 1e9)
+    monkeypatch.setattr(features, "BATCH_NODES", 20)
+    monkeypatch.setattr(features, "NODE_COST", 1e9)
     assert (hasher.transform(TEST) != whole).nnz == 0
     assert hasher.transform([]).shape == (0, 2**20)
 
 
 def test_it_saves_and_runs_in_dask(tmp_path):
-    hasher = TreeHasher().set_params(kernel__idf=True).fit(TRAIN)
+    hasher = TreeHasher().set_params(kernel__depth=1).fit(TRAIN)
     ktesn.save(hasher, tmp_path / "model")
     loaded = ktesn.load(tmp_path / "model")
     texts = dask.bag.from_sequence(list(map(str, TEST)), npartitions=3)

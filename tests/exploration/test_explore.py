@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from reference import random_forest
+from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.metrics import adjusted_rand_score
 
 import ktesn
-from ktesn.engine.parameters import FOR_SEARCH
-from ktesn.exploration import course, explore, geometry, groups, page
+from ktesn.exploration import clustering, embedding, explore, graph, page, pipeline, ward
 
 HOSTILE = '</script><img src=x onerror="document.title=1">$x \ud800<b>'
 
@@ -30,9 +30,13 @@ FOREST = families(4, 20)
 FOUND = explore(FOREST)
 
 
+def cut(tree, depth):
+    return ktesn.Tree(tree.label, [cut(child, depth - 1) for child in tree.children if depth])
+
+
 def holds(tree, subtree):
     roots = [node for node, label in enumerate(tree.labels) if label == subtree.label]
-    cuts = (tree.subtree(node)._cut(depth) for node in roots for depth in range(3))
+    cuts = (cut(tree.subtree(node), depth) for node in roots for depth in range(3))
     return 0 in ktesn.as_forest([subtree, *cuts]).groups(ordered=False)[1:]
 
 
@@ -45,7 +49,7 @@ def test_it_finds_the_clusters_and_their_number():
 
 
 def test_a_cluster_has_its_most_typical_tree_and_its_own_subtrees():
-    matrix = ktesn.KTESN(**FOR_SEARCH)(FOREST)
+    matrix = ktesn.default_kernel(FOREST)(FOREST)
     for cluster, typical in enumerate(FOUND.typical):
         inside = FOUND.clusters == cluster
         assert typical == np.where(inside, matrix[:, inside].mean(axis=1), 0).argmax()
@@ -72,11 +76,12 @@ def test_it_repeats_for_a_seed_and_shows_progress(capsys):
 
 
 def test_past_every_sample_it_finds_the_same(monkeypatch):
-    limits = {"BATCH": 30, "EXACT_NEIGHBOURS": 60, "CELL": 16, "CELLS_A_TREE": 2, "MAPPED": 40}
-    for name, value in limits.items():
-        monkeypatch.setattr(geometry, name, value)
-    monkeypatch.setattr(groups, "LINKED", 40)
-    monkeypatch.setattr(course, "LANDMARKS", 25)
+    monkeypatch.setattr(embedding, "BATCH", 30)
+    monkeypatch.setattr(embedding, "MAPPED", 40)
+    for name, value in {"EXACT_NEIGHBOURS": 60, "CELL": 16, "CELLS_A_TREE": 2}.items():
+        monkeypatch.setattr(graph, name, value)
+    monkeypatch.setattr(clustering, "WARD_POINTS", 40)
+    monkeypatch.setattr(pipeline, "LANDMARKS", 25)
     found = explore(FOREST)
     assert adjusted_rand_score(FOREST.targets, found.clusters) == 1
     assert np.allclose(found.outliers, FOUND.outliers)
@@ -147,6 +152,38 @@ def test_a_few_trees_that_repeat_are_the_clusters():
     assert found.clusters.tolist() == [0, 1, 0] * 5
     with pytest.raises(ValueError, match="distinct trees are 2"):
         explore(found.trees, 3)
+
+
+@pytest.mark.parametrize("ward_points", [4000, 60])
+def test_a_class_of_equal_trees_is_not_lost_beside_varied_classes(monkeypatch, ward_points):
+    """Three classes are one tree each. Without its copies, each would pass for a stray tree."""
+    monkeypatch.setattr(clustering, "WARD_POINTS", ward_points)
+    varied = families(6, 40)
+    forest = varied[np.concatenate([np.arange(120), np.repeat([120, 160, 200], 40)])]
+    assert adjusted_rand_score(forest.targets, explore(forest, 6).clusters) == 1
+    assert adjusted_rand_score(forest.targets, explore(forest).clusters) == 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_ward_with_weights_is_ward_on_repeated_points(seed):
+    rng = np.random.RandomState(seed)
+    points, weights = rng.rand(40, 3), rng.randint(1, 6, 40)
+    repeated = np.repeat(np.arange(40), weights)
+    merges, expected = ward.ward_merges(points, weights), linkage(points[repeated], "ward")
+    for count in range(1, 41):
+        labels = ward.cut(merges, count)[repeated]
+        assert adjusted_rand_score(fcluster(expected, count, "maxclust"), labels) == 1
+
+
+def test_ward_gives_every_number_of_clusters_despite_ties():
+    merges = ward.ward_merges(np.repeat(np.eye(4), 3, axis=0), np.ones(12))
+    assert [ward.cut(merges, count).max() + 1 for count in range(1, 13)] == list(range(1, 13))
+
+
+def test_outliers_count_every_copy_as_a_neighbour():
+    forest = FOREST[[*range(0, 80, 5), 0, 0, 5, 10, 10, 10, 10, 10, 10]]
+    expected = 1 - ktesn.nearest(forest, k=5).scores.mean(axis=1)
+    assert np.allclose(explore(forest).outliers, expected)
 
 
 def test_the_command_writes_a_row_for_each_tree(command):
