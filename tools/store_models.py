@@ -59,7 +59,7 @@ def unfitted_models() -> dict[str, Any]:
         "KTESN-measured": KTESN(depth=1, epsilon=0, bins=(2, 3), idf=True),
         "KernelSum-vectors": (exact + 0.5 * ktesn.VectorKernel()).set_params(gamma=0.5),
         "KernelProduct-vectors": exact * ktesn.VectorKernel("rbf"),
-        "ProfileKernel-measured": ktesn.ProfileKernel(),
+        "ProfileKernel-measured": ktesn.ProfileKernel(depth=1),
         "PairKernel-pairs": ktesn.PairKernel(symmetric=True),
         "ViewKernel-pairs": exact.on("second"),
         "SubtreeKernel-plain": baselines.SubtreeKernel(),

@@ -30,7 +30,8 @@ MODULES = (
 
 
 def _public_subclasses(base: type) -> Iterator[type]:
-    for subclass in base.__subclasses__():
+    subclasses: list[type] = base.__subclasses__()
+    for subclass in subclasses:
         if subclass.__module__.startswith("ktesn."):
             if not subclass.__name__.startswith("_"):
                 yield subclass
@@ -39,7 +40,7 @@ def _public_subclasses(base: type) -> Iterator[type]:
 
 def _is_only_a_base(kind: type) -> bool:
     has_subclasses = any(_public_subclasses(kind))
-    return isabstract(kind) or (has_subclasses and kind.__name__ not in ktesn.__all__)
+    return isabstract(kind) or (has_subclasses and kind.__name__ not in dir(ktesn))
 
 
 @cache

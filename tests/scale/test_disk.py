@@ -104,7 +104,7 @@ def journal_1(monkeypatch):
 def test_a_store_begun_with_journal_1_still_resumes(command, journal_1):
     zarr.open_array("K.zarr.partial/array", mode="r+")[0, 0] = -1  # stays, unless it starts again
     flags = re.search("begun with (.*);", command(*GRAM)[2])[1]
-    assert flags == "--max-degree none --epsilon 0.5 --exponent 1"
+    assert flags == "--max-degree none --exponent 1 --epsilon 0.5"
     assert command(*GRAM, *flags.split()) == (0, "", "")
     expected = ktesn.gram(ktesn.read("trees.txt"), epsilon=0.5, exponent=1, max_degree=None)
     expected[0, 0] = -1
