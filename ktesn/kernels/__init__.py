@@ -1,7 +1,9 @@
 """The kernels. Each is one object, and none needs scikit-learn to be imported.
 
-`base` has what they share, `compose` their sums and products, and `default` the kernel that the
-estimators use when they are given none. `attribution` splits a kernel's values among subtrees.
+Start with `base`, which has `TreeKernel`. `patterns` adds exact matches of subtrees, and `ktesn`
+graded ones. `profile`, `pair` and `vector` are the other kernels, `compose` has sums and products,
+and `default` the kernel that the estimators use when they are given none. `matches`, `attribution`
+and `top_subtrees` explain a kernel's values and a model's outputs by subtrees.
 """
 
 from ktesn.kernels.base import TreeKernel

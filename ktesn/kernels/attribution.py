@@ -34,7 +34,7 @@ def _owners(offsets: Integers) -> Integers:
 
 
 def _of_term(term: SubtreeTerm, weights: Any, first_tree: int, workers: Workers) -> Attributions:
-    """Each subtree is compared with the columns as if it were a tree's only one."""
+    """One term's attributions. Each subtree meets the columns as if it were a tree's only one."""
     kernel, rounds = term.kernel, term.kernel.rounds(term.rows)
     codes, (offsets, members, amounts) = kernel.encode(rounds), kernel.weigh(rounds)
     owners, columns = _owners(offsets), term.columns.side(kernel, workers)

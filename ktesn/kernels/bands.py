@@ -31,6 +31,8 @@ Source = Callable[[list[Pair]], Iterable[NDArray[np.float64]]]  # gives those pi
 
 @dataclass(frozen=True)
 class Bands:
+    """The rows and the columns of a Gram matrix, each cut into bands of `width` trees."""
+
     rows: Dataset
     columns: Dataset
     width: int = BAND

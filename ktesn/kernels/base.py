@@ -66,7 +66,7 @@ class TreeKernel(CommonParameters, Transformer, ABC):
 
     __array_ufunc__ = None  # so that a NumPy number times a kernel comes to __rmul__
 
-    # What a subclass defines.
+    # What a subclass defines. Only `items` is required.
 
     @abstractmethod
     def items(self, trees: Any) -> Any:
@@ -80,6 +80,7 @@ class TreeKernel(CommonParameters, Transformer, ABC):
 
     @internal
     def check_parameters(self) -> None:
+        """Raise ValueError for a parameter whose value is not allowed."""
         check_flag("normalize", self.normalize)
         check_dtype(self.dtype)
         check_jobs(self.n_jobs)
@@ -106,6 +107,7 @@ class TreeKernel(CommonParameters, Transformer, ABC):
     @property
     @internal
     def views_read(self) -> frozenset[str]:
+        """The names of the views that the kernel reads of `Examples`."""
         return frozenset()
 
     @property
@@ -123,7 +125,7 @@ class TreeKernel(CommonParameters, Transformer, ABC):
     @property
     @internal
     def gaussian(self) -> float | None:
-        """The γ of exp(−γ·(2 − 2k)), if that is applied to the normalised value k."""
+        """γ if the kernel is the Gaussian exp(−γ·(2 − 2k)) of its normalised value k, else None."""
         return None
 
     @property
@@ -154,14 +156,16 @@ class TreeKernel(CommonParameters, Transformer, ABC):
         return [(1.0, self)]
 
     def _unnormalised_features(self, trees: Any) -> list[FeaturePart]:
+        """What `feature_parts` returns, before normalising."""
         return [FeaturePart(self, trees, self.items(trees), np.ones(len(trees)))]
 
     def _unnormalised_terms(
         self, rows: Any, columns: PackedTrees, workers: Workers
     ) -> list[SubtreeTerm]:
+        """What `subtree_terms` returns, before normalising and any Gaussian."""
         return []
 
-    # Fitting.
+    # Fitting has two steps: `trained` learns from trees, and `against` keeps some as the columns.
 
     @internal
     def trained(self, trees: Dataset, y: Any = None) -> Self:
@@ -219,7 +223,7 @@ class TreeKernel(CommonParameters, Transformer, ABC):
     @property
     @internal
     def packed_trees(self) -> PackedTrees:
-        """`trees_`, which are packed at the first need and then stay so."""
+        """The training trees, with a cache of their packed items."""
         return self._packed
 
     @property
@@ -230,15 +234,17 @@ class TreeKernel(CommonParameters, Transformer, ABC):
     def _n_columns(self) -> int:
         return len(self.packed_trees.trees)
 
-    # From trees to a matrix.
+    # From trees to a matrix: the trees' items are packed into a `Side`, the blocks that native code
+    # reads, and `fill_matrix` compares the side of the rows with the side of the columns.
 
     @internal
     def workers(self) -> Workers:
+        """The threads and the progress bar for one call."""
         return Workers(self.n_jobs, self.progress)
 
     @internal
     def read(self, X: Any) -> Dataset:
-        """X as trees that are read like any training trees, and checked against them."""
+        """X as trees. A fitted kernel reads them like its training trees, and checks them."""
         trees = read_like(X, getattr(self, "reading_", None))
         self.check_kind(trees)
         if is_fitted(self):
@@ -271,7 +277,8 @@ class TreeKernel(CommonParameters, Transformer, ABC):
         """The items of the distinct trees, and which of them each tree has."""
         groups = self.equal_groups(trees) if len(trees) != 1 else np.zeros(1, np.int32)
         firsts = first_places(groups)
-        return self.part(trees if len(firsts) == len(trees) else trees[firsts]).items, groups
+        distinct = trees if len(firsts) == len(trees) else trees[firsts]
+        return self.part(distinct).items, groups
 
     def _side(self, items: Items, groups: NDArray[np.int32], workers: Workers) -> Side:
         scales = unit_scales(items, workers) if self.is_normalised else None
@@ -293,14 +300,8 @@ class TreeKernel(CommonParameters, Transformer, ABC):
     ) -> Floats:
         """A trained kernel's matrix; exactly symmetric if the rows and columns are one object."""
         if is_zarr(out):
-            fill_zarr(
-                out,
-                rows,
-                columns,
-                partial(self.matrix, workers=workers, dtype=dtype),
-                workers,
-                dtype,
-            )
+            piece = partial(self.matrix, workers=workers, dtype=dtype)
+            fill_zarr(out, rows, columns, piece, workers, dtype)
             return out
         matrix = new_matrix(len(rows), len(columns), out, dtype)
         if out is None:
@@ -356,7 +357,7 @@ class TreeKernel(CommonParameters, Transformer, ABC):
     def __call__(self, X: Any, Y: Any = None, *, out: Any = None) -> Floats:
         """The kernel between X and Y, by default X. An unfitted kernel trains on Y for this call.
 
-        `out` is as in `gram`.
+        `out` is where to write: a C-ordered array, a `numpy.memmap` or a Zarr array.
         """
         kernel, rows, columns = self.read_sides(X, Y)
         with self.workers() as workers:
@@ -371,11 +372,11 @@ class TreeKernel(CommonParameters, Transformer, ABC):
         values = finished_diagonal(values, kernel.is_normalised, kernel.gaussian)
         return converted(values[groups], self.dtype)
 
-    # Taking it apart.
+    # Splitting the kernel into sparse features, or among subtrees.
 
     @internal
     def feature_parts(self, trees: Dataset) -> list[FeaturePart]:
-        """If it `has_features`: sparse vectors whose dot products add up to the kernel."""
+        """Sparse vectors whose dot products add up to the kernel. It must have `has_features`."""
         parts = self._unnormalised_features(trees)
         if not self.is_normalised:
             return parts
@@ -397,7 +398,8 @@ class TreeKernel(CommonParameters, Transformer, ABC):
         if not (terms and self.is_normalised):
             return terms
         left, right = self.pack(rows, workers), columns.side(self, workers)
-        factors: Any = np.outer(*(np.asarray(side.scales)[side.groups] for side in (left, right)))
+        row_scales, column_scales = (np.asarray(side.scales)[side.groups] for side in (left, right))
+        factors: Any = np.outer(row_scales, column_scales)
         if self.gaussian is not None:
             unnormalised = matrix_of(Side(left.blocks, left.groups), right, workers)
             factors *= gaussian_slope(factors * unnormalised, self.gaussian)
@@ -434,7 +436,9 @@ class TreeKernel(CommonParameters, Transformer, ABC):
 
         if isinstance(other, TreeKernel):
             return KernelSum.of(self, other)
-        return self if is_integer(other) and other == 0 else NotImplemented  # 0 starts `sum`
+        if is_integer(other) and other == 0:  # the built-in `sum` starts from 0
+            return self
+        return NotImplemented
 
     def __mul__(self, other: Any) -> "TreeKernel":
         from ktesn.kernels.compose import KernelProduct, ScaledKernel
@@ -449,7 +453,7 @@ class TreeKernel(CommonParameters, Transformer, ABC):
     __radd__, __rmul__ = __add__, __mul__
 
     def on(self, name: str) -> "TreeKernel":
-        """The same kernel for `Examples`, of which it reads the view of this name."""
+        """A kernel on `Examples` that applies this kernel to the view of this name."""
         from ktesn.kernels.compose import ViewKernel
 
         return ViewKernel(self, name, **self.how_to_run())

@@ -45,7 +45,7 @@ class Combination(GaussianParameters, TreeKernel):
         """Each kernel as it was given, with its weight."""
 
     def input_of_parts(self, trees: Any) -> Any:
-        """What the parts read of these trees, which may be packed."""
+        """What the parts read of a dataset or of `PackedTrees`: all of it, or one view."""
         return trees
 
     def _parts(self) -> list[TreeKernel]:
@@ -127,7 +127,7 @@ class Combination(GaussianParameters, TreeKernel):
         return {name: value for part in self.parts_ for name, value in part.importances().items()}
 
     def inner_summands(self) -> list[Weighted]:
-        """The weighted kernels that it adds up before it normalises, with nested sums opened."""
+        """The weighted kernels that are added up before normalising. Nested sums are flattened."""
         return [
             (outer * inner, kernel)
             for outer, part in self._weighted_parts()
@@ -148,7 +148,8 @@ class Combination(GaussianParameters, TreeKernel):
             else:
                 parts.append(kernel.part(trees, weight))
         if len(exact) == 1:
-            return Combined([exact[0][1].part(trees, exact[0][0]), *parts])
+            [(weight, kernel)] = exact
+            return Combined([kernel.part(trees, weight), *parts])
         if not exact:
             return Combined(parts)
         bags = joined_features(_scaled_features(exact, trees))
@@ -169,6 +170,7 @@ class Combination(GaussianParameters, TreeKernel):
 
 
 def _scaled_features(kernels: Sequence[Weighted], trees: Dataset) -> list[FeaturePart]:
+    """The sparse features of a weighted sum. Each is scaled by the root of its kernel's weight."""
     return [
         part._replace(scales=part.scales * weight**0.5)
         for weight, kernel in kernels
@@ -177,12 +179,14 @@ def _scaled_features(kernels: Sequence[Weighted], trees: Dataset) -> list[Featur
 
 
 class _Binary(Combination):
+    """A combination of two kernels."""
+
     k1: TreeKernel
     k2: TreeKernel
 
     @classmethod
     def of(cls, k1: TreeKernel, k2: TreeKernel) -> Self:
-        """It takes the finer precision of the two, and the threads of the first that sets any."""
+        """Combine two kernels, with the finer `dtype` of the two and the first `n_jobs` set."""
         n_jobs, progress = k1.n_jobs or k2.n_jobs, k1.progress or k2.progress
         dtype = max(check_dtype(k1.dtype), check_dtype(k2.dtype)).name
         return cls(k1, k2, dtype=dtype, n_jobs=n_jobs, progress=progress)
@@ -280,7 +284,9 @@ def weighted_sum(terms: Sequence[Weighted], **parameters: Any) -> TreeKernel:
 
 
 def _term(terms: Sequence[Weighted]) -> TreeKernel:
-    return terms[0][1] if len(terms) == 1 and terms[0][0] == 1 else weighted_sum(terms)
+    """The weighted sum as an operand of a larger sum. A lone kernel of weight 1 is not copied."""
+    weight, kernel = terms[0]
+    return kernel if len(terms) == 1 and weight == 1 else weighted_sum(terms)
 
 
 def split_by_features(kernel: TreeKernel) -> tuple[TreeKernel | None, TreeKernel | None]:
@@ -295,5 +301,6 @@ def split_by_features(kernel: TreeKernel) -> tuple[TreeKernel | None, TreeKernel
         return weighted_sum(terms, **kernel.how_to_run()).ready_for(trees).against(trees)
 
     terms = kernel.summands()
-    with_features = sum_of([term for term in terms if term[1].has_features])
-    return with_features, sum_of([term for term in terms if not term[1].has_features])
+    with_features = [(weight, part) for weight, part in terms if part.has_features]
+    others = [(weight, part) for weight, part in terms if not part.has_features]
+    return sum_of(with_features), sum_of(others)

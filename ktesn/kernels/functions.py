@@ -1,4 +1,4 @@
-"""The two functions that need no estimator."""
+"""`gram` and `set_gram`: a matrix in one call, without a kernel object."""
 
 from collections.abc import Iterable
 from typing import Any, Unpack
@@ -23,6 +23,8 @@ from ktesn.trees.arrays import MAX_NODES
 
 
 class SetParameters(ExponentParameters, CommonParameters, kw_only=True):
+    """The parameters of `set_gram`."""
+
     epsilon: float = parameter(0.1, "float", "Points closer than this match.")
 
 

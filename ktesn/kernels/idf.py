@@ -28,7 +28,7 @@ class IDF(Declared):
 
     @classmethod
     def fit(cls, training: Forest, counted: Callable[[Forest], Any]) -> Self:
-        """`counted` gives the keys of some trees' patterns, and the set that each tree holds."""
+        """Count in batches. `counted` gives a batch's pattern keys, and which each tree holds."""
         table, found = KeyTable(), []
         for batch in training.batches(BATCH_NODES):
             keys, (_, members, _), *_ = counted(training[batch])

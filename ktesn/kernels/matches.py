@@ -36,7 +36,7 @@ class Match(NamedTuple):
 
 
 class ViewMatch(NamedTuple):
-    """A `Match` between the trees that two examples have in one view."""
+    """Two nodes whose subtrees match, in the trees that two examples have in one view."""
 
     node_a: int
     node_b: int
@@ -54,32 +54,34 @@ def one_example(tree: Any) -> Dataset:
     return forest
 
 
-class _Kinds:
-    """A tree's nodes in one round. Those of one kind have the same code and count equally."""
+class _NodeGroups:
+    """A tree's nodes in one round. Those of one group have the same code and the same weight."""
 
     def __init__(self, codes: NDArray[Any], weights: NDArray[np.float64], of_node: Any) -> None:
-        kinds = distinct_rows(np.hstack([codes.view(np.uint32), weights[:, None].view(np.uint32)]))
-        self.codes, self.weights = codes[kinds.example], weights[kinds.example]
-        self.counts = np.bincount(kinds.of_node[of_node])
-        self._nodes = np.argsort(kinds.of_node[of_node], kind="stable")
+        groups = distinct_rows(np.hstack([codes.view(np.uint32), weights[:, None].view(np.uint32)]))
+        self.codes, self.weights = codes[groups.example], weights[groups.example]
+        self.counts = np.bincount(groups.of_node[of_node])
+        self._nodes = np.argsort(groups.of_node[of_node], kind="stable")
         self._ends = np.cumsum(self.counts)
 
-    def nodes(self, kind: int) -> list[int]:
-        return self._nodes[self._ends[kind] - self.counts[kind] : self._ends[kind]].tolist()
+    def nodes(self, group: int) -> list[int]:
+        return self._nodes[self._ends[group] - self.counts[group] : self._ends[group]].tolist()
 
 
-def _kinds_by_round(kernel: Any, rounds: Rounds) -> Iterator[_Kinds]:
-    """For each compared round. A subtree's weight is divided among the nodes that have it."""
+def _groups_by_round(kernel: Any, rounds: Rounds) -> Iterator[_NodeGroups]:
+    """One tree's node groups in each compared round. A subtree's nodes divide its weight."""
     codes, (_, members, amounts) = kernel.encode(rounds), kernel.weigh(rounds)
     totals = np.bincount(members, amounts, len(codes))
     n_nodes = np.bincount(rounds.of_node().ravel(), minlength=len(codes))
     for round_ in rounds.compared:
         span = rounds.spans[round_]
-        yield _Kinds(codes[span], totals[span] / n_nodes[span], rounds.each[round_].of_node)
+        yield _NodeGroups(codes[span], totals[span] / n_nodes[span], rounds.each[round_].of_node)
 
 
-def _heaviest(blocks: Iterator[Pairs], left: _Kinds, right: _Kinds, limit: int | None) -> Pairs:
-    """The pairs of kinds, heaviest first; with a limit, just enough to fill it."""
+def _heaviest(
+    blocks: Iterator[Pairs], left: _NodeGroups, right: _NodeGroups, limit: int | None
+) -> Pairs:
+    """The pairs of groups, heaviest first; with a limit, just enough to fill it."""
     kept: Any = np.empty(0, int), np.empty(0, int), np.empty(0)
     for i, j, weights in blocks:
         found = i, j, weights * left.weights[i] * right.weights[j]
@@ -95,20 +97,20 @@ def _heaviest(blocks: Iterator[Pairs], left: _Kinds, right: _Kinds, limit: int |
     return kept
 
 
-def _rounds_of(term: SubtreeTerm, limit: int | None) -> Iterator[Iterator[Any]]:
-    """For each round its matches, heaviest first."""
+def _matches_by_round(term: SubtreeTerm, limit: int | None) -> Iterator[Iterator[Any]]:
+    """For each compared round, the matches between a term's two trees, heaviest first."""
     kernel = term.kernel
     a, b = kernel.rounds(term.rows), kernel.rounds(term.columns.trees)
     nodes_a, nodes_b = a.origins().tolist(), b.origins().tolist()
 
-    def listed(round_: int, left: _Kinds, right: _Kinds, pairs: Pairs) -> Iterator[Any]:
+    def listed(round_: int, left: _NodeGroups, right: _NodeGroups, pairs: Pairs) -> Iterator[Any]:
         for i, j, weight in zip(*pairs, strict=True):
             for u, v in product(left.nodes(i), right.nodes(j)):
                 subtrees = a.subtree(u, round_), b.subtree(v, round_)
                 found = nodes_a[u], nodes_b[v], *subtrees, float(weight * term.factors[0, 0])
                 yield Match(*found) if term.view is None else ViewMatch(*found, term.view)
 
-    sides = zip(_kinds_by_round(kernel, a), _kinds_by_round(kernel, b), strict=True)
+    sides = zip(_groups_by_round(kernel, a), _groups_by_round(kernel, b), strict=True)
     for round_, (left, right) in zip(a.compared, sides, strict=True):
         blocks = kernel.matching(round_, left.codes, right.codes)
         yield listed(round_, left, right, _heaviest(blocks, left, right, limit))
@@ -129,5 +131,5 @@ def matches(
     terms = kernel.subtree_terms(first, PackedTrees(second), workers)
     if any(term.under_gaussian for term in terms):
         raise ValueError("a kernel with gamma does not split by node pair; use gamma=None")
-    lists = [each for term in terms for each in _rounds_of(term, limit)]
+    lists = [each for term in terms for each in _matches_by_round(term, limit)]
     return list(islice(merge(*lists[::-1], key=lambda match: -match.weight), limit))

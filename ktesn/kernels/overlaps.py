@@ -1,4 +1,4 @@
-"""How much the two trees of each pair share, and what is left of them."""
+"""How much the two trees of each pair have in common, and the trees with that marked."""
 
 from dataclasses import replace
 from functools import partial
@@ -105,9 +105,10 @@ class _Contents:
 
 
 def _soft_overlaps(words: list[Any], idf: Floats, vectors: Floats) -> tuple[Floats, Floats]:
-    """How much of each tree the other's labels miss, how the two agree, and the unmatched.
+    """The overlaps by label vectors, and the direction of each tree's unmatched vectors.
 
-    `words` counts each side's labels that have vectors, a row a pair.
+    The overlaps say how much of each tree the other's labels miss, and how the two trees' vectors
+    agree. `words` has a sparse matrix for each side, which counts each pair's labels in a row.
     """
     missed = [side.copy() for side in words]
     parts = (np.split(a, s.indptr[1:-1]) for s in missed for a in (s.indices, s.data))

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def as_items(items: Any, n_examples: int) -> Items:
-    """What `TreeKernel.items` returned. The rows of a table are compared by their dot product."""
+    """Check what `TreeKernel.items` returned. A table's rows are compared by their dot product."""
     if hasattr(items, "pack"):
         return items
     if not n_examples and isinstance(items, list):
@@ -50,6 +50,7 @@ class PackedTrees:
         return self._views[name]
 
     def holds(self, trees: Dataset) -> bool:
+        """Whether these are the very trees that it was made from, and so need no packing."""
         return trees is self.trees or trees is self._source()
 
     def side(self, kernel: "TreeKernel", workers: Workers) -> Side:

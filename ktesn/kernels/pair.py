@@ -1,4 +1,4 @@
-"""Pairs of trees: a Gaussian on their overlaps, times a kernel on what is left of each side."""
+"""Pairs of trees: a Gaussian on their overlaps, times a kernel on each side's marked trees."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -44,7 +44,7 @@ class PairKernel(TreeKernel):
 
     It is g · (1 + k₁)/2 · (1 + k₂)/2. Here g is a Gaussian on how much of each tree the other
     holds. k₁ compares the first trees and k₂ the second, in which the leaves and rare labels that
-    both trees of a pair hold read ``<shared>``.
+    both trees of a pair hold are marked: they read ``<shared>``.
 
     Parameters
     ----------
@@ -54,8 +54,9 @@ class PairKernel(TreeKernel):
     kernel: TreeKernel | None = parameter(
         None,
         "kernel or None",
-        "Compares what is left of the trees, normalised. Its depth, order and label vectors also "
-        'serve the overlaps. By default KTESN(depth=2, epsilon=0, counts="sqrt", idf=True).',
+        "Compares the marked trees, and is normalised. Its depth, order and label vectors also "
+        'serve the overlaps. By default KTESN(depth=2, epsilon=0, counts="sqrt", idf=True, '
+        "bins=(4, 12)).",
     )
     symmetric: bool = parameter(
         False, "bool", "Whether the order of a pair's two trees means nothing."
@@ -154,7 +155,7 @@ class PairKernel(TreeKernel):
 
     @property
     def _weight_of_trees(self) -> float:
-        """With label vectors, the other half goes to a Gaussian on the unmatched labels."""
+        """The weight of the kernel on marked trees, beside any Gaussian on unmatched vectors."""
         return 0.5 if len(self.overlaps_.centre) else 1
 
     def _overlap_items(self, compared: Compared, order: Order) -> Items:
@@ -175,13 +176,14 @@ class PairKernel(TreeKernel):
                 rest = Combined([Part(rest, weight), Part(unmatched, 1 - weight)])
             return Combined([Part(rest), Part(self._overlap_items(compared, order))], multiply=True)
 
-        each = list(map(in_order, self._orders))
-        return Mirrored(*each) if self.symmetric else each[0]
+        if self.symmetric:
+            return Mirrored(in_order((0, 1)), in_order((1, 0)))
+        return in_order((0, 1))
 
     def _unnormalised_terms(
         self, rows: Dataset, columns: PackedTrees, workers: Workers
     ) -> list[SubtreeTerm]:
-        """Each side accounts for its own k, and for half of the product of the two."""
+        """In (1 + k₁)(1 + k₂), the first trees get k₁ + k₁k₂/2 and the second k₂ + k₁k₂/2."""
 
         def overlap_side(compared: Compared, order: Order) -> Side:
             blocks = self._overlap_items(compared, order).pack(workers)

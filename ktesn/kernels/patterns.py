@@ -79,6 +79,7 @@ class PatternKernel(GaussianParameters, TreeKernel, kw_only=True):
     @property
     @internal
     def spec(self) -> PatternSpec:
+        """Which pattern starts at each node."""
         return PatternSpec(self.depth, self.parents, self.ordered, min_depth=self.min_depth)
 
     @property
@@ -117,6 +118,7 @@ class PatternKernel(GaussianParameters, TreeKernel, kw_only=True):
 
     @internal
     def rounds(self, trees: Forest) -> Rounds:
+        """The distinct patterns of each round, and the nodes at which they start."""
         return Rounds(trees, self.spec)
 
     @internal
@@ -126,12 +128,12 @@ class PatternKernel(GaussianParameters, TreeKernel, kw_only=True):
 
     @internal
     def encode(self, rounds: Rounds) -> NDArray[Any]:
-        """A row that stands for each pattern of each round."""
+        """A row for each pattern of each round: its hash key, or a reservoir's state."""
         return rounds.keys
 
     @internal
     def gather(self, rounds: Rounds, codes: NDArray[Any], sets: Counts) -> Items:
-        """An item for each weighted set of the patterns that `encode` gave."""
+        """An item for each weighted set of patterns. `codes` has a row for each pattern."""
         return Bags(codes, *sets)
 
     @internal

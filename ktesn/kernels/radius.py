@@ -49,6 +49,7 @@ def _evenly_spaced(count: int, most: int) -> NDArray[np.int64]:
 
 
 def _radius(states: Floats, keys: Keys, fraction: float) -> float:
+    """The distance within which a fraction of the pairs of distinct states lie, from a sample."""
     from scipy.spatial.distance import pdist
 
     # Keys are as good as random, and choose the same states in whatever order the trees come.
@@ -60,7 +61,7 @@ def _radius(states: Floats, keys: Keys, fraction: float) -> float:
 def automatic_radii(
     reservoir: Reservoir, training: Forest, spec: PatternSpec, fraction: float
 ) -> Floats:
-    """For each round, the distance within which that fraction of the pairs of states lie."""
+    """For each round, the distance within which a `fraction` of the pairs of states lie."""
     n_trees = max(1, len(training) * SAMPLE_NODES // max(1, len(training.labels)))
     rounds = Rounds(training[_evenly_spaced(len(training), n_trees)], spec)
     states = reservoir.states_of(rounds)
@@ -68,7 +69,10 @@ def automatic_radii(
 
 
 def distance_beyond(epsilon: float, reservoir: Reservoir, labels: list[str]) -> float | None:
-    """The usual distance from a label with a vector to its nearest other, if hardly any match."""
+    """The median distance between a label's state and its nearest other, if epsilon is too small.
+
+    It is None if enough of the labels with vectors have a match within epsilon.
+    """
     from scipy.spatial.distance import cdist
 
     vectors = vectors_of(reservoir.label_vectors, labels)[1]

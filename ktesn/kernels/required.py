@@ -8,7 +8,8 @@ from ktesn._utils.constraints import Between, Floats, Shape
 from ktesn._utils.declared import Declared
 from ktesn.trees import Forest
 
-BY_CHANCE = 1e-9  # that so many trees all lack it; below this it was forgotten
+# A measurement was forgotten if the probability that all the given trees lack it is below this.
+BY_CHANCE = 1e-9
 
 
 class RequiredMeasurements(Declared):
@@ -27,7 +28,10 @@ class RequiredMeasurements(Declared):
         return cls([measured.names[column] for column in usual.tolist()], lacking[usual])
 
     def check(self, forest: Forest) -> None:
-        """A selection of trees keeps the names of all, so no fold or batch fails here alone."""
+        """Refuse trees that lack a measurement which the training trees make all but certain.
+
+        A selection of trees keeps the names of all, so no fold or batch fails here alone.
+        """
         known, unlikely = set(forest.measurements), self.lacking ** len(forest) < BY_CHANCE
         pairs = zip(self.names, unlikely.tolist(), strict=True)
         if missing := [name for name, needed in pairs if needed and name not in known]:

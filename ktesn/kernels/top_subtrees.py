@@ -53,7 +53,7 @@ def _add_rows(totals: NDArray[Any], places: NDArray[Any], rows: NDArray[Any], so
 def rank_subtrees(
     attributions: Iterable[Attributions], inside: NDArray[np.bool_], ordered: bool, k: int
 ) -> list[list[Any]]:
-    """The best `k` for each output. `inside` says which trees belong to each.
+    """The `k` best subtrees for each output. `inside[t, o]` says if tree t belongs to output o.
 
     A subtree scores its mean attribution in the trees inside, times the part of its frequency
     there that the other trees lack. So one that every tree holds does not rank high.

@@ -92,7 +92,7 @@ class BinKernel(PatternKernel):
 
 
 def untrained_bin_kernel(whole: PatternKernel) -> BinKernel:
-    """It counts patterns as the whole does. It is normalised by itself, but has no Gaussian."""
+    """A bin kernel with the parameters of the KTESN that it is part of, but for `gamma`."""
     own: dict[str, Any] = {"normalize": whole.is_normalised, "gamma": None}
     return BinKernel(**parameter_values(whole, PatternKernel) | own)
 

@@ -21,13 +21,15 @@ UNDER, TWO_UNDER, BESIDE = range(len(PAIRS))
 
 
 class NodeShapes(NamedTuple):
+    """Each node's label, parent, depth, degree and subtree size."""
+
     labels: NDArray[np.int32]  # each one's place among the common labels, from 1, or else 0
     parents: NDArray[np.int32]
     shape: NDArray[np.int32]  # a row each for the depths, degrees and sizes of subtrees
 
     @classmethod
     def of(cls, forest: Forest, codes: NDArray[np.int32], structured: bool) -> Self:
-        """Without structure, each node stands alone."""
+        """Describe a forest's nodes. Unless `structured`, each is taken as a tree by itself."""
         parents = parent_nodes(forest.degrees) if structured else np.full_like(forest.degrees, -1)
         return cls(codes.take(forest.labels), parents, node_shapes(parents))
 
@@ -57,7 +59,7 @@ def least_count(forest: Forest) -> int:
 
 
 def _common_labels(forest: Forest) -> list[str]:
-    """Names, such as those of a phylogeny's tips, may be in every tree and are still not common."""
+    """The labels that get a group. A phylogeny's tips get none, though all trees hold them."""
     n_symbols, parents = len(forest.symbols), parent_nodes(forest.degrees)
     counts = np.append(np.bincount(forest.labels, minlength=n_symbols), len(forest))
     above = np.append(forest.labels, n_symbols)[parents]
@@ -135,7 +137,7 @@ class Groups(Declared):
         return [f"at {name}" for name in (*FIXED, *map(repr, self.labels))] + named
 
     def codes(self, forest: Forest) -> NDArray[np.int32]:
-        """What `NodeShapes.of` makes of each of the forest's symbols."""
+        """Each of the forest's symbols' place among the common labels, from 1, or else 0."""
         code_of = {label: code for code, label in enumerate(self.labels, 1)}
         return np.array([code_of.get(symbol, 0) for symbol in forest.symbols], np.int32)
 

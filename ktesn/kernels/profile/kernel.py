@@ -78,7 +78,7 @@ class ProfileKernel(TreeKernel, kw_only=True):
     depth: int = parameter(
         3,
         "int",
-        "The rounds in which each node hears its children and its parent. With 0 every node stands "
+        "The rounds in which a node reads its children's and its parent's states. With 0 it stands "
         "alone, and the shape of a tree does not count.",
     )
     random_state: Seed = parameter(0, "int or None", "The seed of the reservoir.")

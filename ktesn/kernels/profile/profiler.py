@@ -48,8 +48,11 @@ def _channels(names: list[str], forest: Forest) -> NDArray[np.int32]:
 
 
 def _choose_cells(sample: Forest, names: list[str], groups: Groups, nodes: NodeShapes) -> Any:
-    """All channels over all nodes, the leaves' depth, the root's degree, and each measurement in
-    those groups that hold a fair part of it, but not all."""
+    """The cells that get columns, as flat indices of groups by channels.
+
+    They are all channels over all nodes, the leaves' depth, the root's degree, and each measurement
+    in those groups that hold a fair part of it, but not all.
+    """
     measured, width = sample.measurements, len(SHAPE) + len(names)
     channels = _channels(names, sample)[measured.columns]
     at, channels = measured.nodes[channels >= 0], channels[channels >= 0]
@@ -141,7 +144,7 @@ class Profiler(Declared):
         return columns + [ProfileColumn(name, 1) for name in self.reservoir.column_names()]
 
     def _numbers(self, nodes: NodeShapes, measured: Any, channel_of: NDArray[np.int32]) -> Any:
-        """The few numbers that a shape can have are each ranked once."""
+        """Each node's numbers with their ranks. Each depth, degree and size is ranked once."""
         integers, kinds = np.indices((nodes.shape.max() + 1, len(SHAPE)), np.int32).reshape(2, -1)
         of_shape = self.ranking.ranks(integers.astype(np.float64), kinds).reshape(-1, len(SHAPE))
         channels, values = channel_of.take(measured.columns), np.clip(measured.numbers, -HUGE, HUGE)
