@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 import ktesn
 from ktesn.trees.brackets import escape
 
+BAG = {"depth": 0}  # as `fixed`: the control, which sees no tree structure
 OUTPUT = Path(__file__).parent / "output"
 DATA = Path(os.environ.get("KTESN_DATA") or Path(__file__).resolve().parents[2] / "shared" / "data")
 if DATA.is_dir():

@@ -40,9 +40,9 @@ class Given:
 
     @classmethod
     def rounds_of(cls, forest: ktesn.Forest, **parameters: Any) -> list["Given"]:
-        engine = ktesn.KTESN(**parameters).fit(forest).engine_
-        groups = engine.groups(forest)
-        items = engine.items(forest[first_places(groups)])
+        kernel = ktesn.KTESN(**parameters).fit(forest)
+        groups = kernel.equal_groups(forest)
+        items = kernel.items(forest[first_places(groups)])
         rounds = [part.items for part in items.parts] if isinstance(items, Combined) else [items]
         return [
             cls(r.points, csr_array((r.weights, r.members, r.offsets)), groups, r.epsilon)
@@ -104,7 +104,7 @@ def _by_blocks(rounds: list[Given], step: int, every: int, products: Products) -
     ]
     blocks = blocks[min(every, len(blocks)) // 2 :: every]
 
-    def distinct_subtrees(thread: int) -> Matrix:
+    def share(thread: int) -> Matrix:
         half = np.zeros((n_trees, n_trees), by_state[0].dtype)
         for given, counts, start in blocks[thread::THREADS]:
             first = counts.indptr[start]

@@ -11,7 +11,6 @@ from sparse_dot_topn import sp_matmul_topn
 import ktesn
 from bench.data import OUTPUT
 from bench.measuring import THREADS, in_new_process, timed
-from ktesn.engine.parameters import FOR_SEARCH
 
 N_FUNCTIONS, LEAST_NODES = 130_000, 30
 EVERY = 100  # the rival answers one query in so many, and its time is scaled
@@ -29,8 +28,8 @@ def functions() -> ktesn.Forest:
     return ktesn.read(path, "bracket")
 
 
-def kernel() -> ktesn.KTESN:
-    return ktesn.KTESN(**FOR_SEARCH | {"epsilon": 0}, n_jobs=THREADS)
+def kernel() -> ktesn.TreeKernel:
+    return ktesn.default_kernel(functions()[:100], n_jobs=THREADS)
 
 
 def _search(min_score: float | None) -> dict[str, float]:

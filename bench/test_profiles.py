@@ -14,7 +14,7 @@ import ktesn
 from bench.measuring import THREADS, best_times, timed
 from bench.results.measured import PHYLOGENIES, trees
 from ktesn._utils.workers import Workers
-from ktesn.kernels.profile.groups import Nodes
+from ktesn.kernels.profile.groups import NodeShapes
 from ktesn.pairsum import Side, fill_matrix
 from ktesn.pairsum.ranks import RankRows
 
@@ -41,10 +41,10 @@ def statistics(values, owners, n_trees):
 
 def numpy_profiles(profiler, codes, batch):
     """The profiler's table, in single precision where that is. Depths and sizes come from ktesn."""
-    nodes, reservoir, n_trees = Nodes.of(batch, codes, True), profiler.reservoir, len(batch)
+    nodes, reservoir, n_trees = NodeShapes.of(batch, codes, True), profiler.reservoir, len(batch)
     owners, groups = np.repeat(np.arange(n_trees), batch.sizes), profiler.groups.of(nodes)
     values = np.array([*nodes.shape, *(batch.measurements[name] for name in profiler.names)])
-    scales = zip(values, profiler.scales.quantiles, profiler.scales._levels, strict=True)
+    scales = zip(values, profiler.ranking.quantiles, profiler.ranking._levels, strict=True)
     ranks = np.array([np.interp(*each) for each in scales])
     present, cells, width = ~np.isnan(values), [], len(profiler.groups) + 1
     counts = np.bincount((groups + 1 + owners * width).ravel(), minlength=n_trees * width)
@@ -95,11 +95,11 @@ def kernel():
 
 
 def test_profiles(kernel, report):
-    forest, profiler = trees(PHYLOGENIES), kernel.engine_.profiler
+    forest, profiler = trees(PHYLOGENIES), kernel.profiler_
     of_batch = partial(numpy_profiles, profiler, profiler.groups.codes(forest))
     rival = partial(on_threads, lambda rows: of_batch(forest[rows]), forest.batches(BATCH_NODES))
     ours = partial(kernel.profiles, forest)
-    np.testing.assert_allclose(ours(), rival()[:, kernel.engine_.columns], rtol=1e-4, atol=1e-4)
+    np.testing.assert_allclose(ours(), rival()[:, kernel.kept_], rtol=1e-4, atol=1e-4)
     seconds, theirs = best_times(ours, rival, rounds=2, warm=True)
     fit = timed(partial(ktesn.ProfileKernel(n_jobs=THREADS).fit, forest))[0]
     report(
@@ -109,13 +109,12 @@ def test_profiles(kernel, report):
 
 def test_gram_of_profiles(kernel, report):
     """From the ranks to the matrix. Both sides compute one triangle."""
-    engine = kernel.engine_
-    ranks, rate = engine.ranks(kernel.trees_, Workers(1)), engine.sharpness / engine.spacing
-    table, count = ranks * engine.weights, len(ranks)
+    ranks, rate = kernel._ranks(kernel.trees_, Workers(1)), kernel.gamma / kernel.mean_distance_
+    table, count = ranks * kernel.weights_, len(ranks)
 
     def ours():
         with Workers(THREADS) as workers:
-            items = RankRows(count, lambda _: ranks, engine.weights, rate)
+            items = RankRows(count, lambda _: ranks, kernel.weights_, rate)
             side, out = (
                 Side(items.pack(workers), np.arange(count, dtype="i4")),
                 np.empty((count,) * 2),

@@ -22,8 +22,7 @@ from bench.data import splits
 from bench.measuring import THREADS, best_times, in_new_process, timed
 from bench.workloads import PAPER
 from ktesn._utils.workers import Workers
-from ktesn.estimators.svm.solver import merged_problem
-from ktesn.estimators.svm.solver import Solver
+from ktesn.estimators.svm.solver import Solver, merged_problem
 
 KERNEL = PAPER | {"normalize": True, "n_jobs": THREADS}
 COSTS = [1, 3, 10, 30, 100]
@@ -36,8 +35,8 @@ PAPER_SAMPLE = [(0.01, 0.5, 0.2), (0.1, 2, 0.1), (1, 3, 0.05)]
 
 def merged(kernel, forest):
     """The Gram matrix of the merged rows, and the problem on it."""
-    groups = kernel.fit(forest).engine_.groups(forest)
-    problem = merge(groups, forest.targets, np.ones(len(forest)), None)
+    groups = kernel.fit(forest).equal_groups(forest)
+    problem = merged_problem(groups, forest.targets, np.ones(len(forest)), None)
     return kernel(forest[problem.samples]), problem._replace(groups=np.arange(len(problem.codes)))
 
 
@@ -66,7 +65,7 @@ def grid_search(forest, fold_of):
     kernel = ktesn.KTESN(**KERNEL).fit(forest)
     codes = np.unique(forest.targets, return_inverse=True)[1]
     keys = np.ravel_multi_index(
-        (kernel.engine_.groups(forest), codes, fold_of), (len(forest), codes.max() + 1, 3)
+        (kernel.equal_groups(forest), codes, fold_of), (len(forest), codes.max() + 1, 3)
     )
     _, rows, counts = np.unique(keys, return_index=True, return_counts=True)
     cv = PredefinedSplit(fold_of[rows])
@@ -124,7 +123,7 @@ def test_memory_of_voting(report):
 
 def test_ctrl_c(report):
     points, each = np.random.RandomState(0).normal(size=(4000, 1000)), np.arange(4000)
-    gram, problem = points @ points.T, merge(each, each % 2, np.ones(4000), None)
+    gram, problem = points @ points.T, merged_problem(each, each % 2, np.ones(4000), None)
     threading.Timer(1, signal.pthread_kill, (threading.get_ident(), signal.SIGINT)).start()
     start = time.perf_counter()
     with pytest.raises(KeyboardInterrupt):

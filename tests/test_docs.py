@@ -80,4 +80,6 @@ def test_links_lead_somewhere(page):
 def test_the_reference_is_current_and_complete():
     tool = runpy.run_path(str(ROOT / "tools" / "reference.py"))
     assert tool["PAGE"].read_text("utf-8") == tool["page"](), "run `make docs`"
-    assert sorted(" ".join(tool["TOPICS"].values()).split()) == sorted(ktesn.__all__)
+    assert {*" ".join(tool["TOPICS"].values()).split(), *tool["MODULES"].values()} == {
+        *ktesn.__all__
+    }

@@ -4,10 +4,9 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import KFold, cross_val_predict
 
 import ktesn
-from bench.data import binding
+from bench.data import BAG, binding
 from bench.results.store import remembered
 from bench.results.tables import print_table
-from ktesn.search.strategy import BAG
 
 MODELS = {"bag of labels": ktesn.AutoRegressor(fixed=BAG), "AutoRegressor": ktesn.AutoRegressor()}
 READINGS = {"as read by default": {}, 'linkage="node"': {"linkage": "node"}}

@@ -13,12 +13,11 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 import ktesn
 from bench.boosting import booster, nodes_of, summaries
-from bench.data import DATA
+from bench.data import BAG, DATA
 from bench.measuring import THREADS
 from bench.results.store import remembered
 from bench.results.tables import percent, print_table
-from ktesn.kernels.profile.groups import Nodes
-from ktesn.search.strategy import FLAT
+from ktesn.kernels.profile.groups import NodeShapes
 
 PHYLOGENIES = "phylogenies.csv.gz"
 TASKS = {
@@ -75,7 +74,7 @@ def score(task: str, model: Callable[[Any], Any], inputs: Callable[[str], Any]) 
 
 METHODS = {
     "automatic": (automatic, trees),
-    "without structure": (partial(automatic, fixed=FLAT), trees),
+    "without structure": (partial(automatic, fixed=BAG), trees),
     "summaries and boosting": (booster, rival_table),
 }
 

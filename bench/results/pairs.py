@@ -15,12 +15,11 @@ from tokenizers import Tokenizer
 
 import ktesn
 from bench.boosting import booster
-from bench.data import DATA
+from bench.data import BAG, DATA
 from bench.measuring import THREADS, timed
 from bench.results.selection import FOLDS
 from bench.results.store import remembered
 from bench.results.tables import percent, print_table
-from ktesn.search.strategy import FLAT
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 TASKS = {"answers": "answers, MAP", "relatedness": "relatedness, Pearson's r"}
@@ -92,7 +91,7 @@ def scored(name: str, method: Any) -> dict[str, float]:
 
 def result(name: str, method: str) -> str:
     def run() -> dict[str, float]:
-        parameters: dict[str, Any] = {"fixed": FLAT} if "without" in method else {}
+        parameters: dict[str, Any] = {"fixed": BAG} if "without" in method else {}
         if "vectors" in method:
             parameters["label_vectors"] = word_vectors(task_of(name)[0])
         return scored(name, boosted if "boosted" in method else partial(automatic, **parameters))

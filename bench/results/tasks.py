@@ -7,13 +7,11 @@ from typing import Any
 import numpy as np
 
 import ktesn
-from bench.data import splits
+from bench.data import BAG, splits
 from bench.measuring import THREADS, timed
 from bench.results.rival import tuned_weisfeiler_lehman
 from bench.results.store import remembered
 from bench.results.tables import percent, print_table, spelled
-from ktesn.search import settings
-from ktesn.search.strategy import BAG
 
 TASKS = {
     "trec": "TREC",
@@ -33,10 +31,9 @@ def trees_alone(task: str) -> tuple[ktesn.Forest, ktesn.Forest]:
 def scored(model: Any, train: ktesn.Forest, test: ktesn.Forest) -> dict[str, Any]:
     """The test accuracy, the seconds to fit and predict, and any setting that was chosen."""
     seconds, score = timed(lambda: model.fit(train).score(test, test.targets))
-    chosen = getattr(model, "best_params_", {})
-    kernel = settings.spelled(chosen) if "epsilon" in chosen else []
-    machine = {name: chosen[name] for name in settings.MACHINE if name in chosen}
-    words = " ".join([*kernel, spelled(machine)])
+    lines = model.summary().splitlines()[1:3] if hasattr(model, "summary") else []
+    words = "; ".join(line.partition(": ")[2] for line in lines)
+    words = words or spelled(getattr(model, "best_params_", {}))
     return {"score": score, "seconds": seconds, "chosen": words}
 
 

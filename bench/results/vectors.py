@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 from sklearn.model_selection import cross_val_score
 
 import ktesn
-from bench.data import DATA, word_vectors
+from bench.data import BAG, DATA, word_vectors
 from bench.embedding import embed
 from bench.results.selection import FOLDS
 from bench.results.store import remembered
 from bench.results.tables import percent, print_table
 from bench.results.tasks import scored, trees_alone
-from ktesn.search.strategy import BAG
 
 EXACT = {"depth": 2, "epsilon": 0, "counts": "sqrt", "normalize": True}
 FILES = "train_5500.coarse.klp.gz", "TREC_10.coarse.klp.gz"

@@ -31,7 +31,7 @@ PATTERNS: dict[str, Parameters] = {
 GRADED: Parameters = {"depth": 2, "epsilon": None, "counts": "sqrt", "normalize": True}
 
 # The patterns together have the weight 1.
-WEIGHTS = {"graded": 1.0, "bins": 1.0, "profile": 8.0, "vectors": 1.0, "pair": 8.0}
+WEIGHTS = {"graded": 1.0, "bins": 1.0, "profile": 16.0, "vectors": 1.0, "pair": 8.0}
 
 OF_THE_SUM = HOW_TO_RUN | {"gamma"}
 OF_GRADED_MATCHES = frozenset(
@@ -103,7 +103,7 @@ def _label_parts(forest: Forest, given: Parameters) -> Iterator[NamedKernel]:
     has_vectors = has_vectors_on_nodes(forest, given) and not is_zero(given.get("epsilon"))
     if asks_for_graded(given) and not has_vectors:
         depth = {"depth": 2} if given.get("parents") or given.get("min_depth") else {}
-        yield NamedKernel("graded", 1, KTESN(**{"normalize": True} | depth | given))
+        yield NamedKernel("graded", 1, KTESN(normalize=True).set_params(**depth | given))
     elif describes_one_ktesn(given):
         yield NamedKernel("subtrees", 1, KTESN(**(GRADED if has_vectors else EXACT) | given))
     else:
@@ -123,8 +123,8 @@ def _parts_of_forest(forest: Forest, given: Parameters) -> Iterator[NamedKernel]
         yield NamedKernel("profile", WEIGHTS["profile"], ProfileKernel(**own))
     if forest.measurements.present() and given.get("bins") is not None:
         own = {k: v for k, v in given.items() if k not in OF_GRADED_MATCHES | OF_ONE_PATTERN}
-        own = EXACT | {"counts": "sqrt", "idf": False} | own | {"epsilon": 0}
-        yield NamedKernel("bins", WEIGHTS["bins"], KTESN(**own))
+        binned = KTESN(**EXACT).set_params(counts="sqrt", idf=False).set_params(**own)
+        yield NamedKernel("bins", WEIGHTS["bins"], binned.set_params(epsilon=0))
     if forest.vectors is not None:
         # Sparse vectors are mostly bags of words, and their cosine keeps the kernel explicit.
         dense = isinstance(forest.vectors, np.ndarray)

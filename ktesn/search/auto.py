@@ -32,6 +32,7 @@ from ktesn.search.candidates import (
     SearchSpace,
     Step,
     checked_fixed,
+    counted_labels,
     gaussians,
     machine_of,
     next_penalties,
@@ -51,6 +52,7 @@ from ktesn.search.splits import (
 from ktesn.trees import Dataset
 from ktesn.trees.columns import INPUTS
 
+LAST_STEPS = counted_labels, gaussians, next_penalties
 N_IMPORTANCES = 5
 EXPLAINED_NODES, EXPLAINED_SCORES = 2**19, 2**25
 OF_THE_LINEAR_ROUTE = {"epsilon": 0, "gamma": None, "multi_class": "ovr"}
@@ -131,6 +133,10 @@ class AutoModel(TreeEstimator, ABC):
         """The machine's parameters with which the search starts."""
 
     @abstractmethod
+    def _machine_steps(self, y: NDArray[Any]) -> list[Step]:
+        """The search's first steps, which change the machine."""
+
+    @abstractmethod
     def _fold_model(self, kernel: TreeKernel, machine: Candidate, y: Any) -> GramModel:
         """A model to cross-validate."""
 
@@ -141,9 +147,6 @@ class AutoModel(TreeEstimator, ABC):
     @abstractmethod
     def _explained_outputs(self, trees: Dataset) -> tuple[list[Any], NDArray[np.bool_]]:
         """The names of the classes or targets, and for each the trees that speak for it."""
-
-    def _machine_steps(self, y: NDArray[Any]) -> list[Step]:
-        return []
 
     def _fits_threshold(self, training: Training, candidate: Candidate) -> bool:
         return False
@@ -167,7 +170,8 @@ class AutoModel(TreeEstimator, ABC):
             if linear:
                 fixed = {"gamma": None} | fixed
                 fixed |= {"multi_class": "ovr"} if is_classifier(self) else {}
-            sample, regresses = training.trees[training.sample], not is_classifier(self)
+            firsts = np.unique(training.equal[training.sample], return_index=True)[1]
+            sample, regresses = training.trees[training.sample[firsts]], not is_classifier(self)
             space = SearchSpace(
                 training.trees, sample, self.kernel, fixed, shared, regresses, linear
             )
@@ -192,7 +196,7 @@ class AutoModel(TreeEstimator, ABC):
         classifies, weights = is_classifier(self), weights_of(trees, sample_weight)
         scorer = Scorer(self, self.scoring, y, None if sample_weight is None else weights, groups)
         may_be_ordered = fixed.get("ordered") or self.kernel is not None
-        equal = trees.equal_groups(INPUTS, True) if may_be_ordered else equal_examples(trees)
+        equal: Any = trees.equal_groups(INPUTS, True) if may_be_ordered else equal_examples(trees)
         splits = search_splits(self.cv, trees, equal, y, groups, classifies, seed)
         kept = np.flatnonzero(self._class_weighted(y, weights))
         folds = Folds(y, weights, splits, numbered_groups(trees, groups)).among(kept, classifies)
@@ -241,11 +245,9 @@ class AutoModel(TreeEstimator, ABC):
             selection = Selection(
                 validation, training.scorer, model_of, by_auc, fits_threshold, bar
             )
-            steps = [*space.weight_steps(first), *self._machine_steps(y), gaussians, next_penalties]
+            steps = [*self._machine_steps(y), *space.weight_steps(first), *LAST_STEPS]
             best = selection.run(first, steps, space.fixed)
-            bag = selection.run(
-                space.without_structure(best.candidate), [next_penalties], space.fixed
-            )
+            bag = selection.run(space.without_structure(best.candidate), LAST_STEPS, space.fixed)
         if bag.beats(best) and self._allows(bag, space):
             best = bag
         results = list(selection.results.values())

@@ -5,24 +5,27 @@ their names. Any other entry is a parameter of KTESN that holds for all parts.
 """
 
 from collections.abc import Callable, Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from ktesn._utils.checks import check_number
-from ktesn.kernels import KTESN, PairKernel, TreeKernel
+from ktesn.kernels import KTESN, PairKernel, TreeKernel, VectorKernel
 from ktesn.kernels.compose import KernelSum, check_kernel
 from ktesn.kernels.default import (
     EXACT,
     PATTERNS,
     NamedKernel,
     default_parts,
+    has_vectors_on_nodes,
     may_read_order,
     mean_of,
 )
 from ktesn.kernels.parameters import HOW_TO_RUN
 from ktesn.trees import Dataset, Forest
+from ktesn.trees.columns import INPUTS
 from ktesn.trees.rounds import PatternSpec, Rounds
 
 Candidate = dict[str, Any]
@@ -30,16 +33,24 @@ Step = Callable[[Candidate], list[Candidate]]  # from the best so far, to the ch
 
 MACHINE = "C", "alpha", "multi_class", "class_weight"
 PENALTIES = [float(f"{digit}e{power}") for power in range(-4, 7) for digit in (1, 3)]
-GAMMAS = 0.5, 2
+GAMMAS = None, 0.5, 2
 FACTORS = 1 / 8, 8  # by which one part's weight is changed
-MOST_WEIGHED = 12  # parts, or groups of them; each costs a few candidates
+WITHOUT_SUBTREES = "profile", "vectors", "linear vectors", "rbf vectors"
+MOST_WEIGHT_STEPS = 16  # each costs up to three candidates
 
 # Parts that the default kernel lacks, and that the search may add.
-DEEP = EXACT | {"min_depth": 3, "depth": 6, "ordered": True}
-PAPER = {"epsilon": 1, "exponent": 1, "n_units": 25, "sigma": 10, "max_degree": "typical"}
-PAPER_COUNTS = {"ordered": True, "counts": "sqrt", "normalize": True}
-SIZES = {"depth": 2, "epsilon": 0}  # not normalised, for a target that grows with the tree
-MOST_SUBTREES = 12_000  # the paper's kernel compares all pairs of distinct subtrees
+DEEP: Candidate = EXACT | {"min_depth": 3, "depth": 6}
+GRADED: Candidate = {"exponent": 1, "counts": "sqrt", "normalize": True}
+PAPER: Candidate = GRADED | {"epsilon": 1, "n_units": 25, "sigma": 10, "max_degree": "typical"}
+BROAD: Candidate = GRADED | {
+    "epsilon": "100%",
+    "n_units": 32,
+    "sigma": 0.5,
+    "depth": 1,
+}
+SIZES: Candidate = {"depth": 2, "epsilon": 0}  # unnormalised, for targets that grow with the tree
+MOST_NODES = 2**18  # of the distinct trees in the sample, for deep subtrees to be tried
+MOST_SUBTREES = 12_000  # graded matches compare all pairs of distinct subtrees
 
 
 def checked_fixed(fixed: Any, machine: Candidate, has_kernel: bool) -> Candidate:
@@ -60,31 +71,34 @@ def machine_of(candidate: Candidate) -> Candidate:
 
 def _added_parts(forest: Forest, given: Candidate, regresses: bool) -> Iterator[NamedKernel]:
     """Each with the weight 0, and only where it does not contradict what is fixed."""
-    ordered = may_read_order(forest, given)
-    own = {name: given[name] for name in given.keys() - {"bins", "label_vectors"}}
-    by_label: Candidate = {} if forest.features is None else {"features": False}
+    if forest.vectors is not None:
+        kind: Any = "linear" if isinstance(forest.vectors, np.ndarray) else "rbf"
+        yield NamedKernel(f"{kind} vectors", 0, VectorKernel(kind, normalize=True))
+    own: Candidate = {name: value for name, value in given.items() if name != "bins"}
+    if has_vectors_on_nodes(forest, given) and "epsilon" not in given:
+        yield NamedKernel("broadly graded", 0, KTESN(**BROAD | own))
     if given.get("epsilon"):
         return
+    own.pop("label_vectors", None)
+    if forest.features is not None:
+        own["features"] = False
     if regresses and "normalize" not in given:
-        kernel = KTESN(**SIZES | by_label | own | {"epsilon": 0})
+        kernel = KTESN(**SIZES | own).set_params(epsilon=0)
         mean_diagonal = max(float(np.mean(kernel.diagonal(forest))), 1)
         yield NamedKernel("sizes", 0, kernel * (1 / mean_diagonal))
-    if given.keys() & {"depth", "min_depth", "along", "first_word", "parents"}:
-        return
-    yield NamedKernel("deep subtrees", 0, KTESN(**DEEP | {"ordered": ordered} | by_label | own))
-    if "epsilon" not in given:
-        paper = PAPER | PAPER_COUNTS | {"ordered": ordered} | by_label | own
-        yield NamedKernel("reservoir", 0, KTESN(**paper))
+    if given.keys().isdisjoint({"depth", "min_depth", "along", "first_word", "parents"}):
+        own["ordered"] = may_read_order(forest, given)
+        yield NamedKernel("deep subtrees", 0, KTESN(**DEEP | own))
+        if "epsilon" not in given:
+            yield NamedKernel("reservoir", 0, KTESN(**PAPER | own))
 
 
-def _is_affordable(part: NamedKernel, trees: Dataset) -> bool:
-    if part.kind != "reservoir":
-        return True
-    forest = trees.forests[part.view]
-    forest = forest[np.unique(forest.equal_groups((), True), return_index=True)[1]]
-    if len(forest) > MOST_SUBTREES or forest.sizes.sum() > 20 * MOST_SUBTREES:
-        return False
-    return Rounds(forest, PatternSpec(None, False, True)).bounds[-1] <= MOST_SUBTREES
+def _n_subtrees(forest: Forest) -> float:
+    """The number of distinct subtrees, or infinity where it is surely too large."""
+    distinct = forest[np.unique(forest.equal_groups(INPUTS, True), return_index=True)[1]]
+    if len(distinct) > MOST_SUBTREES or distinct.sizes.sum() > MOST_NODES:
+        return np.inf
+    return Rounds(distinct, PatternSpec(None, False, True)).bounds[-1]
 
 
 @dataclass
@@ -92,7 +106,7 @@ class SearchSpace:
     """The candidates for one training set."""
 
     trees: Dataset
-    sample: Dataset  # on which the candidates are compared
+    sample: Dataset  # the distinct trees on which the candidates are compared
     kernel: TreeKernel | None  # the user's own
     fixed: Candidate
     shared: Candidate  # parameters of KTESN that are no part of a candidate, such as the seed
@@ -120,33 +134,43 @@ class SearchSpace:
         for view, forest in self.sample.forests.items():
             parts += [part.on(view) for part in _added_parts(forest, given, self.regresses)]
         for part in [each for each in parts if isinstance(each.kernel, PairKernel)]:
-            symmetric = PairKernel(**part.kernel.get_params(deep=False) | {"symmetric": True})
+            symmetric = copy(part.kernel).set_params(symmetric=True)
             parts.append(NamedKernel("symmetric pair", 0, symmetric))
-        if self.linear:
-            return [part for part in parts if part.kind != "reservoir"]
-        return [part for part in parts if _is_affordable(part, self.trees)]
+        return [part for part in parts if self._is_affordable(part)]
+
+    def _is_affordable(self, part: NamedKernel) -> bool:
+        """Whether a part is cheap enough to try. The work is counted, so that results repeat."""
+        if part.name in self.fixed.get("weights", ()):
+            return True
+        if part.kind == "reservoir":
+            return not self.linear and _n_subtrees(self.trees.forests[part.view]) <= MOST_SUBTREES
+        if part.kind == "broadly graded":
+            return _n_subtrees(self.trees.forests[part.view]) <= MOST_SUBTREES
+        return part.kind != "deep subtrees" or self.sample.sizes.sum() <= MOST_NODES
 
     def first(self, machine: Candidate) -> Candidate:
         """The default kernel, or the user's as it was given."""
         gamma = self.kernel.gamma if isinstance(self.kernel, KernelSum) else None
-        candidate = machine | {"gamma": gamma} | self.fixed
+        candidate: Candidate = machine | {"gamma": gamma} | self.fixed
         parts = self.parts(candidate)
-        weights = candidate.get("weights") or {n: p.weight for n, p in parts.items() if p.weight}
-        for name, weight in weights.items():
+        if "weights" not in candidate:
+            weights = {name: part.weight for name, part in parts.items()}
+            return candidate | {"weights": _as_fractions(weights)}
+        if not isinstance(candidate["weights"], Mapping) or not any(candidate["weights"].values()):
+            raise ValueError(f"weights must be a dict that weighs some of: {', '.join(parts)}")
+        for name, weight in candidate["weights"].items():
             if name not in parts:
                 raise ValueError(f"the kernel has no part {name!r}; it has: {', '.join(parts)}")
             check_number(f"the weight of {name}", weight, least=0)
-        return candidate | {"weights": dict(weights)}
+        return candidate
 
     def without_structure(self, candidate: Candidate) -> Candidate:
         """The control: the same machine and inputs, with each tree as a bag of its nodes."""
         of_structure = "weights", "min_depth", "along", "parents"
         bag = {name: value for name, value in candidate.items() if name not in of_structure}
         bag |= {"depth": 0}
-        parts, chosen = self.parts(bag), candidate["weights"]
-        weights = {name: chosen.get(name, part.weight) for name, part in parts.items()}
-        weights |= {name: part.weight for name, part in parts.items() if part.kind == "labels"}
-        return bag | {"weights": {name: weight for name, weight in weights.items() if weight}}
+        weights = {name: part.weight for name, part in self.parts(bag).items()}
+        return bag | {"weights": _as_fractions(weights)}
 
     def kernel_of(self, candidate: Candidate, **how_to_run: Any) -> TreeKernel:
         parts = self.parts(candidate)
@@ -156,12 +180,23 @@ class SearchSpace:
 
     def weight_steps(self, first: Candidate) -> list[Step]:
         """A step for each part. The four kinds of pattern in a view are weighed as one."""
+        parts = self.parts(first)
+
+        def step(names: list[str]) -> Step:
+            # A little of the default kernel's subtrees always stays, to explain predictions by.
+            explains = self.kernel is not None or parts[names[0]].kind not in WITHOUT_SUBTREES
+            return _WeightStep(names, 0 if explains else 1 / 64)
+
         groups: dict[Any, list[str]] = {}
-        for name, part in self.parts(first).items():
+        for name, part in parts.items():
             kind = "patterns" if part.kind in PATTERNS else part.kind
             groups.setdefault((part.view, kind), []).append(name)
-        by_weight = sorted(groups.values(), key=lambda names: names[0] not in first["weights"])
-        return [_WeightStep(names) for names in by_weight[:MOST_WEIGHED]]
+        present = [names for names in groups.values() if names[0] in first["weights"]]
+        absent = [names for names in groups.values() if names not in present]
+        steps: list[Step] = [step(names) for names in present]
+        for names in absent:
+            steps += [step(names)] * 2  # to add them, and then to weigh them
+        return steps[:MOST_WEIGHT_STEPS]
 
 
 def next_penalties(best: Candidate) -> list[Candidate]:
@@ -177,11 +212,17 @@ def gaussians(best: Candidate) -> list[Candidate]:
     return [{"gamma": gamma} for gamma in GAMMAS]
 
 
+def counted_labels(best: Candidate) -> list[Candidate]:
+    """For a bag of labels, how often each occurs is all that is left of a tree's shape."""
+    return [{"counts": "sqrt"}] if best.get("depth") == 0 else []
+
+
 @dataclass
 class _WeightStep:
     """Gives some parts less weight, more, or all of it. Absent ones are added at a third."""
 
     names: list[str]
+    rest: float  # the factor for all other parts, when these get all the weight
 
     def __call__(self, best: Candidate) -> list[Candidate]:
         own = {name: weight for name, weight in best["weights"].items() if name in self.names}
@@ -190,6 +231,14 @@ class _WeightStep:
             return []
         if not own:
             own = dict.fromkeys(self.names, sum(others.values()) / len(self.names) / 2)
-            return [{"weights": others | own}]
+            return [{"weights": _as_fractions(others | own)}]
         scaled = [{name: factor * weight for name, weight in own.items()} for factor in FACTORS]
-        return [{"weights": weights} for weights in (own, *(others | each for each in scaled))]
+        alone = {name: self.rest * weight for name, weight in others.items()} | own
+        tried = [alone, *(best["weights"] | each for each in scaled)]
+        return [{"weights": _as_fractions(weights)} for weights in tried]
+
+
+def _as_fractions(weights: dict[str, float]) -> dict[str, float]:
+    """Rounded, so that they read well and equal mixtures are scored once."""
+    total = sum(weights.values())
+    return {name: float(f"{weight / total:.3g}") for name, weight in weights.items() if weight}

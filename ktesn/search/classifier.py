@@ -34,9 +34,8 @@ MOST_FOR_GRAM = 40_000
 MOST_PAIRED_CLASSES = 300  # for which a machine for each pair is tried
 RARE = 1 / 3  # of two classes, the fraction below which balanced weights are tried
 CALIBRATION_TREES = 50_000  # that the linear route trains on, to have held-out decision values
-BY_DEFAULT = (
-    "By default it is the AUC, averaged with the\n        accuracy for more than two classes."
-)
+BY_DEFAULT = """By default it is the AUC. With more than two
+        classes, the accuracy counts three times as much beside it."""
 
 
 class HeldOut(NamedTuple):
@@ -164,7 +163,7 @@ class AutoClassifier(ClassifierMixin, AutoModel):
     ) -> tuple[Classifier, list[HeldOut]]:
         trees, (y, weights, _, _) = training.trees, training.folds
         classes, codes = np.unique(y, return_inverse=True)
-        model = TreeSVC(kernel, **{"class_weight": self.class_weight} | machine_of(best))
+        model = TreeSVC(kernel, class_weight=self.class_weight).set_params(**machine_of(best))
         trained = model.new_kernel(trees).fit(trees, codes)
         rows = trained.equal_groups(trees)
         validation = CrossValidation(trees, rows, training.folds, self._dtype, training.workers)

@@ -14,7 +14,7 @@ from ktesn.estimators.targets import numbers_of
 from ktesn.kernels import TreeKernel
 from ktesn.kernels.conventions import training_trees
 from ktesn.search.auto import ATTRIBUTES, PARAMETERS, AutoModel, Training
-from ktesn.search.candidates import Candidate
+from ktesn.search.candidates import Candidate, Step, next_penalties
 from ktesn.trees import Dataset
 
 MOST_FOR_GRAM = 15_000  # the solve takes time in the cube of their number
@@ -54,6 +54,9 @@ class AutoRegressor(MultiOutputMixin, RegressorMixin, AutoModel):
 
     def _first_machine(self) -> Candidate:
         return {"alpha": 0.1}
+
+    def _machine_steps(self, y: NDArray[Any]) -> list[Step]:
+        return [next_penalties]
 
     def _fold_model(self, kernel: TreeKernel, machine: Candidate, y: Any) -> TreeRidge:
         return TreeRidge(kernel, **machine)

@@ -36,7 +36,7 @@ class SearchResults(Declared):
     def opening(self) -> str:
         n_folds, trees = self.scores.shape[1], f"{self.n_trees:,} trees"
         if not n_folds:
-            return f"Too few trees to cross-validate ({self.n_trees:,}), so the first setting was kept."
+            return f"Too few trees to cross-validate ({self.n_trees:,}), so nothing was tuned."
         if self.n_searched < self.n_trees:
             trees = f"{self.n_searched:,} of the {trees}"
         by = "" if self.auc is None else ", by their AUC"

@@ -87,8 +87,9 @@ class Selection:
             return Result(candidate, scores, auc, scores)
         # Among many classes, the AUC alone says little about which one comes first.
         two_classes = len(np.unique(y)) == 2
-        criterion = auc if two_classes else (auc + scores) / 2
-        return Result(candidate, scores, auc, np.where(np.isnan(auc), scores, criterion))
+        criterion = auc.copy() if two_classes else (auc + 3 * scores) / 4
+        criterion[np.isnan(auc)] = scores[np.isnan(auc)]
+        return Result(candidate, scores, auc, criterion)
 
     def run(self, first: Candidate, steps: Iterable[Step], fixed: Collection[str]) -> Result:
         """At each step, take the best of its changes if that beats the best candidate so far.

@@ -50,7 +50,8 @@ def _random(seed: int) -> np.random.RandomState:
 class Sampler:
     """Stratified samples of any size, of which the smaller lie within the larger.
 
-    `strata` are the classes' numbers, or all 0 for regression. `whole` numbers groups to keep whole.
+    `strata` are the classes' numbers, or all 0 for regression. `whole` numbers the groups that
+    are kept whole.
     """
 
     def __init__(self, strata: NDArray[Any], seed: int, whole: NDArray[Any] | None = None) -> None:
@@ -140,7 +141,7 @@ def cross_validation(
     """Stratified folds, in which equal trees and the trees of one group stay together."""
     check_integer("the number of folds", n_folds, least=2, most=max(2, len(trees)))
     strata = strata_of(y, classifies)
-    # A class with one unit counts as missed, unless its fold would have just one class left to learn.
+    # A class with one unit counts as missed, unless its fold would have only one class to learn.
     return _own_splits(
         equal_examples(trees), strata, groups, n_folds, seed, test_all=strata.max() != 1
     )

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from ktesn._utils.constraints import Floats
-from ktesn.search.scoring import Scorer, mean_scores
+from ktesn.search.scoring import Scorer
 
 N_THRESHOLDS = 24
 
@@ -34,7 +34,7 @@ class _Threshold(ClassifierMixin, BaseEstimator):
 def best_threshold(
     folds: Sequence[DecisionValues], classes: NDArray[Any], scorer: Scorer
 ) -> tuple[float, Floats]:
-    """The threshold with the best mean score, and each fold's score with it."""
+    """The threshold that scores best on all folds together, and each fold's score with it."""
 
     def score(threshold: float, fold: DecisionValues) -> float:
         try:
@@ -42,11 +42,19 @@ def best_threshold(
         except ValueError:  # the scorer may need both classes
             return np.nan
 
-    values, y, _ = map(np.concatenate, zip(*folds, strict=True))
-    # The best threshold lies among the decision values of the rarer class.
+    pooled = DecisionValues(*map(np.concatenate, zip(*folds, strict=True)))
+    thresholds = sorted([0.0, *_thresholds(pooled.values, pooled.y)], key=abs)
+    scores = [score(threshold, pooled) for threshold in thresholds]
+    best = thresholds[int(np.nan_to_num(scores, nan=-np.inf).argmax())]
+    return best, np.array([score(best, fold) for fold in folds])
+
+
+def _thresholds(values: Floats, y: NDArray[Any]) -> list[float]:
+    """Midway between neighbouring values, throughout the range of those of the rarer class."""
+    distinct = np.unique(values)
+    midpoints = (distinct[1:] + distinct[:-1]) / 2
+    gaps = np.concatenate([distinct[:1] - 1, midpoints, distinct[-1:] + 1])
     rarer = min((values[y == each] for each in np.unique(y)), key=len)
-    quantiles = np.quantile(rarer, np.linspace(0, 1, N_THRESHOLDS))
-    thresholds = sorted([0.0, *quantiles.tolist()], key=abs)
-    scores = np.array([[score(threshold, fold) for fold in folds] for threshold in thresholds])
-    best = int(np.nan_to_num(mean_scores(scores), nan=-np.inf).argmax())
-    return thresholds[best], scores[best]
+    quantiles = np.quantile(rarer, np.linspace(0, 1, N_THRESHOLDS), method="lower")
+    below = distinct.searchsorted(quantiles)
+    return gaps[np.union1d(below, below[-1] + 1)].tolist()

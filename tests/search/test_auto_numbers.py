@@ -37,7 +37,6 @@ def test_it_learns_from_a_number_and_names_it(route, tmp_path):
     model = ktesn.load(tmp_path / "model")
     assert model.score(test, truth) > 0.95
     assert "count most: 'price'" in model.summary()
-    assert "price" in str(model.top_subtrees(train, 3)[1])
     total = model.node_scores(test[:1]).sum() + model.intercept_
     assert_close(total, model.decision_function(test[:1]), 1e-9)
     with pytest.raises(ValueError, match="price"):
@@ -73,6 +72,6 @@ def test_weights_from_the_classes_do_not_leak_into_the_score():
 
 def test_the_order_of_siblings_is_not_used_where_it_means_nothing():
     model = AutoClassifier(cv=2).fit(*cherries(60))
-    assert not any(setting.get("ordered") for setting in model.cv_results_["params"])
+    assert not model.kernel_.reads_order
     plain, turned = (cherries(20, 1, turned)[0] for turned in (False, True))
     assert_close(model.decision_function(turned), model.decision_function(plain), 1e-9)

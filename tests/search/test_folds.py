@@ -13,8 +13,8 @@ from threadpoolctl import threadpool_info
 
 import ktesn
 from ktesn import AutoClassifier, AutoRegressor, GramSearchCV, TreeSVC
-from ktesn.search.splits import Sampler, cross_validation
 from ktesn.search.scoring import ranking_score
+from ktesn.search.splits import Sampler, cross_validation
 
 TREES = random_forest(80, 12, 8)
 COINS = np.random.default_rng(0).integers(0, 2, 80)
@@ -30,10 +30,10 @@ def test_copies_do_not_flatter_a_search(search):
 def test_copies_do_not_flatter_a_regressor_or_the_probabilities():
     thrice = TREES + TREES + TREES, np.tile(COINS, 3)
     assert AutoRegressor(fixed=QUICK).fit(*thrice).best_score_ < 0.1
-    chances = (
+    probabilities = (
         AutoClassifier(fixed=QUICK).fit(*thrice).predict_proba(random_forest(50, 12, 8, seed=1))
     )
-    assert chances.max(axis=1).mean() < 0.7
+    assert probabilities.max(axis=1).mean() < 0.7
 
 
 def test_copies_and_groups_share_a_fold_and_classes_are_spread():
@@ -101,7 +101,9 @@ def test_a_function_gets_the_trees_and_a_whole_model_as_in_grid_search():
 
     how = {"scoring": odd, "cv": StratifiedKFold(2)}
     ours, theirs = (
-        each(TreeSVC(tol=1e-9), {"C": [1, 10]}, **how).fit(TREES, COINS).cv_results_
+        each(TreeSVC(ktesn.KTESN(normalize=True), tol=1e-9), {"C": [1, 10]}, **how)
+        .fit(TREES, COINS)
+        .cv_results_
         for each in (GramSearchCV, GridSearchCV)
     )
     assert ours["mean_test_score"] == pytest.approx(theirs["mean_test_score"])

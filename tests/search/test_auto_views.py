@@ -24,7 +24,7 @@ def test_it_learns_what_a_pair_shares(route, tmp_path):
     (train, y), (test, truth) = pairs(60), pairs(30, seed=1)
     ktesn.save(AutoClassifier(route=route, cv=2).fit(train, y), tmp_path / "model")
     model, examples = ktesn.load(tmp_path / "model"), Examples(test)
-    assert model.score(test, truth) == 1 and "PairKernel" in model.summary()
+    assert model.score(test, truth) == 1 and " pair" in model.summary()
     assert model.predict_proba(examples).argmax(axis=1).tolist() == truth.tolist()
     total = model.node_scores(examples[:1]).sum() + model.intercept_
     assert_close(total, model.decision_function(examples[:1]), 1e-9)
@@ -48,6 +48,6 @@ def test_it_finds_the_one_view_that_matters_and_says_so():
 
     train, test = views(90, 0), views(60, 10)
     model = AutoClassifier(fixed=QUICK, cv=2).fit(train)
-    assert model.score(test, test.targets) > 0.85 and ".on('b')" in model.summary()
+    assert model.score(test, test.targets) > 0.85 and "b: subtrees" in model.summary()
     best = model.top_subtrees(train, 1)["a"][0]
     assert (str(best.subtree), best.view) == (MOTIFS["a"], "b")

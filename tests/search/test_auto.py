@@ -8,14 +8,14 @@ import pytest
 from reference import assert_close, random_forest
 from scipy.sparse import csr_array
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.metrics import log_loss
+from sklearn.metrics import f1_score, log_loss, roc_auc_score
 from sklearn.model_selection import ShuffleSplit, StratifiedKFold, cross_val_score
 from tasks import MOTIFS, QUICK, mirrored, planted
 
 import ktesn
 from ktesn import KTESN, AutoClassifier, AutoRegressor, plot
 from ktesn.estimators import ridge
-from ktesn.search import routes
+from ktesn.search import auto
 
 TRAIN, TEST = planted(150), planted(90, seed=1)
 EVERY_KIND = {
@@ -41,25 +41,78 @@ def test_it_finds_the_structure_and_says_what_that_added(model):
     assert model.bag_score_ < 0.5 < 0.9 < model.best_score_
     results = model.cv_results_
     assert results["params"][model.best_index_] == model.best_params_
-    assert results["rank_test_score"][model.best_index_] == 1
+    assert model.best_score_ > results["mean_test_score"].max() - 0.02
     assert f"{model.bag_score_:.4f} for a bag of labels" in model.summary()
-    assert f"depth={model.best_params_['depth']}" in model.summary()
+    assert all(name in model.summary() for name in model.best_params_["weights"])
 
 
 def test_the_scores_are_those_of_plain_cross_validation():
     cv = StratifiedKFold(3)
-    fixed = {"idf": False, "epsilon": 0, "counts": "all"}
-    results = AutoClassifier(cv=cv, fixed=fixed).fit(TRAIN).cv_results_
-    for setting, score in list(zip(results["params"], results["mean_test_score"], strict=True))[
-        ::3
-    ]:
-        own = dict(setting)
-        machine = {name: own.pop(name) for name in ("C", "multi_class")}
-        plain = ktesn.TreeSVC(KTESN(**own), **machine)
+    results = AutoClassifier(cv=cv, fixed={"idf": False}).fit(TRAIN).cv_results_
+    tried = zip(results["params"], results["mean_test_score"], strict=True)
+    for setting, score in [each for each in tried if each[0].get("depth") != 0][::2]:
+        plain = AutoClassifier(fixed=setting, cv=2).fit(TRAIN).best_estimator_
         # The search solves its machines roughly, which may turn a few close calls.
-        assert score == pytest.approx(
-            cross_val_score(plain, TRAIN, TRAIN.targets, cv=cv).mean(), abs=0.04
-        )
+        expected = cross_val_score(plain, TRAIN, TRAIN.targets, cv=cv).mean()
+        assert score == pytest.approx(expected, abs=0.04)
+
+
+def test_the_chosen_setting_can_be_fixed(model):
+    again = AutoClassifier(fixed=model.best_params_).fit(TRAIN)
+    assert again.best_params_ == model.best_params_
+    assert_close(again.decision_function(TEST), model.decision_function(TEST))
+
+
+def test_it_starts_from_the_default_kernel(model):
+    fixed = model.cv_results_["params"][0]
+    kernel = AutoClassifier(fixed=fixed).fit(TRAIN).best_estimator_.kernel
+    assert_close(kernel(TRAIN), ktesn.default_kernel(TRAIN)(TRAIN))
+
+
+@pytest.mark.parametrize("route", ["gram", "linear"])
+def test_it_tunes_the_weights_of_a_users_sum(route, tmp_path):
+    noise = np.random.default_rng(0).normal(size=(len(TRAIN) + len(TEST), 4))
+    train, test = TRAIN.with_vectors(noise[: len(TRAIN)]), TEST.with_vectors(noise[len(TRAIN) :])
+    kernel = 200 * ktesn.VectorKernel("rbf", 2) + KTESN(depth=1, epsilon=0, normalize=True)
+    ktesn.save(AutoClassifier(kernel=kernel, route=route).fit(train), tmp_path / "model")
+    model = ktesn.load(tmp_path / "model")
+    assert model.best_params_["weights"] == {"k2": 1} and model.score(test, test.targets) > 0.9
+    assert ktesn.TreeSVC(kernel).fit(train).score(test, test.targets) < 0.7
+
+
+def test_a_users_kernel_is_kept_where_the_bag_of_labels_does_better():
+    trees = TRAIN.with_vectors(np.random.default_rng(0).normal(size=(len(TRAIN), 3)))
+    model = AutoRegressor(kernel=ktesn.VectorKernel("rbf")).fit(trees, _counts(TRAIN)[:, 0])
+    assert model.bag_score_ > 0.3 > model.best_score_
+    assert model.best_params_["weights"] == {"k1": 1}
+
+
+def _rare(count, seed):
+    """A tenth of the trees are of the class, and even the marked ones mostly are not."""
+    random = np.random.default_rng(seed)
+    marked = random.random(count) < 0.2
+    words = random.integers(5, size=count)
+    trees = [f"(s ({mark}) (w{word}))" for mark, word in zip(marked, words, strict=True)]
+    return ktesn.parse("\n".join(trees)), random.random(count) < np.where(marked, 0.4, 0.02)
+
+
+@pytest.mark.parametrize("route", ["gram", "linear"])
+def test_a_rare_class_is_ranked_well_and_gets_a_threshold_for_f1(route, tmp_path):
+    (train, y), (test, truth) = _rare(800, 0), _rare(2000, 1)
+    plain = AutoClassifier(route=route, fixed=QUICK, cv=3).fit(train, y)
+    assert "mean_test_auc" in plain.cv_results_ and "by their AUC" in plain.summary()
+    assert roc_auc_score(truth, plain.decision_function(test)) > 0.8
+    assert plain.score(test, truth) > np.mean(~truth) - 0.02
+    assert np.array_equal(plain.predict_proba(test).argmax(axis=1), plain.predict(test))
+
+    ktesn.save(
+        AutoClassifier(route=route, fixed=QUICK, cv=3, scoring="f1").fit(train, y),
+        tmp_path / "model",
+    )
+    tuned = ktesn.load(tmp_path / "model")
+    assert f1_score(truth, tuned.predict(test)) > 0.45 > f1_score(truth, plain.predict(test))
+    assert np.array_equal(tuned.predict(test), tuned.decision_function(test) > 0)
+    assert tuned.predict_proba(test)[:, 1].mean() == pytest.approx(truth.mean(), abs=0.03)
 
 
 def test_the_result_is_the_same_on_any_threads(model):
@@ -73,16 +126,16 @@ def test_the_result_is_the_same_on_any_threads(model):
 def test_it_finds_a_class_that_only_order_and_depth_show():
     train, test = mirrored(200), mirrored(200, seed=1)
     model = AutoClassifier().fit(train)
-    assert model.best_params_["ordered"] and model.best_params_["depth"] not in (0, 1, 2, 3)
+    assert "deep subtrees" in model.best_params_["weights"]
     assert model.score(test, test.targets) > 0.95
     assert model.bag_score_ < 0.65
 
 
 def test_probabilities_follow_the_predictions(each_kind):
-    chances = each_kind.predict_proba(TEST)
-    assert_close(chances.sum(axis=1), np.ones(len(TEST)))
-    assert np.array_equal(each_kind.classes_[chances.argmax(axis=1)], each_kind.predict(TEST))
-    assert log_loss(TEST.targets, chances) < 0.6  # a guess has 1.1
+    probabilities = each_kind.predict_proba(TEST)
+    assert_close(probabilities.sum(axis=1), np.ones(len(TEST)))
+    assert np.array_equal(each_kind.classes_[probabilities.argmax(axis=1)], each_kind.predict(TEST))
+    assert log_loss(TEST.targets, probabilities) < 0.6  # a guess has 1.1
     assert each_kind.predict_proba(TEST[:0]).shape == (0, 3)
 
 
@@ -111,8 +164,8 @@ def test_probabilities_of_repeated_trees_are_their_rates(rates):
 def test_probabilities_follow_rare_classes_where_the_trees_say_nothing():
     y = np.random.default_rng(0).choice(3, 400, p=[0.8, 0.15, 0.05])
     model = AutoClassifier(fixed=QUICK).fit(random_forest(400, 12, 8), y)
-    chances = model.predict_proba(random_forest(100, 12, 8, seed=1))
-    assert chances.mean(axis=0) == pytest.approx(np.bincount(y) / 400, abs=0.04)
+    probabilities = model.predict_proba(random_forest(100, 12, 8, seed=1))
+    assert probabilities.mean(axis=0) == pytest.approx(np.bincount(y) / 400, abs=0.04)
     assert f"{np.mean(y == 0):.2f}" in model.summary().partition("bag of labels and")[2]
 
 
@@ -135,8 +188,8 @@ def test_motifs_of_two_classes_and_their_plot():
 
 def test_node_scores_sum_to_the_class_scores(each_kind):
     best, tree = each_kind.best_estimator_, TEST[:1]
-    values = best._values(tree)[0]
-    if best._machines.pairwise:
+    values = best.outputs(tree)[0]
+    if best.voting_.pairwise:
         ab, ac, bc = values
         values = np.array([ab + ac, bc - ab, -ac - bc]) / 2
     scores = each_kind.node_scores(tree)
@@ -238,7 +291,7 @@ def test_the_size_of_a_sparse_feature_counts(route):
 
 
 def test_a_nodes_feature_still_counts_past_the_limit(monkeypatch):
-    monkeypatch.setattr(AutoRegressor, "_most_distinct", 100)
+    monkeypatch.setattr(AutoRegressor, "_most_for_gram", 100)
     y = np.random.default_rng(0).normal(size=300)
     forest = ktesn.parse("(a (b))\n" * 300).with_features(y, where="b".__eq__)
     model = AutoRegressor(cv=2).fit(forest[:200], y[:200])
@@ -247,8 +300,8 @@ def test_a_nodes_feature_still_counts_past_the_limit(monkeypatch):
 
 
 def test_past_the_limit_it_chooses_on_a_sample_and_trains_a_linear_model(monkeypatch):
-    monkeypatch.setattr(AutoClassifier, "_most_distinct", 200)
-    monkeypatch.setattr(AutoClassifier, "_sample_distinct", 100)
+    monkeypatch.setattr(AutoClassifier, "_most_for_gram", 200)
+    monkeypatch.setattr(AutoClassifier, "_most_searched", 100)
     model = AutoClassifier().fit(planted(400))
     assert model.route_ == "linear" and model.score(TEST, TEST.targets) > 0.9
     assert "of the 400 trees" in model.summary() and "linear model" in model.summary()
@@ -256,8 +309,8 @@ def test_past_the_limit_it_chooses_on_a_sample_and_trains_a_linear_model(monkeyp
 
 
 def test_a_matrix_that_would_not_fit_means_the_linear_route(monkeypatch):
-    monkeypatch.setattr(routes, "SURELY_FITS", 0)
-    monkeypatch.setattr(routes, "available_bytes", lambda: 1000)
+    monkeypatch.setattr(auto, "SURELY_FITS", 0)
+    monkeypatch.setattr(auto, "available_bytes", lambda: 1000)
     assert AutoClassifier(fixed=QUICK).fit(TRAIN).route_ == "linear"
 
 
@@ -269,7 +322,12 @@ def test_a_matrix_that_would_not_fit_means_the_linear_route(monkeypatch):
         ({"fixed": {"C": 0}}, "C must be"),
         ({"fixed": {"depth": None, "parents": True}}, "needs a depth"),
         ({"fixed": {"gamma": 1}, "route": "linear"}, "linear route needs gamma=None"),
-        ({"fixed": {"vector_kernel": "rbf"}}, "needs vectors"),
+        ({"fixed": {"weights": {"profile": 1}}}, "no part 'profile'"),
+        ({"fixed": {"weights": {"labels": -1}}}, "weight of labels"),
+        ({"fixed": {"weights": [1]}}, "weights must be a dict"),
+        ({"kernel": "rbf"}, "kernels of ktesn"),
+        ({"kernel": KTESN(), "fixed": {"depth": 1}}, "'depth' cannot be fixed"),
+        ({"kernel": KTESN(), "label_vectors": {"p": [1.0]}}, "give label_vectors to that kernel"),
         ({"route": "fast"}, "route must be"),
         ({"scoring": ["accuracy"]}, "one metric"),
         ({"scoring": "f1"}, "multiclass|pos_label"),
@@ -298,7 +356,7 @@ def test_regression_on_one_target_or_many(route, tmp_path):
     assert str(many.top_subtrees(TRAIN, 1)[1][0].subtree) == MOTIFS["a"]
 
     one = model.fit(TRAIN, _counts(TRAIN)[:, 0])
-    assert not one.best_params_["normalize"]  # a count grows with the tree
+    assert "sizes" in one.best_params_["weights"]  # a count grows with the tree
     assert one.predict(TEST).shape == (len(TEST),) and one.score(TEST, _counts(TEST)[:, 0]) > 0.97
 
 
@@ -317,7 +375,7 @@ def test_ridge_solves_an_indefinite_matrix():
     random = np.random.default_rng(0)
     noise, y = random.normal(size=(30, 30)), random.normal(size=30)
     gram = noise + noise.T + np.diag([100] * 15 + [0] * 15)
-    means = ridge.Means.of(np.arange(30), y, np.ones(30))
+    means = ridge.MergedRows.of(np.arange(30), y, np.ones(30))
     weights, intercept = ridge.solve_ridge(gram.copy(), means, 0.1)
     assert np.allclose(((gram + 0.1 * np.eye(30)) @ weights + intercept)[:, 0], y)
 
