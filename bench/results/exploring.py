@@ -1,4 +1,4 @@
-"""`explore` on POJ-104's task programs, on which none of its settings were chosen."""
+"""`explore` on POJ-104's task programs and on generated XML. No setting was chosen on either."""
 
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +17,7 @@ from bench.measuring import in_new_process
 from bench.results.tables import print_table
 
 N_SEEDS, N_DRAWS = 3, 10
+BAG = ktesn.KTESN(depth=0, epsilon=0, counts="binary", idf=True)
 
 
 def _tfidf(forest: ktesn.Forest) -> Any:
@@ -26,7 +27,8 @@ def _tfidf(forest: ktesn.Forest) -> Any:
 
 
 def _tfidf_clusters(forest: ktesn.Forest, seed: int) -> Any:
-    points = normalize(TruncatedSVD(100, random_state=seed).fit_transform(_tfidf(forest)))
+    rows = _tfidf(forest)
+    points = normalize(TruncatedSVD(min(100, rows.shape[1]), random_state=seed).fit_transform(rows))
     return KMeans(len(set(forest.targets)), n_init=3, random_state=seed).fit_predict(points)
 
 
@@ -73,7 +75,6 @@ def _cost(count: int) -> list[str]:
 
 def quality() -> None:
     forest = programs("train") + programs("test")
-    bag = ktesn.KTESN(depth=0, epsilon=0, counts="binary", idf=True)
 
     def row(name: str, cluster: Callable[[int], Any], outliers: Any = None) -> list[str]:
         found = [cluster(seed) for seed in range(N_SEEDS)]
@@ -90,7 +91,7 @@ def quality() -> None:
 
     rows = [
         row("TF-IDF of the labels", lambda seed: _tfidf_clusters(forest, seed), _tfidf_outliers),
-        ours("explore on a bag of labels", 104, bag),
+        ours("explore on a bag of labels", 104, BAG),
         ours("explore", 104),
         ours("explore, choosing the number", None),
     ]
@@ -98,7 +99,47 @@ def quality() -> None:
     print_table("Exploring 3,120 programs of 104 problems", header, rows)
 
 
+def documents(seed: int, count: int = 3000, n_classes: int = 10) -> ktesn.Forest:
+    """Generated XML with many equal trees. Classes have from 1 to 14 optional elements."""
+    random = np.random.RandomState(seed)
+    fractions = random.dirichlet(np.full(n_classes, 2.0))
+    schemas = [random.choice(40, 8, replace=False) for _ in range(4)]
+
+    def element(tag: int) -> str:
+        children = "".join(f"(u{(7 * tag + child) % 30})" for child in range(tag % 4))
+        return f"(t{tag} {children})"
+
+    trees, targets = [], []
+    for target, fraction in enumerate(fractions):
+        required = [*schemas[target % 4][random.rand(8) < 0.85], *random.choice(40, 2)]
+        optional = random.choice(60, random.choice([1, 2, 3, 8, 14]), replace=False)
+        probabilities = random.uniform(0.03, 0.5, len(optional))
+        mean_repeats = random.choice([0, 0, 3])
+        for _ in range(int(count * fraction) + 5):
+            repeated = [required[0]] * random.poisson(mean_repeats)
+            tags = [*required, *repeated, *optional[random.rand(len(optional)) < probabilities]]
+            trees.append(f"(doc {''.join(map(element, tags))})")
+            targets.append(target)
+    return ktesn.parse("\n".join(trees)).with_targets(targets)
+
+
+def equal_trees() -> None:
+    """On other draws than the first four, which served to choose the method."""
+    methods: dict[str, Callable[[ktesn.Forest], Any]] = {
+        "TF-IDF of the labels": lambda forest: _tfidf_clusters(forest, 0),
+        "explore on a bag of labels": lambda forest: ktesn.explore(forest, 10, kernel=BAG).clusters,
+        "explore": lambda forest: ktesn.explore(forest, 10).clusters,
+    }
+    forests = [documents(seed) for seed in range(4, 9)]
+    rows = []
+    for name, cluster in methods.items():
+        indices = [adjusted_rand_score(forest.targets, cluster(forest)) for forest in forests]
+        rows.append([name, f"{np.mean(indices):.2f}"])
+    print_table("Exploring generated XML of ten classes", ["method", "adjusted Rand index"], rows)
+
+
 def main() -> None:
     quality()
+    equal_trees()
     header = ["trees", "nodes", "seconds", "GB of memory", "MB of page"]
     print_table("Exploring and writing the report", header, [_cost(5000), _cost(100_000)])

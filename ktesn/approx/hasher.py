@@ -32,7 +32,8 @@ class TreeHasher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstima
     ----------
     kernel : kernel, optional
         A KTESN with ``epsilon=0`` and no `gamma`, or a sum of such. By default the exact matches
-        of `default_kernel`, with bins for any measurements.
+        of `default_kernel`, with bins for any measurements. These use the IDF, so fit on a sample
+        that is like the trees to come.
     n_features : int, default=1048576
         The number of columns, below 2**31. More make collisions rarer, and a linear model larger.
 
@@ -50,7 +51,8 @@ class TreeHasher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstima
         _require_features(self.kernel_)
 
     def new_kernel(self, trees: Dataset) -> TreeKernel:
-        # Bins stand in for the profile, and features match exactly.
+        # Only exact matches have sparse features. So bins take the place of the profile, and the
+        # nodes' features match only where they are equal.
         exact = {"epsilon": 0, "features": True, "bins": (4, 12)}
         return clone(kernel_or_default(self.kernel, trees, ("profile", "vectors", "pair"), **exact))
 

@@ -126,6 +126,15 @@ class _Ranking:
         return Neighbours(indices, scores)
 
 
+def _kernel_for_search(kernel: TreeKernel | None, queries: Dataset, trees: Dataset) -> TreeKernel:
+    """The user's kernel, or else the default one without the parts that a search cannot use."""
+    # A profile misses the rare labels by which a copy is known, and no index can hold it.
+    leave_out = ["profile"]
+    if all(forest.vectors is None for forest in queries.forests.values()):
+        leave_out.append("vectors")
+    return kernel_or_default(kernel, trees, leave_out, bins=(4, 12))
+
+
 def nearest(
     queries: Any,
     trees: Any = None,
@@ -147,9 +156,10 @@ def nearest(
         Leave out matches that score less. With exact matches and many trees, a high one is far
         quicker, as an index then passes over the pairs that cannot reach it.
     kernel : kernel, optional
-        Any of this package; by default the `default_kernel` of `trees`. An unfitted one is trained
-        on `trees`. One that was fitted on this very Forest keeps it packed, which makes repeated
-        queries quick.
+        Any of this package; by default the `default_kernel` of `trees`, with bins for measurements
+        in place of its profile, and without vectors if the queries have none. An unfitted one is
+        trained on `trees`. One that was fitted on this very Forest keeps it packed, which makes
+        repeated queries quick.
 
     Returns
     -------
@@ -160,7 +170,7 @@ def nearest(
     k = check_integer("k", k)
     least = -np.inf if min_score is None else check_number("min_score", min_score, least=-LARGEST)
     asked, searched = read_sides(queries, trees, getattr(kernel, "reading_", None))
-    kernel = kernel_or_default(kernel, searched)
+    kernel = _kernel_for_search(kernel, asked, searched)
     mutual = trees is None
     n_own = 1 if mutual else 0  # the places that a query's own tree takes in its list
     k = max(0, min(k, len(searched) - n_own))

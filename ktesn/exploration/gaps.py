@@ -1,7 +1,7 @@
-"""Joining clusters that differ only in their measurements, where no gap lies between those.
+"""Making clusters follow the gaps in the trees' measurements.
 
-The kernels rank and bin measurements, which cuts even a smooth cloud of numbers into pieces that
-hold their neighbours well. So this looks at the numbers themselves.
+The kernels rank and bin measurements. That hides a gap between two groups of numbers, and cuts even
+a smooth cloud into pieces that hold their neighbours well. So this looks at the numbers themselves.
 """
 
 import numpy as np
@@ -14,6 +14,7 @@ MOST_COLUMNS = 100
 LEAST_SHIFT = 0.5  # in standard deviations; with less, something else parts the two
 SKEWED = 5  # the greatest value over the median
 STANDARD_ERRORS = 2.5  # by which a gap must be emptier than its two sides
+FEWEST_VALUES = 10  # on each side of a wide gap, so that a flag or an outlier makes none
 
 Mask = NDArray[np.bool_]
 
@@ -29,10 +30,31 @@ def _mean_measurements(forest: Forest) -> NDArray[np.float64]:
     def totals(values: NDArray[np.float64]) -> NDArray[np.float64]:
         return csc_array((values, places), shape)[:, commonest].toarray()
 
-    means = totals(found.numbers.clip(-1e100, 1e100)) / np.maximum(totals(np.ones(len(keys))), 1)
-    # Costs and sizes span orders of magnitude, and their long tails would pass for gaps.
+    return totals(found.numbers.clip(-1e100, 1e100)) / np.maximum(totals(np.ones(len(keys))), 1)
+
+
+def _without_skew(means: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The logarithms of the columns with long tails, such as costs, which would pass for gaps."""
     skewed = (means > 0).all(axis=0) & (means.max(axis=0) > SKEWED * np.median(means, axis=0))
-    return np.log(means, out=means, where=skewed)
+    return np.log(means, out=means.copy(), where=skewed)
+
+
+def sides_of_wide_gaps(forest: Forest) -> NDArray[np.float32]:
+    """A column of -1 and 1 for each way in which a wide gap in a measurement divides the trees.
+
+    A gap is wide if it exceeds the range of the values below it, and of those above it.
+    """
+    sides = []
+    for column in _mean_measurements(forest).T:
+        values = np.unique(column)
+        if len(values) < 2 * FEWEST_VALUES:
+            continue
+        low, high = np.split(values, [np.diff(values).argmax() + 1])
+        is_wide = high[0] - low[-1] > max(np.ptp(low), np.ptp(high))
+        if is_wide and min(len(low), len(high)) >= FEWEST_VALUES:
+            is_high = column >= high[0]
+            sides.append(np.where(is_high == is_high[0], 1, -1))
+    return np.unique(np.array(sides, np.float32).reshape(-1, len(forest)), axis=0).T
 
 
 def _share_shapes(shapes: NDArray[np.int32], a: Mask, b: Mask) -> bool:
@@ -53,7 +75,7 @@ def _run_together(means: NDArray[np.float64], a: Mask, b: Mask) -> bool:
         return False
 
     def n_around(place: float) -> int:
-        return np.count_nonzero(abs(both - place) <= (end - start) / 4)
+        return int(np.sum(abs(both - place) <= (end - start) / 4))
 
     peak, middle = min(n_around(start), n_around(end)), n_around((start + end) / 2)
     return peak - middle <= max(peak / 2, STANDARD_ERRORS * np.sqrt(peak + middle))
@@ -69,7 +91,8 @@ def join_without_gaps(
     has_vectors = sample.features is not None or sample.vectors is not None
     if not labels.any() or not sample.measurements.present() or has_vectors:
         return labels
-    shapes, means = sample.equal_groups((), ordered=False), _mean_measurements(sample)
+    shapes = sample.equal_groups((), ordered=False)
+    means = _without_skew(_mean_measurements(sample))
     labels = labels.copy()
     finished: set[int] = set()  # a cluster whose next merge was refused takes part in no later one
     for left, right in merges[len(sample) - 1 - labels.max() :]:

@@ -13,6 +13,7 @@ from ktesn._utils.checks import check_flag, check_integer
 from ktesn.approx.nystroem import TreeNystroem
 from ktesn.exploration import clustering, embedding, graph
 from ktesn.exploration.distinct import DistinctTrees
+from ktesn.exploration.gaps import sides_of_wide_gaps
 from ktesn.exploration.result import Exploration
 from ktesn.exploration.subtrees import discriminative_subtrees
 from ktesn.io import read_like
@@ -54,7 +55,7 @@ def explore(
         By default it is chosen from the data, and is 1 where there are no real clusters.
     kernel : kernel, optional
         Any of this package. It is normalised and fitted on `trees`. By default it is their
-        `default_kernel`.
+        `default_kernel`, which here has a profile only if there are measurements.
     random_state : int, default=0
         The seed of the samples and of the map.
     progress : bool, optional
@@ -71,7 +72,12 @@ def explore(
         n_clusters = check_integer("n_clusters", n_clusters, most=len(trees))
     seed = check_integer("random_state", random_state, least=0, most=2**32 - 1)
     quiet = None if progress is None else not check_flag("progress", progress)
-    unfitted = clone(kernel_or_default(kernel, trees)).set_params(normalize=True, progress=False)
+    forest = trees.as_single_trees()
+    has_measurements = forest.measurements.present()
+    # On JSON without numbers, a profile would take records of different texts for copies.
+    leave_out = () if has_measurements else ("profile",)
+    unfitted = clone(kernel_or_default(kernel, trees, leave_out))
+    unfitted.set_params(normalize=True, progress=False)
 
     # With more threads, scikit-learn adds up in an order that varies, and t-SNE magnifies that.
     openmp = ThreadpoolController().select(user_api="openmp")
@@ -99,6 +105,8 @@ def explore(
         smooth = embedding.smoothed(
             points, graph.weighted_graph(near_with_copies, n_clusters, len(trees))
         )
+        if has_measurements and "measurements" in kernel.columns_read:
+            smooth = np.hstack([smooth, sides_of_wide_gaps(forest[distinct.firsts])])
 
         begin("clusters")
         few_distinct = len(distinct) <= FEW_DISTINCT
@@ -118,7 +126,6 @@ def explore(
             places = embedding.map_of(components if few_distinct else smooth, seed)
 
         begin("subtrees")
-        forest = trees.as_single_trees()
         subtrees = discriminative_subtrees(forest, clusters, seed)
         bar.update()
 

@@ -48,6 +48,23 @@ def test_min_score_leaves_places_empty():
     assert scores[0, 0] == 1
 
 
+def test_an_edited_record_is_found_by_its_rare_texts():
+    rng = np.random.RandomState(0)
+    records = [
+        {"name": f"name{n}", "mail": f"mail{n}", "age": rng.randint(90), "paid": rng.rand()}
+        for n in range(200)
+    ]
+    edited = [record | {"paid": rng.rand()} for record in records[:40]]
+    assert nearest(edited, records, k=1).indices.ravel().tolist() == list(range(40))
+
+
+def test_measurements_and_vectors_count_by_default():
+    assert nearest([{"size": 30}], [{"size": 1}, {"size": 30}], k=1).indices.tolist() == [[1]]
+    trees = ktesn.as_forest(["(a (b))", "(a (b))", "(c)"]).with_vectors(np.eye(3))
+    assert nearest(trees[1:2], trees, k=1).indices.tolist() == [[1]]
+    assert nearest(["(c)"], trees, k=1).indices.tolist() == [[2]]  # a query without a vector
+
+
 def test_nothing_to_find():
     assert nearest(["(a)"]).indices.shape == nearest(["(a)"], []).scores.shape == (1, 0)
     assert nearest([], TREES).indices.shape == (0, 10)

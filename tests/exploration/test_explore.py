@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import os
 import shutil
 from pathlib import Path
@@ -69,6 +70,12 @@ def test_copies_and_outliers():
     assert found.outliers.argmax() == 15
 
 
+def test_records_of_different_texts_are_no_copies():
+    records = [{"name": f"name{n}", "mail": f"mail{n}", "kind": "ab"[n % 2]} for n in range(60)]
+    forest = ktesn.parse("\n".join(map(json.dumps, [*records, records[0]])), "jsonl")
+    assert [rows.tolist() for rows in explore(forest).copies] == [[0, 60]]
+
+
 def test_it_repeats_for_a_seed_and_shows_progress(capsys):
     first, again = (explore(FOREST[::3], random_state=3, progress=show) for show in (False, True))
     assert np.array_equal(first.map, again.map) and np.array_equal(first.clusters, again.clusters)
@@ -130,9 +137,9 @@ def test_where_there_are_no_clusters_it_says_so(trees):
     assert "no real clusters" in found._repr_html_()
 
 
-@pytest.mark.parametrize("n_groups", [1, 2])
-def test_numbers_make_clusters_only_where_they_have_a_gap(n_groups):
-    y = np.arange(48) % n_groups
+@pytest.mark.parametrize("n_large", [0, 24, 19])
+def test_numbers_make_clusters_only_where_they_have_a_gap(n_large):
+    y = np.arange(48) < n_large
     found = explore([{"size": size} for size in 5 * y + np.random.RandomState(0).rand(48)])
     assert adjusted_rand_score(y, found.clusters) == 1
 
