@@ -40,7 +40,7 @@ from ktesn.search.candidates import (
 from ktesn.search.evaluate import CrossValidation
 from ktesn.search.results import SearchResults
 from ktesn.search.scoring import Scorer
-from ktesn.search.selection import Result, Selection
+from ktesn.search.selection import CoordinateSearch, Result
 from ktesn.search.splits import (
     Sampler,
     equal_examples,
@@ -242,7 +242,7 @@ class AutoModel(TreeEstimator, ABC):
 
         by_auc = is_classifier(self) and self.scoring is None
         with tqdm(unit="setting", disable=not check_flag("progress", self.progress)) as bar:
-            selection = Selection(
+            selection = CoordinateSearch(
                 validation, training.scorer, model_of, by_auc, fits_threshold, bar
             )
             steps = [*self._machine_steps(y), *space.weight_steps(first), *LAST_STEPS]

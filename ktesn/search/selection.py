@@ -49,7 +49,7 @@ def mean_auc(held: Any) -> float:
 
 
 @dataclass
-class Selection:
+class CoordinateSearch:
     """Scores each candidate once, and keeps the results in the order in which they were tried."""
 
     validation: CrossValidation
