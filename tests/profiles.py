@@ -63,7 +63,15 @@ def profile(profiler, tree):
     down, reservoir = _adjacency(tree.degrees), profiler.reservoir
     below = np.linalg.inv(np.eye(len(down)) - down).round()
     shape = below.sum(axis=0) - 1, down.sum(axis=1), below.sum(axis=1)
-    values = np.array([*shape, *(tree.measurements[name] for name in profiler.names)])
+    numbers = dict(tree.measurements)
+    for name in profiler.derived.relative:
+        own = extent = numbers[name]
+        if name in profiler.derived.summed:
+            extent = numbers[f"{name} summed from the root"] = np.nan_to_num(own) @ below + 0 * own
+        scale = np.nan_to_num(abs(extent)).max() or 1
+        numbers[f"relative {name}"] = own / scale
+        numbers[f"relative {name} summed from the root"] = extent / scale
+    values = np.array([*shape, *(numbers[name] for name in profiler.names)])
     ranked = np.array(list(map(ranks, values, profiler.ranking.quantiles)))
     labels = np.array([["", *profiler.groups.labels].index(tree.symbols[c]) for c in tree.labels])
     groups = _groups(profiler.groups, labels, down)

@@ -4,6 +4,9 @@ from numpy.typing import NDArray
 STATISTICS: tuple[str, ...]
 
 def node_shapes(parents: NDArray[np.int32]) -> NDArray[np.int32]: ...
+def sums_from_root(
+    parents: NDArray[np.int32], values: NDArray[np.float64]
+) -> NDArray[np.float64]: ...
 def merge_numbers(
     shape: NDArray[np.int32],
     shape_ranks: NDArray[np.float64],

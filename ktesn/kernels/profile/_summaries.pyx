@@ -33,6 +33,18 @@ def node_shapes(const int32_t[::1] parents):
     return result
 
 
+def sums_from_root(const int32_t[::1] parents, const double[::1] values):
+    """For each node, the sum of its own value and those of its ancestors."""
+    result = np.array(values)
+    cdef double[::1] sums = result
+    cdef Py_ssize_t node
+    with nogil:
+        for node in range(parents.shape[0]):
+            if parents[node] >= 0:
+                sums[node] += sums[parents[node]]
+    return result
+
+
 def merge_numbers(
     const int32_t[:, ::1] shape,
     const double[:, ::1] shape_ranks,

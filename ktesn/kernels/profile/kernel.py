@@ -171,7 +171,8 @@ class ProfileKernel(TreeKernel, kw_only=True):
 
     def importances(self) -> dict[str, float]:
         """The weight of each measurement's heaviest column, as a fraction of their sum."""
-        heaviest = dict.fromkeys(self.profiler_.names, 0.0)
+        derived = self.profiler_.derived.sources
+        heaviest = {name: 0.0 for name in self.profiler_.names if name not in derived}
         for column, weight in zip(self.kept_, self.weights_.tolist(), strict=True):
             if (name := self.profiler_.columns[column].measurement) is not None:
                 heaviest[name] = max(heaviest[name], weight)

@@ -13,6 +13,7 @@ from ktesn._utils.declared import Declared
 from ktesn._utils.workers import Workers
 from ktesn.kernels.patterns import MAX_DEPTH
 from ktesn.kernels.profile._summaries import STATISTICS, merge_numbers, summarise
+from ktesn.kernels.profile.derived import HUGE, DerivedMeasurements
 from ktesn.kernels.profile.groups import (
     COMMON,
     FIXED,
@@ -29,7 +30,6 @@ from ktesn.reservoir.pooled import SHAPE, Numbers, PooledReservoir
 from ktesn.trees import Forest
 
 MOST_NAMES, MOST_CELLS = 8192, 1024
-HUGE = 1e290  # stands in for anything larger, so that every sum is finite
 BATCH_NODES, BATCH_ENTRIES = 2**15, 2**18
 NODE_COST = 3000
 SUMMARY_WEIGHT = 12  # of a simple summary, against the far more numerous states and finer groups
@@ -79,6 +79,7 @@ class Profiler(Declared):
     seed: Annotated[int, Between(0)]
     names: list[str]  # of the measurements
     numerals: list[str]  # those of them that also come from leaves' text
+    derived: DerivedMeasurements  # which are among them too
     density: Annotated[float, Between(1, LARGEST)]  # measurements on a node that has any
     ranking: QuantileTransform  # of the channels
     groups: Groups
@@ -88,6 +89,8 @@ class Profiler(Declared):
     def fit(cls, sample: Forest, depth: int, seed: int) -> Self:
         numerals = numeral_keys(sample)
         sample = with_numerals(sample, numerals)
+        derived = DerivedMeasurements.fit(sample, depth > 0)
+        sample = derived.added_to(sample)
         measured, groups = sample.measurements, Groups.fit(sample, depth > 0)
         counts = np.bincount(measured.columns)
         counts[counts < least_count(sample) - 1] = 0
@@ -100,6 +103,7 @@ class Profiler(Declared):
             seed,
             names,
             sorted(set(numerals) & set(names)),
+            derived,
             max(1.0, sum(map(len, values)) / max(1, n_measured)),
             QuantileTransform.fit([*nodes.shape, *values]),
             groups,
@@ -134,7 +138,9 @@ class Profiler(Declared):
             for what in ("number", "share")
             for g in counted
         ]
-        channels = [*((name, None) for name in SHAPE), *((repr(name), name) for name in self.names)]
+        sources = self.derived.sources
+        channels: list[tuple[str, str | None]] = [(name, None) for name in SHAPE]
+        channels += [(repr(name), sources.get(name, name)) for name in self.names]
         for group, channel in zip(*np.divmod(self.cells, len(channels)), strict=True):
             (text, name), place = channels[channel], f" {places[group]}" if group else ""
             weight = SUMMARY_WEIGHT if group < self.groups.first_pair else 1
@@ -168,6 +174,7 @@ class Profiler(Declared):
     ) -> NDArray[Any]:
         """Put what `finish` makes of each tree's row in `out`. NaN in a row is a gap."""
         forest = with_numerals(forest.keep_columns({"measurements"}), self.numerals)
+        forest = self.derived.added_to(forest)
         codes, channel_of = self.groups.codes(forest), _channels(self.names, forest)
 
         def run(batch: slice) -> None:

@@ -14,6 +14,7 @@ from ktesn.kernels.compose import Combination, ViewKernel
 from ktesn.kernels.idf import IDF
 from ktesn.kernels.overlaps import Overlaps
 from ktesn.kernels.pair import default_inner_kernel
+from ktesn.kernels.profile.derived import DerivedMeasurements
 from ktesn.kernels.profile.groups import Groups
 from ktesn.kernels.profile.profiler import Profiler
 from ktesn.kernels.radius import is_zero
@@ -79,6 +80,7 @@ def _profile(kernel: ProfileKernel, learned: Learned, trees: Any) -> Learned:
         Profiler,
         depth=kernel.depth,
         numerals=[learned["names"][index] for index in learned["numerals"].tolist()],
+        derived=DerivedMeasurements([], []),
         ranking=_new(QuantileTransform, quantiles=learned["scales"]),
         groups=_new(Groups, **{name: learned[name] for name in ("labels", "keys", "pairs")}),
         **{name: learned[name] for name in ("seed", "names", "density", "cells")},
