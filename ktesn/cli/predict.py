@@ -1,6 +1,8 @@
 """Apply a model to trees, as CSV of each tree's name, prediction and decision score.
 
 With two classes the score is positive for the later one; otherwise it is the predicted class's.
+An automatic model also marks trees that are unlike its training trees, and for numbers gives an
+interval.
 """
 
 import argparse
@@ -19,7 +21,9 @@ from ktesn.cli.text import names_of, write_csv
 from ktesn.persist.archive import load
 from ktesn.trees import Dataset
 
-PREDICTIONS = starting("a table of predictions", rb'name,prediction(,score(\n|,"?p\()|_0[,\n])')
+PREDICTIONS = starting(
+    "a table of predictions", rb'name,prediction(,score(\n|,"?p\(|,low,|,unfamiliar\n)|_0[,\n])'
+)
 
 
 def add_model_and_files(parser: argparse.ArgumentParser) -> None:
@@ -44,6 +48,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--probabilities",
         action="store_true",
         help="add a column with each class's probability; not for a model trained with --no-search",
+    )
+    parser.add_argument(
+        "--coverage",
+        type=float,
+        default=0.9,
+        help="for numbers, the probability that a target lies between low and high; default 0.9",
     )
 
 
@@ -76,20 +86,33 @@ def _report(model: Any, predictions: NDArray[Any], targets: NDArray[Any]) -> Non
         print(f"r2: {r2_score(targets, predictions):.4f}", file=sys.stderr)
 
 
+def _columns(name: str, values: NDArray[Any]) -> dict[str, list[Any]]:
+    """One column, or for several targets one for each."""
+    if values.ndim == 1:
+        return {name: values.tolist()}
+    return {f"{name}_{target}": column for target, column in enumerate(values.T.tolist())}
+
+
 def run(args: argparse.Namespace) -> None:
     model, trees = model_and_trees(args)
     if args.probabilities and not hasattr(model, "predict_proba"):
         raise ValueError("--probabilities needs a classifier whose kernel `ktesn train` searched")
     with output(args.output, PREDICTIONS, args) as file:
         predictions, scores = _predictions_and_scores(model, trees)
-        header = ["name", "prediction", "score"]
-        columns = [names_of(trees), predictions.tolist(), scores.tolist()]
-        if predictions.ndim == 2:
-            header[1:] = (f"prediction_{target}" for target in range(predictions.shape[1]))
-            columns[1:] = predictions.T.tolist()
+        table: dict[str, Any] = {"name": names_of(trees)} | _columns("prediction", predictions)
+        if predictions.ndim == 1:
+            table["score"] = scores.tolist()
         if args.probabilities:
-            header += [f"p({name})" for name in model.classes_.tolist()]
-            columns += model.predict_proba(trees).T.tolist()
-        write_csv(file, header, zip(*columns, strict=True))
+            names = (f"p({name})" for name in model.classes_.tolist())
+            table |= zip(names, model.predict_proba(trees).T.tolist(), strict=True)
+        if getattr(model, "residual_quantiles_", None) is not None:
+            low, high = model.predict_interval(trees, args.coverage)
+            table |= _columns("low", low) | _columns("high", high)
+        if getattr(model, "familiarity_", None) is not None:
+            table["unfamiliar"] = model.is_unfamiliar(trees).astype(int).tolist()
+        write_csv(file, list(table), zip(*table.values(), strict=True))
     if trees.targets is not None:
         _report(model, predictions, trees.targets)
+    if "unfamiliar" in table:
+        count = f"{sum(table['unfamiliar']):,} of {len(trees):,}"
+        print(f"unfamiliar: {count} trees are unlike the training trees", file=sys.stderr)

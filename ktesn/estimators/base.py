@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, eye_array
+from scipy.special import exprel
 from sklearn.base import (
     BaseEstimator,
     ClassifierMixin,
@@ -19,11 +20,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ktesn._utils.checks import check_number
-from ktesn._utils.constraints import Floats, Shape
+from ktesn._utils.constraints import Floats, Shape, require
 from ktesn._utils.declared import Declared, fitted, forget_fit, internal
 from ktesn._utils.workers import Workers
 from ktesn.estimators.svm.machines import Prediction, Voting
 from ktesn.estimators.targets import Folds, classes_of, numbers_of, weights_of
+from ktesn.estimators.trend import TargetTransform
 from ktesn.io import Reading
 from ktesn.kernels import TreeKernel
 from ktesn.kernels.attribution import Attributions, by_node
@@ -142,6 +144,12 @@ class KernelModel(KernelEstimator, ABC):
         """The targets for a supervised kernel, which would take classes such as 1.0 as numbers."""
         return np.unique(y, return_inverse=True)[1] if is_classifier(self) else y
 
+    @property
+    @internal
+    def baseline(self) -> Floats:
+        """For each output, what `scores_by_node` leaves to no node."""
+        return self.intercept_
+
     @internal
     def scores_by_node(self, tree: Any, mixing: Any) -> Floats:
         """One tree's ``outputs @ mixing`` without the intercepts, split among its nodes."""
@@ -154,7 +162,7 @@ class KernelModel(KernelEstimator, ABC):
         require_subtrees(self.kernel_)
         winner, rival, signs = self._closest_rival(self.outputs(self.read(example))[0])
         scores = self.scores_by_node(example, csr_array(signs[:, np.newaxis]))
-        return Explanation(winner, rival, scores[:, 0], float(self.intercept_ @ signs))
+        return Explanation(winner, rival, scores[:, 0], float(self.baseline @ signs))
 
 
 class GramModel(KernelModel):
@@ -229,20 +237,60 @@ class Regressor(MultiOutputMixin, RegressorMixin, KernelModel):
     penalty_name = "alpha"
 
     alpha: float = 1
+    # The numbers of the targets whose logarithm is fitted, and of those that get a linear trend.
+    log_targets: Sequence[int] = ()
+    trend_targets: Sequence[int] = ()
+
     n_targets_: int | None = fitted()  # None if y had no columns
+    transform_: TargetTransform = fitted()
+
+    def check_state(self) -> None:
+        super().check_state()
+        targets = [*self.transform_.logged, *(trend.target for trend in self.transform_.trends)]
+        require(all(target < self.n_outputs for target in targets), "a target is missing")
 
     def targets_of(self, trees: Dataset, y: Any) -> NDArray[Any]:
         return numbers_of(trees, y)
+
+    def kernel_targets(self, y: NDArray[Any]) -> NDArray[Any]:
+        """On one scale, so that all targets count alike."""
+        y = y / np.maximum(abs(y).max(axis=0), np.finfo(float).tiny)
+        return y / np.where(np.ptp(y, axis=0) > 0, y.std(axis=0), 1)
 
     @property
     @internal
     def n_outputs(self) -> int:
         return self.n_targets_ or 1
 
+    @internal
+    def new_transform(self, trees: Any, y: NDArray[Any], weights: Floats) -> TargetTransform:
+        return TargetTransform.fit(self.log_targets, self.trend_targets, trees, y, weights)
+
+    def _fit_transform(self, trees: Dataset, y: NDArray[Any], weights: Floats) -> Floats:
+        """A column for each target, of what the kernel is to learn."""
+        self.n_targets_ = None if y.ndim == 1 else y.shape[1]
+        self.transform_ = self.new_transform(trees, y, weights)
+        return self.transform_.forward(y, trees)
+
     def predict(self, X: Any) -> Floats:
         """Each tree's target, or its row of targets."""
-        outputs = self.outputs(self.read(X))
-        return outputs[:, 0] if self.n_targets_ is None else outputs
+        trees = self.read(X)
+        predictions = self.transform_.inverse(self.outputs(trees), trees)
+        return predictions[:, 0] if self.n_targets_ is None else predictions
+
+    @property
+    def baseline(self) -> Floats:
+        return self.transform_.exponentials(self.intercept_)
+
+    def scores_by_node(self, tree: Any, mixing: Any) -> Floats:
+        """Under a logarithm, the scores are scaled so that they still add up to the prediction."""
+        example = one_example(self.read(tree))
+        scores = super().scores_by_node(example, self.output_mixing())
+        for trend in self.transform_.trends:
+            scores[:, trend.target] += trend.by_node(example)
+        logged = self.transform_.logged
+        scores[:, logged] *= self.baseline[logged] * exprel(scores[:, logged].sum(axis=0))
+        return scores @ mixing
 
     def output_mixing(self) -> Any:
         return eye_array(self.n_outputs, format="csr")

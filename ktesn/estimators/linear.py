@@ -67,6 +67,7 @@ class LinearModel(KernelModel):
         return self.hashing_.n_columns
 
     def check_state(self) -> None:
+        super().check_state()
         require(self.n_columns <= WIDEST, "it has too many columns")
 
     @cached_property
@@ -160,5 +161,4 @@ class LinearTreeRidge(Regressor, LinearModel):
             )
             return model.fit(features, target, weights)
 
-        self._fit_outputs(trees, y, list(y.reshape(len(y), -1).T), fit)
-        self.n_targets_ = None if y.ndim == 1 else y.shape[1]
+        self._fit_outputs(trees, y, list(self._fit_transform(trees, y, weights).T), fit)

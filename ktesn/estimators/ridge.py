@@ -79,12 +79,16 @@ class TreeRidge(Regressor, GramModel):
     ) -> Iterator[list[Any]]:
         def held_out(split: Split) -> list[Any]:
             train, test = split
-            merged = MergedRows.of(rows[train], folds.y[train], folds.weights[train])
+            y, given_weights = folds.y[train], folds.weights[train]
+            # Only a trend reads the trees.
+            known_trees, new_trees = (folds.trees[p] if self.trend_targets else None for p in split)
+            transform = self.new_transform(known_trees, y, given_weights)
+            merged = MergedRows.of(rows[train], transform.forward(y, known_trees), given_weights)
             known, new = (gram[part].take(merged.rows, 1) for part in (merged.rows, rows[test]))
             results = []
             for alpha in penalties:
                 weights, intercepts = solve_ridge(known.copy(), merged, alpha)
-                predictions = new @ weights + intercepts
+                predictions = transform.inverse(new @ weights + intercepts, new_trees)
                 results.append(HeldOutNumbers(predictions.reshape(folds.y[test].shape)))
             return results
 
@@ -94,13 +98,12 @@ class TreeRidge(Regressor, GramModel):
     def fit_gram(
         self, kernel: TreeKernel, trees: Dataset, gram: Any, rows: Any, y: Any, weights: Any
     ) -> None:
-        merged = MergedRows.of(rows, y, weights)
+        merged = MergedRows.of(rows, self._fit_transform(trees, y, weights), weights)
         if len(merged.rows) < len(gram):
             gram = gram[np.ix_(merged.rows, merged.rows)]
         with blas_threads(count_threads(kernel.n_jobs) if len(gram) > ROWS_FOR_THREADS else 1):
             self.weights_, self.intercept_ = solve_ridge(gram, merged, self.alpha)
         self.kernel_ = kernel.against(trees[merged.samples])
-        self.n_targets_ = None if y.ndim == 1 else y.shape[1]
 
     def outputs(self, trees: Dataset) -> Floats:
         return self.kernel_.times(trees, self.weights_) + self.intercept_

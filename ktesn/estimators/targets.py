@@ -17,6 +17,7 @@ class Folds(NamedTuple):
     weights: NDArray[np.float64]
     splits: list[Split]
     groups: NDArray[Any] | None = None  # a number for each tree's group, if the user gave groups
+    trees: Any = None  # for a model that reads more than their matrix
 
     def among(self, rows: NDArray[Any], classifies: bool) -> "Folds":
         """The folds among these rows alone, less any that then has nothing to learn or to test."""

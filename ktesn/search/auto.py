@@ -33,11 +33,12 @@ from ktesn.search.candidates import (
     Step,
     checked_fixed,
     counted_labels,
-    gaussians,
     machine_of,
+    next_gammas,
     next_penalties,
 )
 from ktesn.search.evaluate import CrossValidation
+from ktesn.search.familiarity import Familiarity
 from ktesn.search.results import SearchResults
 from ktesn.search.scoring import Scorer
 from ktesn.search.selection import CoordinateSearch, Result
@@ -52,7 +53,7 @@ from ktesn.search.splits import (
 from ktesn.trees import Dataset
 from ktesn.trees.columns import INPUTS
 
-LAST_STEPS = counted_labels, gaussians, next_penalties
+FAMILIAR_TREES = 20_000
 N_IMPORTANCES = 5
 EXPLAINED_NODES, EXPLAINED_SCORES = 2**19, 2**25
 OF_THE_LINEAR_ROUTE = {"epsilon": 0, "gamma": None, "multi_class": "ovr"}
@@ -113,6 +114,7 @@ class AutoModel(TreeEstimator, ABC):
     _dtype: ClassVar[str]  # of the Gram matrices
     _most_searched: ClassVar[int]  # distinct trees
     _most_for_gram: ClassVar[int]
+    _machine_names: ClassVar[tuple[str, ...]]  # that can be fixed
 
     _: KW_ONLY
     kernel: TreeKernel | None = None
@@ -127,6 +129,7 @@ class AutoModel(TreeEstimator, ABC):
 
     best_estimator_: KernelModel = fitted()
     results_: SearchResults = fitted()
+    familiarity_: Familiarity | None = fitted()  # None in a model from before 0.3.0
 
     @abstractmethod
     def _first_machine(self) -> Candidate:
@@ -141,12 +144,25 @@ class AutoModel(TreeEstimator, ABC):
         """A model to cross-validate."""
 
     @abstractmethod
-    def _refit(self, training: Training, kernel: TreeKernel, best: Candidate, linear: bool) -> None:
-        """Train `best_estimator_` on all the trees."""
+    def _refit(
+        self,
+        training: Training,
+        searched: CrossValidation,
+        model: GramModel,
+        best: Candidate,
+        linear: bool,
+    ) -> None:
+        """Train `best_estimator_` on all the trees, like the model that did best in the search."""
 
     @abstractmethod
     def _explained_outputs(self, trees: Dataset) -> tuple[list[Any], NDArray[np.bool_]]:
         """The names of the classes or targets, and for each the trees that speak for it."""
+
+    def _chosen_beforehand(
+        self, y: NDArray[Any], validation: CrossValidation, model: Any, fixed: Candidate
+    ) -> Candidate:
+        """Parameters of the machine that are chosen by other means than the score."""
+        return {}
 
     def _fits_threshold(self, training: Training, candidate: Candidate) -> bool:
         return False
@@ -155,7 +171,7 @@ class AutoModel(TreeEstimator, ABC):
         return weights
 
     def _fit(self, trees: Dataset, y: NDArray[Any], groups: Any, sample_weight: Any) -> None:
-        fixed = checked_fixed(self.fixed, self._first_machine(), self.kernel is not None)
+        fixed = checked_fixed(self.fixed, self._machine_names, self.kernel is not None)
         seed = draw_seed(self.random_state)
         shared: Candidate = {"random_state": seed} if seed else {}
         if (vectors := check_label_vectors(self.label_vectors)) is not None:
@@ -163,6 +179,8 @@ class AutoModel(TreeEstimator, ABC):
                 raise ValueError("with a kernel of your own, give label_vectors to that kernel")
             warn_of_unused_vectors(trees, vectors)
             shared["label_vectors"] = vectors
+        if fixed.get("bins", ()) is None:
+            trees = trees.replace(measurements=None)
         forget_fit(self)
         with Workers(self.n_jobs) as workers:
             training = self._training(trees, y, groups, sample_weight, fixed, seed, workers)
@@ -175,10 +193,13 @@ class AutoModel(TreeEstimator, ABC):
             space = SearchSpace(
                 training.trees, sample, self.kernel, fixed, shared, regresses, linear
             )
-            results = self._search(training, space)
+            searched = self._sample_validation(training)
+            results = self._search(training, searched, space)
             best = results.candidates[results.best]
             kernel = space.kernel_of(best, n_jobs=self.n_jobs, progress=self.progress)
-            self._refit(training, kernel, best, linear)
+            model = self._fold_model(kernel, machine_of(best), training.folds.y)
+            self._refit(training, searched, model, best, linear)
+        self.familiarity_ = _familiarity(training, self.kernel_)
         results.importances = _largest_fractions(self.kernel_.importances())
         self.results_ = results
 
@@ -229,9 +250,10 @@ class AutoModel(TreeEstimator, ABC):
         folds = folds.among(sample, is_classifier(self))
         return CrossValidation(trees[sample], rows, folds, self._dtype, workers, keep_parts=True)
 
-    def _search(self, training: Training, space: SearchSpace) -> SearchResults:
-        y, validation = training.folds.y, self._sample_validation(training)
-        first = space.first(self._first_machine())
+    def _search(
+        self, training: Training, validation: CrossValidation, space: SearchSpace
+    ) -> SearchResults:
+        y, first = training.folds.y, space.first(self._first_machine())
 
         def model_of(candidate: Candidate) -> GramModel:
             kernel = space.kernel_of(candidate, n_jobs=self.n_jobs)
@@ -240,14 +262,18 @@ class AutoModel(TreeEstimator, ABC):
         def fits_threshold(candidate: Candidate) -> bool:
             return self._fits_threshold(training, candidate)
 
+        first |= self._chosen_beforehand(y, validation, model_of(first), space.fixed)
         by_auc = is_classifier(self) and self.scoring is None
         with tqdm(unit="setting", disable=not check_flag("progress", self.progress)) as bar:
             selection = CoordinateSearch(
                 validation, training.scorer, model_of, by_auc, fits_threshold, bar
             )
-            steps = [*self._machine_steps(y), *space.weight_steps(first), *LAST_STEPS]
+            steps = [*self._machine_steps(y), next_penalties, *space.weight_steps(first)]
+            steps += [counted_labels, next_gammas, next_penalties]
             best = selection.run(first, steps, space.fixed)
-            bag = selection.run(space.without_structure(best.candidate), LAST_STEPS, space.fixed)
+            # The control starts from the model's setting, and leaves out a gamma that did not help.
+            steps = [counted_labels, *[next_gammas] * bool(best.candidate["gamma"]), next_penalties]
+            bag = selection.run(space.without_structure(best.candidate), steps, space.fixed)
         if bag.beats(best) and self._allows(bag, space):
             best = bag
         results = list(selection.results.values())
@@ -310,7 +336,7 @@ class AutoModel(TreeEstimator, ABC):
     @property
     def intercept_(self) -> Floats:
         """For each column of `node_scores`, the constant that belongs to no node."""
-        return self.best_estimator_.intercept_ @ self.best_estimator_.output_mixing()
+        return self.best_estimator_.baseline @ self.best_estimator_.output_mixing()
 
     def summary(self) -> str:
         """A few lines to print: what was chosen, and how much better it is than a bag of labels."""
@@ -318,12 +344,28 @@ class AutoModel(TreeEstimator, ABC):
         machine = ", ".join(f"{name}={value!r}" for name, value in machine_of(best).items())
         kernel = _kernel_in_words(best) if "weights" in best else repr(model.kernel)
         details = [f"kernel: {kernel}", f"machine: {machine}", *self.results_.score_lines()]
+        details += self._summary_details()
         lines = [self.results_.opening(), *(f"  {line}" for line in details)]
         if self.route_ == "linear":
             lines.append(
                 "Trained a linear model on features of all the trees, with no Gram matrix."
             )
         return "\n".join(lines)
+
+    def _summary_details(self) -> list[str]:
+        return []
+
+    def is_unfamiliar(self, X: Any) -> NDArray[np.bool_]:
+        """For each tree, whether it is so unlike the training trees that no answer can be trusted.
+
+        That is so if its size, the fraction of its labels that training saw, or the magnitude of
+        any of its measurements lies well outside the training trees' range, as it does in another
+        unit. Of trees like the training ones, one or two in a hundred are marked.
+        """
+        trees = self.best_model().read(X)
+        if self.familiarity_ is None:
+            raise ValueError("this model was stored before 0.3.0; fit it again for is_unfamiliar")
+        return self.familiarity_.is_unfamiliar(trees)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each tree's class, its target, or its row of targets."""
@@ -367,6 +409,12 @@ class AutoModel(TreeEstimator, ABC):
         attributions = model.attributions(trees, mixing)
         ranked = rank_subtrees(attributions, inside, model.kernel_.reads_order, k)
         return dict(zip(names, ranked, strict=True))
+
+
+def _familiarity(training: Training, kernel: TreeKernel) -> Familiarity:
+    some = training.sampler.order[:FAMILIAR_TREES]
+    distinct = some[np.sort(np.unique(training.equal[some], return_index=True)[1])]
+    return Familiarity.fit(training.trees[distinct], kernel.views_read)
 
 
 def _largest_fractions(importances: dict[str, float]) -> dict[str, float]:

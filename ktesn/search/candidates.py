@@ -4,7 +4,7 @@ A candidate is a dict: the machine's parameters, `gamma`, and the `weights` of t
 their names. Any other entry is a parameter of KTESN that holds for all parts.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
@@ -31,7 +31,7 @@ from ktesn.trees.rounds import PatternSpec, Rounds
 Candidate = dict[str, Any]
 Step = Callable[[Candidate], list[Candidate]]  # from the best so far, to the changes to try on it
 
-MACHINE = "C", "alpha", "multi_class", "class_weight"
+MACHINE = "C", "alpha", "multi_class", "class_weight", "log_targets", "trend_targets"
 PENALTIES = [float(f"{digit}e{power}") for power in range(-4, 7) for digit in (1, 3)]
 GAMMAS = None, 0.5, 2
 FACTORS = 1 / 8, 8  # by which one part's weight is changed
@@ -53,7 +53,7 @@ MOST_NODES = 2**18  # of the distinct trees in the sample, for deep subtrees to 
 MOST_SUBTREES = 12_000  # graded matches compare all pairs of distinct subtrees
 
 
-def checked_fixed(fixed: Any, machine: Candidate, has_kernel: bool) -> Candidate:
+def checked_fixed(fixed: Any, machine: Collection[str], has_kernel: bool) -> Candidate:
     """The parameters that the user keeps out of the search."""
     if not isinstance(fixed, Mapping | None):
         raise ValueError(f'fixed must be a dict, such as {{"depth": 2}}, not {fixed!r}')
@@ -185,7 +185,9 @@ class SearchSpace:
         def step(names: list[str]) -> Step:
             # A little of the default kernel's subtrees always stays, to explain predictions by.
             explains = self.kernel is not None or parts[names[0]].kind not in WITHOUT_SUBTREES
-            return _WeightStep(names, 0 if explains else 1 / 64)
+            # A trend may read any view, and the model is given only those that its kernel reads.
+            keeps_views = "trend_targets" in first and len(self.trees.forests) > 1
+            return _WeightStep(names, 0 if explains and not keeps_views else 1 / 64)
 
         groups: dict[Any, list[str]] = {}
         for name, part in parts.items():
@@ -208,8 +210,12 @@ def next_penalties(best: Candidate) -> list[Candidate]:
     return [{name: each} for each in lower + higher]
 
 
-def gaussians(best: Candidate) -> list[Candidate]:
-    return [{"gamma": gamma} for gamma in GAMMAS]
+def next_gammas(best: Candidate) -> list[Candidate]:
+    place = GAMMAS.index(best["gamma"]) if best["gamma"] in GAMMAS else 1
+    return [{"gamma": gamma} for gamma in GAMMAS[max(0, place - 1) : place + 2]]
+
+
+REPEATED = next_penalties, next_gammas
 
 
 def counted_labels(best: Candidate) -> list[Candidate]:

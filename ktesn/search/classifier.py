@@ -33,6 +33,7 @@ from ktesn.trees import Dataset
 MOST_FOR_GRAM = 40_000
 MOST_PAIRED_CLASSES = 300  # for which a machine for each pair is tried
 RARE = 1 / 3  # of two classes, the fraction below which balanced weights are tried
+ENOUGH_HELD_OUT = 1500  # trees, to calibrate on
 CALIBRATION_TREES = 50_000  # that the linear route trains on, to have held-out decision values
 BY_DEFAULT = """By default it is the AUC. With more than two
         classes, the accuracy counts three times as much beside it."""
@@ -75,6 +76,7 @@ class AutoClassifier(ClassifierMixin, AutoModel):
 
     # The solver caches in single precision anyway.
     _dtype, _most_searched, _most_for_gram = "float32", 3000, MOST_FOR_GRAM
+    _machine_names = "C", "multi_class", "class_weight"
 
     _: KW_ONLY
     class_weight: dict[Any, float] | Literal["balanced"] | None = None
@@ -137,9 +139,18 @@ class AutoClassifier(ClassifierMixin, AutoModel):
     def _fold_model(self, kernel: TreeKernel, machine: Candidate, y: Any) -> TreeSVC:
         return _RoughSVC(kernel, **self._with_class_weights(machine, y))
 
-    def _refit(self, training: Training, kernel: TreeKernel, best: Candidate, linear: bool) -> None:
-        refit = self._refit_linear if linear else self._refit_on_gram
-        model, held_out = refit(training, kernel, best)
+    def _refit(
+        self,
+        training: Training,
+        searched: CrossValidation,
+        model: Any,
+        best: Candidate,
+        linear: bool,
+    ) -> None:
+        if linear:
+            model, held_out = self._refit_linear(training, model.kernel, best)
+        else:
+            model, held_out = self._refit_on_gram(training, searched, model, best)
         classes = model.classes_
         self.calibration_ = Calibration.fit((fold.margins for fold in held_out), len(classes))
         self.best_estimator_, self.threshold_ = model, None
@@ -150,7 +161,7 @@ class AutoClassifier(ClassifierMixin, AutoModel):
             self.calibration_.biases[1] += self.calibration_.slope * self.threshold_
 
     def _held_out(self, validation: CrossValidation, model: TreeSVC, classes: Any) -> list[HeldOut]:
-        y, weights, splits, _ = validation.folds
+        y, weights, splits, *_ = validation.folds
         folds, with_classes = [], self._class_weighted(y, weights)
         for [held], (_, test) in zip(validation.held_out(model, [model.C]), splits, strict=True):
             margins = replace(held, weights=with_classes[test]).margins(classes)
@@ -159,19 +170,23 @@ class AutoClassifier(ClassifierMixin, AutoModel):
         return folds
 
     def _refit_on_gram(
-        self, training: Training, kernel: TreeKernel, best: Candidate
+        self, training: Training, searched: CrossValidation, rough: TreeSVC, best: Candidate
     ) -> tuple[Classifier, list[HeldOut]]:
-        trees, (y, weights, _, _) = training.trees, training.folds
+        trees, (y, weights, splits, *_) = training.trees, training.folds
         classes, codes = np.unique(y, return_inverse=True)
-        model = TreeSVC(kernel, class_weight=self.class_weight).set_params(**machine_of(best))
+        model = TreeSVC(rough.kernel, class_weight=self.class_weight).set_params(**machine_of(best))
         trained = model.new_kernel(trees).fit(trees, codes)
         rows = trained.equal_groups(trees)
         validation = CrossValidation(trees, rows, training.folds, self._dtype, training.workers)
-        # A kernel that learns from the classes needs a matrix for each fold, so it gets a sample.
-        on_folds = self._sample_validation(training) if trained.is_supervised else validation
-        rough = self._fold_model(kernel if trained.is_supervised else trained, machine_of(best), y)
-        held_out = self._held_out(on_folds, rough, classes)
-        del on_folds  # and its matrices
+        # A kernel that learns from the classes needs a matrix for each fold, as the search has.
+        if trained.is_supervised or len(training.sample) == len(trees):
+            held_out = self._held_out(searched, rough, classes)
+        else:
+            enough = np.cumsum([len(test) for _, test in splits]).searchsorted(ENOUGH_HELD_OUT) + 1
+            some = splits if self._fits_threshold(training, best) else splits[:enough]
+            rough.set_params(kernel=trained)
+            held_out = self._held_out(validation.with_splits(some), rough, classes)
+        searched.matrices.clear()
         validation.fit(model, trained)
         weights = self._class_weighted(y, weights)
         self.repeats_ = RepeatedTrees.fit(rows, rows[model.support_], codes, weights)
@@ -180,7 +195,7 @@ class AutoClassifier(ClassifierMixin, AutoModel):
     def _refit_linear(
         self, training: Training, kernel: TreeKernel, best: Candidate
     ) -> tuple[Classifier, list[HeldOut]]:
-        trees, (y, given_weights, splits, _) = training.trees, training.folds
+        trees, (y, given_weights, splits, *_) = training.trees, training.folds
         classes, cost = np.unique(y), check_number("C", best["C"])
         weights = class_weighted(y, given_weights, best.get("class_weight", self.class_weight))
         if "C" not in (self.fixed or ()):

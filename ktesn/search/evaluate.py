@@ -1,6 +1,7 @@
 """Cross-validating models on Gram matrices that they share. Every search runs on this."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import cached_property, partial
 from typing import Any
 
@@ -10,7 +11,7 @@ from sklearn.base import clone
 from ktesn._utils.constraints import Floats
 from ktesn._utils.workers import Workers
 from ktesn.estimators.base import GramModel
-from ktesn.estimators.targets import Folds
+from ktesn.estimators.targets import Folds, Split
 from ktesn.kernels import TreeKernel
 from ktesn.kernels.default import kernel_or_default
 from ktesn.search.matrices import Fold, GramCache
@@ -33,11 +34,21 @@ class CrossValidation:
         workers: Workers,
         keep_parts: bool = False,
     ) -> None:
-        self.trees, self.rows, self.folds = trees, rows, folds
+        self.trees, self.rows, self.folds = trees, rows, folds._replace(trees=trees)
         self.workers, self.keep_parts = workers, keep_parts
         self._firsts = np.unique(rows, return_index=True)[1]
+        # A row has the target of its first tree, which must then be a training tree.
+        self._trains = [np.flatnonzero(np.isin(self._firsts, train)) for train, _ in folds.splits]
+        self._numbers = list(range(len(folds.splits)))
         self.matrices = GramCache(trees[self._firsts], trees, dtype, workers)
         self._complaint: ValueError | None = None  # the scorer's last
+
+    def with_splits(self, splits: list[Split]) -> "CrossValidation":
+        """The same matrices, for `held_out` on a part of each fold. Empty folds are dropped."""
+        narrowed = copy(self)
+        narrowed._numbers = [i for i, split in enumerate(splits) if all(map(len, split))]
+        narrowed.folds = self.folds._replace(splits=[splits[i] for i in narrowed._numbers])
+        return narrowed
 
     def held_out(self, model: GramModel, penalties: Sequence[float]) -> Iterator[list[Any]]:
         """For each fold, and in it for each penalty, what the model says of the held-out trees."""
@@ -49,10 +60,8 @@ class CrossValidation:
             yield from model.cross_validate(gram, self.rows, folds, penalties, self.workers)
             return
         y = model.kernel_targets(folds.y)[self._firsts]
-        # A row has the target of its first tree, which must then be a training tree.
-        trains = [np.flatnonzero(np.isin(self._firsts, train)) for train, _ in folds.splits]
-        for number, split in enumerate(folds.splits):
-            gram = self.matrices.from_parts(kernel, Fold(number, y, trains))
+        for number, split in zip(self._numbers, folds.splits, strict=True):
+            gram = self.matrices.from_parts(kernel, Fold(number, y, self._trains))
             one_fold = folds._replace(splits=[split])
             yield from model.cross_validate(gram, self.rows, one_fold, penalties, self.workers)
 
@@ -70,7 +79,7 @@ class CrossValidation:
         return model.fit(self.trees[train], self.folds.y[train], self.folds.weights[train])
 
     def _score(self, scorer: Scorer, model: Any, fold: int) -> float:
-        y, weights, splits, groups = self.folds
+        y, weights, splits, groups, _ = self.folds
         test = splits[fold][1]
         groups = None if groups is None else groups[test]
         try:
@@ -96,7 +105,7 @@ class CrossValidation:
 
     def constant_score(self, scorer: Scorer, classifies: bool) -> float:
         """The mean score of always predicting the commonest class, or the mean."""
-        y, weights, splits, _ = self.folds
+        y, weights, splits, *_ = self.folds
         models = (constant_model(y[train], weights[train], classifies) for train, _ in splits)
         scores = [self._score(scorer, model, fold) for fold, model in enumerate(models)]
         return float(np.mean([score for score in scores if not np.isnan(score)] or np.nan))

@@ -77,6 +77,10 @@ class GramCache:
             self._in_out = key
         return self._out
 
+    def clear(self) -> None:
+        """Free the parts' matrices."""
+        self._kept = {}
+
     def forget_unused(self) -> None:
         """Free the matrices that the last kernel did not need."""
         self._kept = {key: self._kept[key] for key in self._used}

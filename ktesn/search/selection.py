@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata
 from tqdm import tqdm
 
 from ktesn._utils.constraints import Floats
 from ktesn.estimators.base import GramModel
-from ktesn.search.candidates import Candidate, Step, next_penalties
+from ktesn.search.candidates import REPEATED, Candidate, Step
 from ktesn.search.evaluate import CrossValidation
 from ktesn.search.scoring import Scorer, mean_scores
 from ktesn.search.threshold import DecisionValues, best_threshold
@@ -39,13 +38,13 @@ def mean_auc(held: Any) -> float:
     scores, inside = held.prediction.scores, held.y[:, np.newaxis] == held.classes_
     if scores.ndim == 1:
         scores, inside = scores[:, np.newaxis], inside[:, 1:]
-    counts = inside.sum(axis=0)
-    known = (counts > 0) & (counts < len(inside))
-    if not known.any():
-        return np.nan
-    ranks, counts = rankdata(scores[:, known], axis=0), counts[known]
-    wins = (ranks * inside[:, known]).sum(axis=0) - counts * (counts + 1) / 2
-    return float(np.mean(wins / (counts * (len(inside) - counts))))
+    aucs = []
+    for own, ordered, is_inside in zip(scores.T, np.sort(scores.T), inside.T, strict=True):
+        own = own[is_inside]
+        if 0 < len(own) < len(ordered):
+            ranks = (ordered.searchsorted(own) + ordered.searchsorted(own, "right")).sum() / 2
+            aucs.append((ranks - len(own) ** 2 / 2) / (len(own) * (len(ordered) - len(own))))
+    return float(np.mean(aucs or np.nan))
 
 
 @dataclass
@@ -70,7 +69,7 @@ class CoordinateSearch:
     def _cross_validate(self, candidate: Candidate) -> Result:
         model = self.model_of(candidate)
         penalty = candidate[model.penalty_name]
-        y, weights, splits, _ = self.validation.folds
+        y, weights, splits, *_ = self.validation.folds
         scores, auc = np.full((2, len(splits)), np.nan)
         decisions = []
         for fold, [held] in enumerate(self.validation.held_out(model, [penalty])):
@@ -94,7 +93,7 @@ class CoordinateSearch:
     def run(self, first: Candidate, steps: Iterable[Step], fixed: Collection[str]) -> Result:
         """At each step, take the best of its changes if that beats the best candidate so far.
 
-        The step `next_penalties` is repeated until no neighbouring value scores higher.
+        A step to neighbouring values is repeated until none of them scores higher.
         """
         best = self.evaluate(first)
         if not best.scores.size:
@@ -107,6 +106,6 @@ class CoordinateSearch:
             tried = [self.evaluate(best.candidate | change) for change in changes]
             better = [result for result in tried if result.beats(best)]
             best = max(better, key=lambda result: result.mean, default=best)
-            if not (better and pending[0] is next_penalties):
+            if not (better and pending[0] in REPEATED):
                 del pending[0]
         return best

@@ -9,6 +9,7 @@ from ktesn._utils.constraints import require
 from ktesn.estimators.calibration import Calibration
 from ktesn.estimators.repeats import RepeatedTrees
 from ktesn.estimators.svm.machines import Voting
+from ktesn.estimators.trend import TargetTransform
 from ktesn.io import Reading
 from ktesn.io.options import checked
 from ktesn.kernels import TreeKernel
@@ -121,6 +122,7 @@ class LegacyDecoder(Decoder):
             new["voting_"] = _voting(state)
         else:  # before format 3, the regressor around it knew whether y had columns
             new["n_targets_"] = None if state.get("one_target") else n_outputs
+            new["transform_"] = TargetTransform([], [])
         if name == "TreeSVC":
             new |= {"support_": state["support"], "n_iter_": state["iterations"]}
             new["weights_"] = state["weights"].tocsc()
@@ -146,8 +148,9 @@ class LegacyDecoder(Decoder):
         results |= {"candidates": candidates, "constant_score": state["guess"], "auc": None}
         results["n_searched"], results["n_trees"] = state["n_trees"]
         new = {"best_estimator_": model, "results_": restore(SearchResults, results)}
+        new["familiarity_"] = None
         if name == "AutoRegressor":
-            return new
+            return new | {"residual_quantiles_": None, "target_scores_": None}
         n_classes = len(model.classes_)
         calibration = {"slope": state["slope"], "biases": state.get("biases", np.zeros(n_classes))}
         repeats = RepeatedTrees.none(n_classes)
