@@ -45,6 +45,7 @@ def inputs(described: dict[str, Any]) -> dict[str, Any]:
         "measured": plain.with_measurements({"length": lengths}),
         "features": plain.with_features(lengths / 10),
         "vectors": plain.with_vectors(np.array(described["vectors"])),
+        "records": ktesn.as_forest([{"x": x, f"y{y:.0f}": "a"} for x, y in described["vectors"]]),
         "pairs": ktesn.Examples({"first": plain, "second": plain[::-1]}),
     }
 
@@ -69,6 +70,7 @@ def unfitted_models() -> dict[str, Any]:
         "GTMKernel-plain": baselines.GTMKernel(3, 3, n_basis=2, n_epochs=2),
         "SOMKernel-plain": baselines.SOMKernel(3, 3, n_epochs=2),
         "TreeSVC-plain": TreeSVC(),
+        "TreeSVC-records": TreeSVC(),
         "TreeSVC-features": TreeSVC(multi_class="ovr").set_params(kernel__depth=1),
         "TreeHasher-plain": ktesn.TreeHasher(n_features=64),
         "TreeNystroem-plain": ktesn.TreeNystroem(n_components=4),

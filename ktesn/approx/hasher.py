@@ -62,6 +62,8 @@ class TreeHasher(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstima
         trees = training_trees(X)
         kernel = self.new_kernel(trees).fit(trees)
         _require_features(kernel)
+        if isinstance(self.kernel, TreeKernel):  # which may need no training, and get one tree
+            kernel.keys_ = None
         self.kernel_, self.hashing_ = kernel.against(trees[:0]), hashing
         return self
 

@@ -18,6 +18,7 @@ from ktesn.cli.text import names_of, printable, shortened
 from ktesn.estimators.base import Explanation
 from ktesn.trees import Dataset, Tree
 from ktesn.trees.brackets import escape
+from ktesn.trees.measurements import number_text
 
 SIGNATURE = "ktesn explain"
 SIGNED_AS = {"png": "Software", "svg": "Creator", "pdf": "Creator"}
@@ -60,7 +61,7 @@ def _spelled(view: str | None, tree: Tree, node: int) -> str:
     subtree = tree.subtree(node)
     found = subtree.measurements
     own = zip(found.columns[found.nodes == 0], found.numbers[found.nodes == 0], strict=True)
-    numbers = ", ".join(f"{found.names[column]}={number:.4g}" for column, number in own)
+    numbers = ", ".join(f"{found.names[column]}={number_text(number)}" for column, number in own)
     text = shortened(str(subtree).replace(escape(" "), " ").replace(escape(""), ""), 100)
     where = "" if view is None else printable(f"{view}: ")
     return f"{where}{text}  {shortened(numbers, 100)}".rstrip()

@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 from base64 import b64encode
+from collections import Counter
 from collections.abc import Iterator
 from html import escape
 from importlib.resources import files
@@ -19,12 +20,15 @@ from ktesn._utils.files import starting
 from ktesn.exploration.findings import Findings, counted
 from ktesn.trees import Forest, join_trees
 from ktesn.trees.arrays import spans
+from ktesn.trees.measurements import number_text
 
 PAGE_NODES, PAGE_NUMBERS = 6_000_000, 1_500_000  # that the page holds of all the trees together
 FEWEST_NODES, MOST_NODES = 20, 2000  # that it holds of a large tree
 MOST_LETTERS = 200
 N_LISTED, N_NAMED = 50, 3
 UNSHOWABLE = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+ABSOLUTE, FOLDER_END = re.compile(r"([A-Za-z]:|~)?[/\\]"), re.compile(r"[/\\]")
+MOST_FOLDERS = 2  # that are kept of an absolute path
 REPORT = starting("a report that ktesn wrote", rb'.{,160}<meta name="generator" content="ktesn">')
 
 
@@ -34,9 +38,23 @@ def _text(value: Any) -> str:
     return text if len(text) <= MOST_LETTERS else f"{text[:40]}…{text[41 - MOST_LETTERS :]}"
 
 
+def _shortest_ends(paths: set[str]) -> dict[str, str]:
+    """Each path's file name, with as few folders before it as tell it from the others."""
+    parts = {path: FOLDER_END.split(path) for path in paths}
+    ends: dict[str, str] = {}
+    for count in range(1, MOST_FOLDERS + 2):
+        tried = {path: "/".join(each[1:][-count:]) for path, each in parts.items()}
+        n_holders = Counter(tried.values())
+        parts = {path: parts[path] for path, end in tried.items() if n_holders[end] > 1}
+        ends |= tried
+    return ends
+
+
 def _names(forest: Forest) -> list[str]:
-    """The trees' names, without the folder that all share, which is long and may be private."""
+    """The trees' names, without the folders that they can do without, which may be private."""
     names = list(map(str, range(len(forest)) if forest.names is None else forest.names))
+    ends = _shortest_ends({name for name in names if ABSOLUTE.match(name)})
+    names = [ends.get(name, name) for name in names]
     folder = re.sub(r"[^/\\]*\Z", "", commonprefix(names)[:1000])  # noqa: RUF071
     return [_text(name.removeprefix(folder)) for name in names]
 
@@ -49,6 +67,7 @@ def _packed(forest: Forest) -> dict[str, Any]:
     nodes = spans(forest.offsets[:-1], lengths)
     used, labels = np.unique(forest.labels[nodes], return_inverse=True)
     numbers = forest.measurements and forest.measurements.take(nodes)
+    numbers = numbers.only(set(numbers.present()))  # the others may be private
     shown = slice(None) if len(numbers.nodes) <= PAGE_NUMBERS else slice(0)  # all, or none
     offsets = [0, *lengths.cumsum().tolist()]
     return {
@@ -61,7 +80,7 @@ def _packed(forest: Forest) -> dict[str, Any]:
         "entries": np.searchsorted(numbers.nodes[shown], offsets).tolist(),
         "nodes": numbers.nodes[shown].tolist(),
         "columns": numbers.columns[shown].tolist(),
-        "numbers": [f"{number:.4g}" for number in numbers.numbers[shown].tolist()],
+        "numbers": [number_text(number) for number in numbers.numbers[shown].tolist()],
     }
 
 
@@ -91,7 +110,7 @@ class _Sections:
         if self.targets is None:
             return ""
         if "classes" not in self.targets:
-            return f" · median target {np.median(self.values[inside]):.4g}"
+            return f" · median target {number_text(np.median(self.values[inside]))}"
         counts = np.bincount(self.values[inside])
         name = escape(self.targets["classes"][counts.argmax()])
         return f" · {counts.max() / counts.sum():.0%} have the target <bdi>{name}</bdi>"

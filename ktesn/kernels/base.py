@@ -1,5 +1,6 @@
 """What every kernel shares: fitting, equal trees, normalising, threads and the operators."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from copy import copy
@@ -17,6 +18,7 @@ from ktesn._utils.workers import Workers, check_jobs
 from ktesn.io import Reading, read_like, read_sides
 from ktesn.kernels.bands import fill_zarr, is_zarr
 from ktesn.kernels.conventions import Transformer, training_trees
+from ktesn.kernels.keys import KnownKeys, are_records
 from ktesn.kernels.matches import Match, matches, one_example
 from ktesn.kernels.packing import PackedTrees, as_items
 from ktesn.kernels.parameters import HOW_TO_RUN, CommonParameters
@@ -63,6 +65,7 @@ class TreeKernel(CommonParameters, Transformer, ABC):
     """
 
     trees_: Dataset | None = fitted()  # None for a part of another kernel
+    keys_: KnownKeys | None = fitted()  # None there too, and if the trees are no JSON records
 
     __array_ufunc__ = None  # so that a NumPy number times a kernel comes to __rmul__
 
@@ -175,7 +178,7 @@ class TreeKernel(CommonParameters, Transformer, ABC):
         kernel.check_parameters()
         kernel.check_kind(trees)
         kernel.learn(trees, y)
-        kernel.trees_ = None
+        kernel.trees_ = kernel.keys_ = None
         return kernel
 
     @internal
@@ -201,6 +204,7 @@ class TreeKernel(CommonParameters, Transformer, ABC):
         """Take X as the training trees, the columns of every later `transform`."""
         trees = training_trees(X)
         kernel = self.trained(trees, y).against(trees)
+        kernel.keys_ = KnownKeys.fit(trees)
         self.warn_about(trees)
         forget_fit(self)
         vars(self).update(vars(kernel), _packed=PackedTrees(kernel.trees_, trees))
@@ -244,12 +248,37 @@ class TreeKernel(CommonParameters, Transformer, ABC):
 
     @internal
     def read(self, X: Any) -> Dataset:
-        """X as trees. A fitted kernel reads them like its training trees, and checks them."""
+        """X as trees. A fitted kernel reads them like its training trees, and checks them.
+
+        It also takes out the keys of records that it was not fitted on.
+        """
         trees = read_like(X, getattr(self, "reading_", None))
         self.check_kind(trees)
-        if is_fitted(self):
-            self.check_input(trees)
-        return trees
+        if not is_fitted(self):
+            return trees
+        self.check_input(trees)
+        self._warn_of_absent_measurements(trees)
+        return trees if self.keys_ is None else self.keys_.pruned(trees)
+
+    @cached_property
+    def _usual_measurements(self) -> dict[str | None, set[str]]:
+        """For each view, those that all kept trees have. In records, any key may be absent."""
+        forests = self.trees_.forests if self.trees_ else {}
+        return {
+            view: set(forest.measurements.in_every_tree(forest.offsets))
+            for view, forest in forests.items()
+            if not are_records(forest)
+        }
+
+    def _warn_of_absent_measurements(self, trees: Dataset) -> None:
+        """Such as a phylogeny's lengths. Refusing would make a tree's fate depend on its batch."""
+        for view, usual in self._usual_measurements.items():
+            if absent := len(trees) and usual - set(trees.forests[view].measurements):
+                warnings.warn(
+                    f"these trees lack the measurement {min(absent)!r}, which the training trees "
+                    "have; it counts as a gap",
+                    stacklevel=4,
+                )
 
     @internal
     def read_sides(self, X: Any, Y: Any) -> tuple[Self, Dataset, Dataset]:
@@ -349,7 +378,10 @@ class TreeKernel(CommonParameters, Transformer, ABC):
             return self._as_output(self._transform(self.packed_trees.trees, workers), X)
 
     def transform(self, X: Any) -> Floats:
-        """The kernel between X and the training trees, of shape (len(X), training trees)."""
+        """The kernel between X and the training trees, of shape (len(X), training trees).
+
+        A key of a JSON record has no effect unless a training record has it too.
+        """
         self._require_fitted()
         with self.workers() as workers:
             return self._as_output(self._transform(self.read(X), workers), X)

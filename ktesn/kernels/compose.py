@@ -92,7 +92,7 @@ class Combination(GaussianParameters, TreeKernel):
         self.check_parameters()
         kernel, own = copy(self), self.input_of_parts(trees)
         kernel.parts_ = [as_part_of(self, part).ready_for(own) for part in self._parts()]
-        kernel.trees_ = None
+        kernel.trees_ = kernel.keys_ = None
         return kernel
 
     @property

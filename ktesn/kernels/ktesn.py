@@ -28,7 +28,6 @@ from ktesn.kernels.radius import (
     is_zero,
     matching_fraction,
 )
-from ktesn.kernels.required import RequiredMeasurements
 from ktesn.kernels.terms import FeaturePart, SubtreeTerm
 from ktesn.pairsum import Combined, Items, Part, PointSets
 from ktesn.reservoir import Reservoir, ReservoirOptions, ReservoirParameters
@@ -113,7 +112,6 @@ class KTESN(PatternKernel, ExponentParameters, ReservoirParameters, kw_only=True
     reservoir_: Reservoir | None = fitted()
     radii_: Annotated[Floats, Shape("n_rounds"), Between(0, LARGEST)] = fitted()
     bin_kernels_: list[BinKernel] = fitted()  # one for each number of bins
-    required_: RequiredMeasurements | None = fitted()
 
     def check_parameters(self) -> None:
         super().check_parameters()
@@ -155,7 +153,6 @@ class KTESN(PatternKernel, ExponentParameters, ReservoirParameters, kw_only=True
         self._learn_reservoir(labels)
         has_bins = bool(checked_bins(self.bins) and len(trees.measurements.numbers))
         self.bin_kernels_ = bin_kernels(self, checked_bins(self.bins), trees) if has_bins else []
-        self.required_ = RequiredMeasurements.fit(trees) if has_bins else None
 
     def _learn_reservoir(self, trees: Forest) -> None:
         given, epsilon = parameter_values(self, ReservoirParameters), self.epsilon
@@ -203,8 +200,6 @@ class KTESN(PatternKernel, ExponentParameters, ReservoirParameters, kw_only=True
     def check_input(self, trees: Forest) -> None:
         if self.features:
             check_same_input(trees, self.n_features_)
-        if self.required_ is not None:
-            self.required_.check(trees)
 
     @property
     def columns_read(self) -> frozenset[str]:
@@ -281,7 +276,7 @@ class KTESN(PatternKernel, ExponentParameters, ReservoirParameters, kw_only=True
         """The weighted sum of the kernels on labels and on bins, which is not yet normalised."""
         labels = copy(self)
         labels.normalize, labels.gamma = self.is_normalised, None
-        labels.bin_kernels_, labels.required_ = [], None
+        labels.bin_kernels_ = []
         weight = (1 - LABELS_WEIGHT) / len(self.bin_kernels_)
         terms: list[Weighted] = [(weight, kernel) for kernel in self.bin_kernels_]
         return weighted_sum([(LABELS_WEIGHT, labels), *terms]).ready_for(Forest([], [], []))

@@ -17,7 +17,6 @@ from ktesn.kernels.ktesn import KTESN
 from ktesn.kernels.overlaps import Compared, Overlaps, with_common_columns
 from ktesn.kernels.packing import PackedTrees
 from ktesn.kernels.patterns import MAX_DEPTH
-from ktesn.kernels.required import RequiredMeasurements
 from ktesn.kernels.terms import SubtreeTerm
 from ktesn.pairsum import Combined, Items, Part, Side, matrix_of
 from ktesn.pairsum.dense import Gaussian, Vectors
@@ -69,8 +68,6 @@ class PairKernel(TreeKernel):
     views_: Annotated[list[str], Shape(2)] = fitted()
     overlaps_: Overlaps = fitted()
     kernel_: TreeKernel = fitted()
-    # `kernel_` has learnt from both views, so what only one of them has seems optional to it.
-    required_: Annotated[list[RequiredMeasurements], Shape(2)] = fitted()
 
     def _inner(self) -> TreeKernel:
         return default_inner_kernel() if self.kernel is None else check_kernel(self.kernel)
@@ -102,7 +99,6 @@ class PairKernel(TreeKernel):
         inner, sides = as_part_of(self, self._inner()), self._sides(trees)
         depth = getattr(inner, "depth", None)
         self.views_ = self._names(trees)
-        self.required_ = [RequiredMeasurements.fit(side) for side in sides]
         self.overlaps_ = Overlaps.fit(
             sides[0],
             sides[1],
@@ -119,11 +115,8 @@ class PairKernel(TreeKernel):
             warn_if_unused(vectors, self._sides(trees)[0].keep_columns(()))
 
     def check_input(self, trees: Dataset) -> None:
-        sides = with_common_columns(*self._sides(trees))
-        for side, required in zip(sides, self.required_, strict=True):
+        for side in with_common_columns(*self._sides(trees)):
             self.kernel_.check_input(side)
-            if "measurements" in self.columns_read:
-                required.check(side)
 
     @property
     def columns_read(self) -> frozenset[str]:

@@ -71,7 +71,9 @@ class Encoder:
         if issparse(value):
             return self._sparse(value)
         if isinstance(value, Forest):
-            return self._fields("forest", **value.as_arguments())
+            # A selection of trees has the names of all, and a record's key may be private.
+            used = value.measurements.only(set(value.measurements.present()))
+            return self._fields("forest", **value.replace(measurements=used).as_arguments())
         if isinstance(value, Examples):
             return self._fields("examples", views=dict(value.views))
         if isinstance(value, Reading):

@@ -1,5 +1,6 @@
 """The folds, and the samples of the training trees on which candidates are compared."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.model_selection import check_cv
 
 from ktesn._utils.checks import check_integer, is_integer
 from ktesn.estimators.targets import Split
-from ktesn.trees import Dataset
+from ktesn.trees import Dataset, Forest, concatenate
 from ktesn.trees.columns import INPUTS
 from ktesn.trees.distinct import joint_numbering
 
@@ -29,6 +30,31 @@ def equal_examples(trees: Dataset) -> NDArray[np.int32]:
         forest.equal_groups(INPUTS, forest.reading is None or forest.reading.sibling_order)
         for forest in trees.forests.values()
     )
+
+
+def _equal_in_any_order(trees: Dataset, equal: NDArray[Any]) -> NDArray[Any]:
+    """`equal`, but also the same for examples that differ only by which view holds which tree.
+
+    A model that has seen the pair (a, b) knows the answer for (b, a).
+    """
+    forests = list(trees.forests.values())
+    if len(forests) < 2:
+        return equal
+    comparable = defaultdict(list)
+    for forest in forests:
+        comparable[forest.n_features, forest.vectors is None].append(forest)
+    numberings = []
+    for views in comparable.values():
+        numbers = equal_examples(_joined(views)).reshape(len(views), -1)
+        numberings += list(np.sort(numbers, axis=0))
+    return joint_numbering(numberings)
+
+
+def _joined(views: list[Forest]) -> Forest:
+    """The views' trees in turn, without vectors that differ in length."""
+    if len({np.shape(forest.vectors) for forest in views}) > 1:
+        views = [forest.replace(vectors=None) for forest in views]
+    return concatenate(forest.keep_columns(INPUTS) for forest in views)
 
 
 def strata_of(y: NDArray[Any], classifies: bool) -> NDArray[Any]:
@@ -142,9 +168,8 @@ def cross_validation(
     check_integer("the number of folds", n_folds, least=2, most=max(2, len(trees)))
     strata = strata_of(y, classifies)
     # A class with one unit counts as missed, unless its fold would have only one class to learn.
-    return _own_splits(
-        equal_examples(trees), strata, groups, n_folds, seed, test_all=strata.max() != 1
-    )
+    equal = _equal_in_any_order(trees, equal_examples(trees))
+    return _own_splits(equal, strata, groups, n_folds, seed, test_all=strata.max() != 1)
 
 
 def search_splits(
@@ -154,6 +179,7 @@ def search_splits(
         return given_splits(cv, trees, y, groups, classifies)
     default = 5 if len(trees) < FEW_TREES else 3
     n_folds = default if cv is None else check_integer("cv", cv, least=2)
+    equal = _equal_in_any_order(trees, equal)
     return _own_splits(equal, strata_of(y, classifies), groups, n_folds, seed, test_all=False)
 
 

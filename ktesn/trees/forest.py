@@ -158,10 +158,21 @@ class Forest(Table, Dataset):
         return self.replace(vectors=vectors)
 
     def relabel(self, function: Callable[[str], str]) -> Forest:
-        """The same trees with each label mapped by `function`, called once per distinct label."""
+        """The same trees with each label mapped by `function`, called once per distinct label.
+
+        In JSON records a number is named after its key, so its name changes with that label.
+        """
         arguments = self.as_arguments()
-        arguments["symbols"] = [function(symbol) for symbol in arguments["symbols"]]
-        return Forest(**arguments)
+        new = {symbol: function(symbol) for symbol in arguments["symbols"]}
+        forest = Forest(**arguments | {"symbols": list(new.values())})
+        if self.reading is None or self.reading.explicit is not False:
+            return forest
+        return forest.replace(measurements=forest.measurements.renamed(new))
+
+    @internal
+    def part_of_each(self, nodes: NDArray[np.intp], degrees: NDArray[np.int32]) -> Forest:
+        """The same trees with only these nodes, which include the roots, and their new degrees."""
+        return self._cut(nodes, np.arange(len(self)), degrees)
 
     def groups(self, *, ordered: bool = True) -> NDArray[np.int32]:
         """A number for each tree, the same for equal trees, counting up from 0 as they appear.

@@ -105,6 +105,17 @@ class Measurements(Mapping[str, NDArray[np.float64]]):
         """The names that have a value somewhere."""
         return [self.names[column] for column in np.flatnonzero(np.bincount(self.columns)).tolist()]
 
+    def in_every_tree(self, offsets: NDArray[np.int64]) -> list[str]:
+        """The names that have a value in each of the trees, given the first node of each."""
+        held = np.unique(self.owners(offsets) * len(self) + self.columns) % max(1, len(self))
+        everywhere = np.flatnonzero(np.bincount(held) == len(offsets) - 1)
+        return [self.names[column] for column in everywhere.tolist()]
+
+    def renamed(self, names: Mapping[str, str]) -> Measurements:
+        """With new names in place of some. Those that get the same name become one."""
+        new = [names.get(name, name) for name in self.names]
+        return self.from_entries(new, self.nodes, self.columns, self.numbers, self.n_nodes)
+
     def owners(self, offsets: NDArray[np.int64]) -> NDArray[np.int64]:
         """Each entry's tree, given the first node of each."""
         counts = np.diff(self.nodes.searchsorted(offsets.astype(np.int32)))
@@ -158,6 +169,12 @@ class Measurements(Mapping[str, NDArray[np.float64]]):
 
 
 NO_MEASUREMENTS = Measurements((), [], [], [], 0)
+
+
+def number_text(number: float) -> str:
+    """A number as a file would have it: with all its digits, but for a float's rounding error."""
+    is_exact_integer = abs(number) <= 2**53 and number == int(number)
+    return str(int(number)) if is_exact_integer else f"{number:.15g}"
 
 
 def _check_names(names: Collection[Any]) -> None:

@@ -153,14 +153,13 @@ def test_a_model_with_bins_finds_the_node_whose_number_decides():
     assert np.argmax(sum(model.node_scores(tree) for tree in forest[y == 1])) == 2
 
 
-def test_a_forgotten_measurement_is_named_and_an_optional_one_may_lack():
+def test_an_absent_measurement_is_a_gap_in_any_batch():
     records = [{"age": n, **({"tip": n} if n % 4 else {})} for n in range(40)]
     kernel = KTESN(bins=4, **EXACT).fit(records)
     assert kernel.transform([{"age": 3}]).shape == (1, 40)
     assert kernel.transform(ktesn.as_forest(records * 9)[::4]).shape == (90, 40)
-    for lacking, name in ([{"tip": 3}], "age"), ([{"age": 3}] * 100, "tip"):
-        with pytest.raises(ValueError, match=f"lack the measurement '{name}'"):
-            kernel.transform(lacking)
+    for lacking in [{"tip": 3}], [{"age": 3}] * 100:
+        assert_close(kernel.transform(lacking), kernel.transform(lacking + records)[:-40])
 
 
 def test_the_work_follows_the_values_present():

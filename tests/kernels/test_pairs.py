@@ -170,5 +170,5 @@ def test_the_views_may_carry_different_columns(tmp_path):
     ktesn.save(ktesn.PairKernel().fit(unlike), tmp_path / "kernel")
     found = ktesn.load(tmp_path / "kernel").transform(unlike)
     np.testing.assert_allclose(found, ktesn.PairKernel()(plain))
-    with pytest.raises(ValueError, match="lack the measurement 'x'"):
-        ktesn.PairKernel().fit(plain).transform({"a": second, "b": second})
+    with pytest.warns(UserWarning, match="lack the measurement 'x'"):
+        ktesn.PairKernel(ktesn.KTESN(bins=2)).fit(plain).transform({"a": second, "b": second})

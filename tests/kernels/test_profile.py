@@ -177,7 +177,7 @@ def test_of_very_many_measurements_the_rare_ones_are_left_out():
 
 def test_a_measurement_that_the_input_lacks_is_named(kernel):
     for use in kernel.transform, kernel.profiles:
-        with pytest.raises(ValueError, match="length"):
+        with pytest.warns(UserWarning, match="length"):
             use(OTHERS.with_measurements({"length": None}))
 
 

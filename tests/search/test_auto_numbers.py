@@ -39,8 +39,6 @@ def test_it_learns_from_a_number_and_names_it(route, tmp_path):
     assert "count most: 'price'" in model.summary()
     total = model.node_scores(test[:1]).sum() + model.intercept_
     assert_close(total, model.decision_function(test[:1]), 1e-9)
-    with pytest.raises(ValueError, match="price"):
-        model.predict(test.with_measurements({"price": None}))
 
 
 def test_the_numbers_can_be_left_out():

@@ -169,3 +169,13 @@ def test_threads_that_fit_leave_the_process_as_it_was():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda fit: fit(), fits * 2))
     assert state() == before
+
+
+def test_a_pair_and_its_mirror_image_share_a_fold():
+    random = np.random.default_rng(0)
+    first, second = ([f"(s (w{n}) (v{n}))" for n in random.permutation(999)[:60]] for _ in "ab")
+    pairs = ktesn.Examples({"a": first + second, "b": second + first})
+    y = np.tile(random.integers(2, size=60), 2)
+    for _, test in cross_validation(pairs, y, 5, classifies=True):
+        assert set(test) == set((test + 60) % 120)
+    assert ktesn.AutoClassifier().fit(pairs, y).best_score_ < 0.7

@@ -102,7 +102,8 @@ def bin_kernels(whole: PatternKernel, bins: list[int], training: Forest) -> list
     groups, kernels = BinGroups.fit(training), []
     for edges in groups.edges(training, bins):
         kernel = untrained_bin_kernel(whole)
-        kernel.groups_, kernel.edges_, kernel.trees_ = groups, edges, None
+        kernel.groups_, kernel.edges_ = groups, edges
+        kernel.trees_ = kernel.keys_ = None
         kernel.learn(training, None)
         kernels.append(kernel)
     return kernels

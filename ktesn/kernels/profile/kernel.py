@@ -19,7 +19,6 @@ from ktesn.kernels.patterns import MAX_DEPTH
 from ktesn.kernels.profile.groups import require_indices
 from ktesn.kernels.profile.profiler import Profiler
 from ktesn.kernels.profile.relevance import learn_weights, mean_distance, sampled_targets, shuffled
-from ktesn.kernels.required import RequiredMeasurements
 from ktesn.pairsum.ranks import (
     N_QUANTILES,
     QuantileTransform,
@@ -83,7 +82,6 @@ class ProfileKernel(TreeKernel, kw_only=True):
     )
     random_state: Seed = parameter(0, "int or None", "The seed of the reservoir.")
 
-    required_: RequiredMeasurements = fitted()
     profiler_: Profiler = fitted()
     # The columns of the profiler's table that count, their quantiles and their weights.
     kept_: Annotated[Integers, Shape("kept", dtype=np.int64)] = fitted()
@@ -123,7 +121,6 @@ class ProfileKernel(TreeKernel, kw_only=True):
         if not len(trees):
             raise ValueError("a profile kernel needs training trees")
         trees = trees.keep_columns(self.columns_read)
-        self.required_ = RequiredMeasurements.fit(trees)
         count = max(FEWEST_TREES, SAMPLE_NODES * len(trees) // len(trees.labels))
         seed = draw_seed(self.random_state)
         self.profiler_ = Profiler.fit(_sample(trees, count), int(self.depth), seed)
@@ -140,9 +137,6 @@ class ProfileKernel(TreeKernel, kw_only=True):
                 ranks = self._ranks(trees[rows], workers)
                 self.weights_ = learn_weights(ranks, self.weights_, targets, workers)
         self.mean_distance_ = mean_distance(ranks, self.weights_)
-
-    def check_input(self, trees: Forest) -> None:
-        self.required_.check(trees)
 
     def _ranks(self, trees: Forest, workers: Workers) -> Ranks:
         def finish(rows: Floats) -> Ranks:

@@ -18,7 +18,6 @@ from ktesn.kernels.profile.derived import DerivedMeasurements
 from ktesn.kernels.profile.groups import Groups
 from ktesn.kernels.profile.profiler import Profiler
 from ktesn.kernels.radius import is_zero
-from ktesn.kernels.required import RequiredMeasurements
 from ktesn.pairsum.ranks import QuantileTransform
 from ktesn.persist.schema import restore
 from ktesn.reservoir import Reservoir
@@ -34,11 +33,6 @@ def _new(kind: Any, **values: Any) -> Any:
 def _idf(learned: Learned) -> IDF:
     own = learned["rarity"]
     return _new(IDF, keys=own["keys"], frequencies=own["holders"], n_trees=own["n_trees"])
-
-
-def _required(learned: Learned) -> RequiredMeasurements:
-    own = learned["needs"]
-    return _new(RequiredMeasurements, names=own["labels"], lacking=own["lacking"])
 
 
 def reservoir(given: Any, learned: Learned) -> Reservoir:
@@ -63,7 +57,7 @@ def _ktesn(kernel: KTESN, learned: Learned, trees: Any) -> Learned:
     bin_kernels = []
     for own in learned.get("bins", ()):
         state = {"groups_": restore(BinGroups, learned["scales"]), "edges_": own["edges"]}
-        state |= {"idf_": _idf(own) if kernel.idf else None, "trees_": None}
+        state |= {"idf_": _idf(own) if kernel.idf else None, "trees_": None, "keys_": None}
         bin_kernels.append(restore(BinKernel, untrained_bin_kernel(kernel).get_params() | state))
     return {
         "idf_": _idf(learned) if kernel.idf else None,
@@ -71,7 +65,6 @@ def _ktesn(kernel: KTESN, learned: Learned, trees: Any) -> Learned:
         "reservoir_": None if is_exact else reservoir(kernel, learned),
         "radii_": radii,
         "bin_kernels_": bin_kernels,
-        "required_": _required(learned) if bin_kernels else None,
     }
 
 
@@ -86,7 +79,6 @@ def _profile(kernel: ProfileKernel, learned: Learned, trees: Any) -> Learned:
         **{name: learned[name] for name in ("seed", "names", "density", "cells")},
     )
     return {
-        "required_": _required(learned),
         "profiler_": profiler,
         "kept_": learned["columns"],
         "ranking_": _new(QuantileTransform, quantiles=learned["quantiles"]),
@@ -113,7 +105,6 @@ def _pair(kernel: PairKernel, learned: Learned, trees: Any) -> Learned:
         "kernel_": fitted_kernel(
             inner, learned["inner"], sides[0] if alike else sides[0].keep_columns(())
         ),
-        "required_": [RequiredMeasurements.fit(side) for side in sides],
     }
 
 
@@ -156,4 +147,5 @@ def fitted_kernel(kernel: Any, learned: Learned, trees: Any, *, keeps_trees: boo
     kernel.check_kind(trees)
     state_of = next(each for kind, each in STATE_OF.items() if isinstance(kernel, kind))
     state = state_of(kernel, learned, trees) | {"trees_": trees if keeps_trees else None}
+    state["keys_"] = None  # these files do not list the training records' keys
     return restore(type(kernel), kernel.get_params(deep=False) | state)
