@@ -18,7 +18,7 @@ from ktesn._utils.workers import Workers, check_jobs
 from ktesn.io import Reading, read_like, read_sides
 from ktesn.kernels.bands import fill_zarr, is_zarr
 from ktesn.kernels.conventions import Transformer, training_trees
-from ktesn.kernels.keys import KnownKeys, are_records
+from ktesn.kernels.keys import KnownKeys
 from ktesn.kernels.matches import Match, matches, one_example
 from ktesn.kernels.packing import PackedTrees, as_items
 from ktesn.kernels.parameters import HOW_TO_RUN, CommonParameters
@@ -260,19 +260,9 @@ class TreeKernel(CommonParameters, Transformer, ABC):
         self._warn_of_absent_measurements(trees)
         return trees if self.keys_ is None else self.keys_.pruned(trees)
 
-    @cached_property
-    def _usual_measurements(self) -> dict[str | None, set[str]]:
-        """For each view, those that all kept trees have. In records, any key may be absent."""
-        forests = self.trees_.forests if self.trees_ else {}
-        return {
-            view: set(forest.measurements.in_every_tree(forest.offsets))
-            for view, forest in forests.items()
-            if not are_records(forest)
-        }
-
     def _warn_of_absent_measurements(self, trees: Dataset) -> None:
         """Such as a phylogeny's lengths. Refusing would make a tree's fate depend on its batch."""
-        for view, usual in self._usual_measurements.items():
+        for view, usual in self.packed_trees.usual_measurements.items():
             if absent := len(trees) and usual - set(trees.forests[view].measurements):
                 warnings.warn(
                     f"these trees lack the measurement {min(absent)!r}, which the training trees "

@@ -1,6 +1,5 @@
 """The keys of JSON records, and taking out those that training never saw."""
 
-import re
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
@@ -13,7 +12,7 @@ from ktesn.trees import Dataset, Forest
 from ktesn.trees.rounds import keys_of_texts
 from ktesn.trees.shape import parent_nodes, subtree_sizes
 
-ITEM = re.compile(r"object|array|string|number|boolean|null|\[\d+\]")  # an array's child
+ITEMS = frozenset({"object", "array", "string", "number", "boolean", "null"})  # of an array
 LEAST_UNIQUE = 20  # keys that occur once, for the objects that hold them to count as maps
 # Stored models depend on these.
 FACTOR, ANY_VALUE = np.uint64(0x9E3779B97F4A7C15), np.uint64(0x2545F4914F6CDD1D)
@@ -54,7 +53,7 @@ class Roles(NamedTuple):
     def of(cls, records: Forest) -> Self:
         symbols, codes = records.used_labels()
         parents, degrees = parent_nodes(records.degrees), records.degrees
-        is_named = np.array([not ITEM.fullmatch(symbol) for symbol in symbols], bool)[codes]
+        is_named = np.array([symbol not in ITEMS for symbol in symbols], bool)[codes]
         # A key may be called "number" too, but then its siblings give it away.
         holds_names = np.zeros(len(parents) + 1, bool)
         holds_names[parents[is_named]] = True

@@ -1,12 +1,14 @@
 """From a kernel's items to one side of a matrix."""
 
 import weakref
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ktesn._utils.checks import LARGEST
 from ktesn._utils.workers import Workers
+from ktesn.kernels.keys import are_records
 from ktesn.pairsum import Bags, Items, Side
 from ktesn.pairsum.dense import Vectors
 from ktesn.trees import Dataset
@@ -48,6 +50,15 @@ class PackedTrees:
         if name not in self._views:
             self._views[name] = PackedTrees(self.trees.view(name))
         return self._views[name]
+
+    @cached_property
+    def usual_measurements(self) -> dict[str | None, set[str]]:
+        """For each view, those that all the trees have. In records, any key may be absent."""
+        return {
+            view: set(forest.measurements.in_every_tree(forest.offsets))
+            for view, forest in (self.trees.forests if self.trees else {}).items()
+            if not are_records(forest)
+        }
 
     def holds(self, trees: Dataset) -> bool:
         """Whether these are the very trees that it was made from, and so need no packing."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -10,6 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ktesn.trees.arrays import frozen, node_integers, spans, unmasked
+
+PLACES = re.compile(r"(?:\[\d+\]){1,2}$")  # in an array, after the name of its key
 
 
 class Measurements(Mapping[str, NDArray[np.float64]]):
@@ -111,9 +114,11 @@ class Measurements(Mapping[str, NDArray[np.float64]]):
         everywhere = np.flatnonzero(np.bincount(held) == len(offsets) - 1)
         return [self.names[column] for column in everywhere.tolist()]
 
-    def renamed(self, names: Mapping[str, str]) -> Measurements:
-        """With new names in place of some. Those that get the same name become one."""
-        new = [names.get(name, name) for name in self.names]
+    def renamed(self, keys: Mapping[str, str]) -> Measurements:
+        """With new names for those that are named after these keys. Equal names become one."""
+        old = [name if name in keys else PLACES.sub("", name) for name in self.names]
+        pairs = zip(old, self.names, strict=True)
+        new = [keys.get(key, key) + name.removeprefix(key) for key, name in pairs]
         return self.from_entries(new, self.nodes, self.columns, self.numbers, self.n_nodes)
 
     def owners(self, offsets: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -142,7 +142,7 @@ def test_every_route_gives_the_same_kernel(full, tmp_path, monkeypatch):
         (ktesn.TreeSVC(KERNEL), INPUTS),
         (ktesn.TreeSVC(KTESN(features=False)), set()),
         (ktesn.TreeNystroem(VectorKernel(), 3), {"vectors"}),
-        (ktesn.TreeHasher(), INPUTS - {"vectors"}),
+        (ktesn.TreeHasher(), {"features", "labelled"}),  # without trees, no measurement has a name
     ],
 )
 def test_a_model_keeps_only_what_it_reads(full, model, kept, tmp_path):
