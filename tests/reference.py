@@ -1,11 +1,9 @@
 """The formulas in plain NumPy, and generated trees to try them on."""
 
 import pickle
-import signal
 import subprocess
 import sys
 import textwrap
-import time
 from dataclasses import fields
 from pathlib import Path
 
@@ -104,19 +102,7 @@ def script(code):
     return [sys.executable, "-c", prelude + "from reference import *\n" + textwrap.dedent(code)]
 
 
-def run_script(code):
-    done = subprocess.run(script(code), capture_output=True, text=True, timeout=300)
+def run_script(code, timeout=300):
+    done = subprocess.run(script(code), capture_output=True, text=True, timeout=timeout)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
-
-
-def assert_ctrl_c_stops(code, delay, timeout):
-    """The code prints "started", and then "stopped" if it hears the interrupt."""
-    with subprocess.Popen(script(code), stdout=subprocess.PIPE, text=True) as process:
-        try:
-            assert process.stdout.readline() == "started\n"
-            time.sleep(delay)
-            process.send_signal(signal.SIGINT)
-            assert process.communicate(timeout=timeout)[0] == "stopped\n"
-        finally:
-            process.kill()

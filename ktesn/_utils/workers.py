@@ -4,6 +4,7 @@ import mmap
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cached_property
 from numbers import Integral
 from typing import Any, Self, TypeVar
@@ -14,6 +15,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 THREAD_BYTES = 12 * 2**20  # a usual stack, and room to start running on it
+LONGEST_WAIT = 0.1  # seconds
 
 
 def check_jobs(n_jobs: int | None) -> int | None:
@@ -33,6 +35,23 @@ def count_threads(n_jobs: int | None) -> int:
         return max(1, cpus + 1 + int(n_jobs))
     cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     return min(cpus, int(cap)) if cap.isdecimal() and int(cap) > 0 else cpus
+
+
+def result_of(future: Future[Result]) -> Result:
+    """Wait for a future in short spells, since on Windows Ctrl-C does not end a wait."""
+    while not future.done():
+        with suppress(TimeoutError):
+            future.exception(LONGEST_WAIT)
+    return future.result()
+
+
+def _in_order(futures: list[Future[Result]]) -> Iterator[Result]:
+    """The results. After an error or Ctrl-C, the tasks that have not started never do."""
+    try:
+        yield from map(result_of, futures)
+    finally:
+        for future in futures:
+            future.cancel()
 
 
 class Workers:
@@ -96,7 +115,7 @@ class Workers:
     def _end_chores(self) -> None:
         if self._chores is not None:
             self._chores_over = True
-            self._chores.result()
+            result_of(self._chores)
             self._chores = None
 
     def map(
@@ -109,10 +128,11 @@ class Workers:
         """The results in order. With a `unit`, the tasks count on the progress bar."""
         self._end_chores()
         if cost < self.TASK_COST:
-            results = map(function, tasks)
+            results: Iterator[Result] = map(function, tasks)
         else:
             # Even one thread works apart from the caller, who must stay free to hear Ctrl-C.
-            results = self._submit(lambda pool: pool.map(function, tasks))
+            futures = self._submit(lambda pool: [pool.submit(function, task) for task in tasks])
+            results = _in_order(futures)
         return list(self.track(results, unit, len(tasks)) if unit else results)
 
     def track(self, steps: Iterable[Any], unit: str, total: int | None = None) -> Iterator[Any]:

@@ -1,13 +1,11 @@
 """The solver on bare matrices, against LIBSVM and against the conditions for an optimum."""
 
-import sys
-
 import numpy as np
 import pytest
 from flushing import subnormals_flushed
 from hypothesis import given
 from hypothesis import strategies as st
-from reference import assert_ctrl_c_stops
+from reference import run_script
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
@@ -229,11 +227,10 @@ def test_folds_with_repeated_trees_and_an_absent_class(batch, monkeypatch):
         assert prediction.scores == pytest.approx(expected, abs=1e-4)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="uses signals")
 def test_ctrl_c_stops_the_training():
     """The machine would take minutes. bench/ measures how soon it stops."""
     code = """
-        import signal
+        import _thread, signal, threading
         from ktesn._utils.workers import Workers
         from ktesn.estimators.svm.solver import Solver, merged_problem
         signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -241,10 +238,11 @@ def test_ctrl_c_stops_the_training():
         gram = points @ points.T
         problem = merged_problem(each, each % 2, np.ones(2000), None)
         try:
-            print("started", flush=True)
+            # As on Windows, this interrupt does not wake a thread that waits for a lock.
+            threading.Timer(0.3, _thread.interrupt_main).start()
             with Workers(1) as workers:
                 list(Solver().train(gram, [problem], [1e6], workers))
         except KeyboardInterrupt:
             print("stopped")
     """
-    assert_ctrl_c_stops(code, delay=0.3, timeout=20)
+    assert run_script(code, timeout=60) == "stopped"
