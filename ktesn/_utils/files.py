@@ -8,6 +8,7 @@ import stat
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -67,9 +68,25 @@ def _new_draft(draft: Path, target: Path) -> BinaryIO:
     return file
 
 
+def _publish(draft: Path, target: Path, path: str | os.PathLike[str], kind: Kind) -> None:
+    """Move a finished draft to its target, or else to a free name beside it."""
+    try:
+        kind.check_replaceable(path)  # hours may have passed
+        draft.replace(target)  # Windows refuses if a program has the target open
+    except OSError as error:
+        names = (target.with_stem(f"{target.stem[:50]}-{number}") for number in count(2))
+        kept = next(name for name in names if not os.path.lexists(name))
+        draft.rename(kept)
+        cause = f"{error.strerror}. The result is in {kept}"
+        raise OSError(error.errno, cause, os.fspath(path)) from None
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str], kind: Kind = ANYTHING) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` if the block succeeds, and vanishes if not."""
+    """A file that takes the place of `path` if the block succeeds, and vanishes if not.
+
+    If by then `path` cannot be replaced, the file is kept beside it, and the error says where.
+    """
     if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device must stay one
         with open(path, "wb") as file:
             yield file
@@ -83,8 +100,7 @@ def replacing(path: str | os.PathLike[str], kind: Kind = ANYTHING) -> Iterator[B
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            kind.check_replaceable(path)  # hours may have passed
-            draft.replace(target)
+            _publish(draft, target, path, kind)
         except OSError as error:
             if error.filename == str(draft) or (not error.filename and error.errno in NO_ROOM):
                 error.filename = os.fspath(path)

@@ -1,5 +1,6 @@
 """An output replaces only its like, and its draft neither leaks nor lingers."""
 
+import errno
 import os
 import signal
 import subprocess
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 from reference import script
 
-from ktesn._utils.files import replacing
+from ktesn._utils.files import replacing, starting
 
 TABLE = "tree,target\n(a (b)),x\n(a (c)),y\n(a (b) (b)),x\n"
 WRITERS = [
@@ -67,6 +68,7 @@ def test_every_file_that_is_read_is_an_input(command, monkeypatch):
         assert "is an input" in command("nearest", "-", "-o", "b.csv")[2]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no modes")
 def test_a_draft_has_its_targets_mode_from_the_start():
     Path("secret").touch(0o600)
     with replacing("secret") as file:
@@ -74,13 +76,41 @@ def test_a_draft_has_its_targets_mode_from_the_start():
     assert Path("secret").stat().st_mode & 0o777 == 0o600
 
 
+def test_the_result_is_kept_if_a_program_has_the_output_open(command, monkeypatch):
+    def as_on_windows(draft, target):
+        raise PermissionError(errno.EACCES, "Access is denied", str(draft))
+
+    assert command("gram", "data", "-o", "K.csv")[0] == 0
+    earlier = Path("K.csv").read_bytes()
+    Path("K-2.csv").write_text("mine")
+    if sys.platform != "win32":
+        monkeypatch.setattr(Path, "replace", as_on_windows)
+    with open("K.csv"):
+        status, _, errors = command("gram", "data", "--normalize", "-o", "K.csv")
+    assert status == 1
+    assert errors.endswith(f"The result is in {Path('K-3.csv').resolve()}\n")
+    assert np.loadtxt("K-3.csv", delimiter=",").diagonal() == pytest.approx([1, 1, 1])
+    assert (Path("K.csv").read_bytes(), Path("K-2.csv").read_text()) == (earlier, "mine")
+    assert not any(Path().glob(".*"))
+
+
+def test_the_result_is_kept_if_another_kind_of_file_took_its_place():
+    ours = starting("ours", b"ours")
+    with pytest.raises(FileExistsError, match=r"out-2\.txt"), replacing("out.txt", ours) as file:
+        file.write(b"ours")
+        Path("out.txt").write_text("mine")
+    assert (Path("out.txt").read_text(), Path("out-2.txt").read_text()) == ("mine", "ours")
+
+
 def test_the_library_leaves_signals_alone():
     with replacing("out"):
         assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
-def test_no_draft_outlasts_a_signal_and_the_next_run(command, ending):
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL"])
+def test_no_draft_outlasts_a_signal_and_the_next_run(command, name):
+    ending = signal.Signals[name]
     words = ["gram", "data", "-o", "K.npy"]
     code = f"""
         import os
