@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 
 import ktesn
 from ktesn.cli.text import printable
+from ktesn.cli.wildcards import expand_wildcards
 from ktesn.io.errors import SkippedRecords
 from ktesn.pairsum import instruction_set
 
@@ -98,6 +99,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings(), _clean_exit_on_signals():
             args = _parser(words).parse_args(words)
             warnings.showwarning = partial(_show_warning, in_full=vars(args).get("list_bad", False))
+            expand_wildcards(args)
             args.run(args)
             sys.stdout.flush()
     except BrokenPipeError:
