@@ -40,6 +40,7 @@ from ktesn.search.candidates import (
 from ktesn.search.evaluate import CrossValidation
 from ktesn.search.familiarity import Familiarity
 from ktesn.search.results import SearchResults
+from ktesn.search.routing import RoutesGroups
 from ktesn.search.scoring import Scorer
 from ktesn.search.selection import CoordinateSearch, Result
 from ktesn.search.splits import (
@@ -109,7 +110,7 @@ class Training(NamedTuple):
     workers: Workers
 
 
-class AutoModel(TreeEstimator, ABC):
+class AutoModel(RoutesGroups, TreeEstimator, ABC):
     only_for_fitting: ClassVar = "cv", "scoring", "random_state"
     _dtype: ClassVar[str]  # of the Gram matrices
     _most_searched: ClassVar[int]  # distinct trees

@@ -25,6 +25,7 @@ from ktesn.kernels.conventions import training_trees
 from ktesn.kernels.default import kernel_or_default
 from ktesn.search.evaluate import CrossValidation
 from ktesn.search.matrices import identity
+from ktesn.search.routing import RoutesGroups
 from ktesn.search.scoring import Scorer, results_table
 from ktesn.search.splits import cross_validation, given_splits, numbered_groups
 from ktesn.trees import Dataset
@@ -76,7 +77,7 @@ def _validation(
     return CrossValidation(trees, rows, folds, kernel.dtype, workers, keep_parts)
 
 
-class GramSearchCV(TreeEstimator):
+class GramSearchCV(RoutesGroups, TreeEstimator):
     """A grid search over a `TreeSVC` that computes each Gram matrix once, for all folds and C.
 
     Kernels that differ only in `gamma`, `depth` or a weight also share their work. What a kernel
@@ -125,6 +126,9 @@ class GramSearchCV(TreeEstimator):
             if isinstance(self.estimator, GramModel)
             else super().__sklearn_tags__()
         )
+
+    def _makes_own_folds(self) -> bool:
+        return self.cv is None  # a number of folds means scikit-learn's
 
     def _model(self, candidate: Candidate) -> Any:
         return clone(self.estimator).set_params(**clone(candidate, safe=False))
