@@ -16,6 +16,7 @@ FLAGS = ["/std:c11", "/fp:precise"] if sys.platform == "win32" else UNIX_FLAGS
 # Free-threaded Python has no stable ABI, so there the build serves one version only.
 STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
 SHARED = "ktesn._utils._cython"  # Cython's own support code, compiled once for all modules
+N_JOBS = min(os.cpu_count() or 1, 61)  # Windows allows a pool no more processes
 
 
 def extension(name: str, sources: list[Path], headers: list[Path]) -> Extension:
@@ -48,7 +49,7 @@ def extensions() -> list[Extension]:
     modules = cythonize(
         [extension(SHARED, [], []), *map(module, sorted(Path("ktesn").rglob("*.pyx")))],
         build_dir="build/cython",
-        nthreads=os.cpu_count(),
+        nthreads=N_JOBS,
         shared_utility_qualified_name=SHARED,
         compiler_directives={
             "language_level": 3,
@@ -66,6 +67,6 @@ if __name__ == "__main__":  # Cython's worker processes may import this file
         ext_modules=extensions(),
         options={
             "bdist_wheel": {"py_limited_api": STABLE_ABI and "cp311"},
-            "build_ext": {"parallel": os.cpu_count()},
+            "build_ext": {"parallel": N_JOBS},
         },
     )

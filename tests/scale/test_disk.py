@@ -1,5 +1,4 @@
 import errno
-import fcntl
 import json
 import os
 import re
@@ -179,7 +178,7 @@ def test_a_second_writer_is_refused_and_harms_nothing(command, monkeypatch, answ
         raise OSError(answer, os.strerror(answer))
 
     if answer:
-        monkeypatch.setattr(fcntl, "flock", no_locks)
+        monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", no_locks)
 
     def intrude():
         status, _, errors = command(*GRAM)
