@@ -6,8 +6,12 @@
 
 #include "simd/simd.h"
 
+/* Dense rows are cut into slabs of KTESN_STRETCH columns, so that all keys' values for those lie on
+ * few pages. Within a slab, rows lie this far apart, which spreads them over the cache. */
+#define KTESN_PITCH (KTESN_STRETCH + 16)
+
 /* The column bags that hold a key: owners[i] with values[i], for start <= i < end. If end < 0, many
- * do, and `start` is where their values begin in `dense`, with one for each column. */
+ * do, and `start` is where their values begin in each slab of `dense`. */
 typedef struct {
     int64_t start, end;
 } ktesn_holders;
@@ -22,6 +26,7 @@ typedef struct {
     const ktesn_holders *holders; /* of each of those keys */
     const int32_t *owners;
     const void *values, *dense;
+    int64_t slab;  /* the values in one */
     int64_t width; /* of the rows of `dense` and `sums`: a multiple of KTESN_STRETCH */
     void *sums;
     int64_t stride;

@@ -2,10 +2,10 @@
 #include "bags/bags.h"
 #include "check.h"
 
-enum { ROWS = 70, COLUMNS = 128, KEYS = 600 };
+enum { ROWS = 150, COLUMNS = 128, KEYS = 600, SLAB = KEYS * KTESN_PITCH };
 
-static double doubles[3][KEYS * COLUMNS];
-static float floats[3][KEYS * COLUMNS];
+static double doubles[4][2 * SLAB];
+static float floats[4][2 * SLAB];
 
 static int is_right_in(int single, const char *simd) {
     static int32_t members[ROWS * KEYS], owners[KEYS * COLUMNS], stop;
@@ -13,20 +13,23 @@ static int is_right_in(int single, const char *simd) {
     int64_t offsets[ROWS + 1] = {0};
     for (int at = 0; at < KEYS * COLUMNS; at++) {
         for (int k = 0; k < 2; k++) doubles[k][at] = floats[k][at] = (float)(int)(uniform() * 9);
-        owners[at] = at % COLUMNS;
+        const int key = at / COLUMNS, column = owners[at] = at % COLUMNS;
+        const int place = column / KTESN_STRETCH * SLAB + key * KTESN_PITCH + column % KTESN_STRETCH;
+        doubles[3][place] = floats[3][place] = floats[1][at];
     }
     for (int key = 0; key < KEYS; key++)
-        holders[key] = (ktesn_holders){key * COLUMNS, key % 2 ? -1 : (key + 1) * COLUMNS};
+        holders[key] = key % 2 ? (ktesn_holders){key * KTESN_PITCH, -1}
+                               : (ktesn_holders){key * COLUMNS, (key + 1) * COLUMNS};
     for (int row = 0; row < ROWS; row++) {
         const int length = row == 1 ? KEYS : row % 20;
         for (int i = 0; i < length; i++) members[offsets[row] + i] = (row + i) % KEYS;
         offsets[row + 1] = offsets[row] + length;
     }
-    void *arrays[3];
-    for (int k = 0; k < 3; k++) arrays[k] = single ? (void *)floats[k] : doubles[k];
-    const ktesn_product product = {ROWS,    offsets,   members,   arrays[0], holders,
-                                   owners,  arrays[1], arrays[1], COLUMNS,   arrays[2],
-                                   COLUMNS, 0,         &stop};
+    void *arrays[4];
+    for (int k = 0; k < 4; k++) arrays[k] = single ? (void *)floats[k] : doubles[k];
+    const ktesn_product product = {ROWS,      offsets,   members,   arrays[0], holders,
+                                   owners,    arrays[1], arrays[3], SLAB,      COLUMNS,
+                                   arrays[2], COLUMNS,   0,         &stop};
     if (ktesn_multiply_in(simd, single)(&product)) return 0;
 
     for (int at = 0; at < ROWS * COLUMNS; at++) {

@@ -11,11 +11,13 @@
 #define EACH(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
 #define ACROSS(i, count) _Pragma("GCC unroll 4") for (int i = 0; i < (count); i++)
 #define PREFETCH(address) __builtin_prefetch(address, 1)
+#define PREFETCH_TO_READ(address) __builtin_prefetch(address, 0)
 #define OUTLINED __attribute__((noinline)) /* keeps a rare call from spilling registers */
 #else
 #define EACH(i, count) for (int i = 0; i < (count); i++)
 #define ACROSS EACH
 #define PREFETCH(address) (void)(address)
+#define PREFETCH_TO_READ PREFETCH
 #define OUTLINED
 #endif
 

@@ -21,3 +21,4 @@ cdef class KeyTable:
     cdef int resize(self, int shift) except -1 nogil
     cdef int32_t add_one(self, Key key) except -1 nogil
     cdef int32_t find_one(self, Key key) noexcept nogil
+    cdef void look_ahead(self, const Key *keys, Py_ssize_t count) noexcept nogil

@@ -6,9 +6,21 @@ from libc.stdlib cimport calloc, free, realloc
 import numpy as np
 
 
+cdef extern from "simd/loops.h" nogil:
+    void PREFETCH_TO_READ(const void *address)
+
+
+cdef enum:
+    AHEAD = 12  # keys
+
+
+cdef inline uint64_t first_place(KeyTable table, Key key) noexcept nogil:
+    return key.low * 0x9E3779B97F4A7C15ULL >> table.shift
+
+
 cdef inline int32_t *slot_of(KeyTable table, Key key) noexcept nogil:
     """The slot that holds the key's number plus one, or else the empty one where it belongs."""
-    cdef uint64_t at = key.low * 0x9E3779B97F4A7C15ULL >> table.shift
+    cdef uint64_t at = first_place(table, key)
     cdef Key *known
     while table.slots[at]:
         known = &table.keys[table.slots[at] - 1]
@@ -48,6 +60,7 @@ cdef class KeyTable:
         self.slots, self.shift = slots, shift
         cdef int32_t number
         for number in range(self.count):
+            self.look_ahead(&keys[number], self.count - number)
             slot_of(self, keys[number])[0] = number + 1
         return 0
 
@@ -64,6 +77,12 @@ cdef class KeyTable:
     cdef int32_t find_one(self, Key key) noexcept nogil:
         return slot_of(self, key)[0] - 1
 
+    cdef void look_ahead(self, const Key *keys, Py_ssize_t count) noexcept nogil:
+        """Fetch what the later of `count` keys will need, as a large table lies outside the cache."""
+        if count > 2 * AHEAD:
+            PREFETCH_TO_READ(&self.slots[first_place(self, keys[2 * AHEAD])])
+            PREFETCH_TO_READ(&self.keys[max(self.slots[first_place(self, keys[AHEAD])] - 1, 0)])
+
     def add(self, const uint64_t[:, ::1] keys):
         """Each key's number; a new key gets the next."""
         result = np.empty(keys.shape[0], np.int32)
@@ -71,6 +90,7 @@ cdef class KeyTable:
         cdef Py_ssize_t i
         with nogil:
             for i in range(keys.shape[0]):
+                self.look_ahead(<const Key *>&keys[i, 0], keys.shape[0] - i)
                 numbers[i] = self.add_one(Key(keys[i, 0], keys[i, 1]))
         return result
 
@@ -81,6 +101,7 @@ cdef class KeyTable:
         cdef Py_ssize_t i
         with nogil:
             for i in range(keys.shape[0]):
+                self.look_ahead(<const Key *>&keys[i, 0], keys.shape[0] - i)
                 numbers[i] = self.find_one(Key(keys[i, 0], keys[i, 1]))
         return result
 

@@ -300,8 +300,9 @@ class TreeKernel(CommonParameters, Transformer, ABC):
         return self.part(distinct).items, groups
 
     def _side(self, items: Items, groups: NDArray[np.int32], workers: Workers) -> Side:
+        blocks = items.pack(workers)
         scales = unit_scales(items, workers) if self.is_normalised else None
-        return Side(items.pack(workers), groups, scales, self.gaussian)
+        return Side(blocks, groups, scales, self.gaussian)
 
     @internal
     def pack(self, trees: Dataset, workers: Workers) -> Side:

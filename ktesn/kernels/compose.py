@@ -13,7 +13,7 @@ from ktesn._utils.constraints import require
 from ktesn._utils.declared import fitted, is_fitted
 from ktesn._utils.workers import Workers
 from ktesn.kernels.base import TreeKernel
-from ktesn.kernels.features import joined_features
+from ktesn.kernels.features import joined_features, lazy_bags
 from ktesn.kernels.packing import PackedTrees
 from ktesn.kernels.parameters import GaussianParameters
 from ktesn.kernels.terms import FeaturePart, SubtreeTerm
@@ -121,7 +121,13 @@ class Combination(GaussianParameters, TreeKernel):
 
     def equal_groups(self, trees: Any) -> NDArray[np.int32]:
         own = self.input_of_parts(trees)
-        return joint_numbering(part.equal_groups(own) for part in self.parts_)
+        groups = self.parts_[0].equal_groups(own)
+        for part in self.parts_[1:]:
+            tied = np.flatnonzero(np.bincount(groups)[groups] > 1)  # mostly few
+            finer = np.zeros(len(groups), np.int32)
+            finer[tied] = part.equal_groups(own[tied]) if len(tied) else 0
+            groups = joint_numbering([groups, finer])
+        return groups
 
     def importances(self) -> dict[str, float]:
         return {name: value for part in self.parts_ for name, value in part.importances().items()}
@@ -152,7 +158,7 @@ class Combination(GaussianParameters, TreeKernel):
             return Combined([kernel.part(trees, weight), *parts])
         if not exact:
             return Combined(parts)
-        bags = joined_features(_scaled_features(exact, trees))
+        bags = lazy_bags(trees, lambda some: joined_features(_scaled_features(exact, some)))
         return Combined([Part(bags), *parts]) if parts else bags
 
     def _unnormalised_features(self, trees: Any) -> list[FeaturePart]:

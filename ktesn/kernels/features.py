@@ -1,6 +1,6 @@
 """Explicit features of a kernel: exact sparse ones, hashed into columns, and Nyström's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from ktesn._utils.declared import Declared
 from ktesn._utils.workers import Workers
 from ktesn.kernels._hashing import places, sorted_rows
 from ktesn.kernels.terms import FeaturePart
-from ktesn.pairsum import Bags
+from ktesn.pairsum import Bags, LazyBags
 from ktesn.reservoir.weights import words
 from ktesn.trees import Dataset
 from ktesn.trees.rounds import Keys
@@ -30,6 +30,15 @@ def joined_features(parts: Sequence[FeaturePart], part_tag: int = PART_TAG) -> B
     """One scaled bag for each tree. The keys of part i are set apart by i times the tag."""
     tags = [index * part_tag % 2**64 for index in range(len(parts))]
     return Bags.joined([part.bags for part in parts], [part.scales for part in parts], tags)
+
+
+def lazy_bags(trees: Dataset, make: Callable[[Any], Bags]) -> LazyBags:
+    """The bags that `make` gives for any of these trees, to be made later and on threads."""
+
+    def of_span(span: slice) -> Bags:
+        return make(trees if span.stop - span.start == len(trees) else trees[span])
+
+    return LazyBags(len(trees), of_span, NODE_COST * trees.sizes.sum())
 
 
 class Hashing(Declared):

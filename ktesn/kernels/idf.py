@@ -10,11 +10,14 @@ from numpy.typing import NDArray
 from ktesn._utils.constraints import Between, Floats, Shape, require
 from ktesn._utils.declared import Declared
 from ktesn._utils.keytable import KeyTable
+from ktesn._utils.workers import Workers
 from ktesn.trees import Forest
 from ktesn.trees.arrays import MAX_NODES
 from ktesn.trees.rounds import Keys
 
-BATCH_NODES = 2**20
+BATCH_NODES = 2**16
+BATCH_COST = 3e7
+BATCHES_AT_ONCE = 64
 
 
 class IDF(Declared):
@@ -27,15 +30,26 @@ class IDF(Declared):
     n_trees: Annotated[int, Between(0, MAX_NODES)]
 
     @classmethod
-    def fit(cls, training: Forest, counted: Callable[[Forest], Any]) -> Self:
+    def fit(
+        cls, training: Forest, counted: Callable[[Forest], Any], n_jobs: int | None = 1
+    ) -> Self:
         """Count in batches. `counted` gives a batch's pattern keys, and which each tree holds."""
-        table, found = KeyTable(), []
-        for batch in training.batches(BATCH_NODES):
-            keys, (_, members, _), *_ = counted(training[batch])
-            found.append(table.add(keys)[members])
+
+        def holders(batch: slice) -> tuple[Keys, NDArray[Any]]:
+            keys, (_, members, _), *_ = counted(training[batch] if len(batches) > 1 else training)
+            own = KeyTable()
+            numbers = own.add(keys).take(members)
+            return own.to_array(), np.bincount(numbers, minlength=own.count).astype(np.int32)
+
+        table, found, batches = KeyTable(), [], training.batches(BATCH_NODES)
+        with Workers(n_jobs) as workers:
+            for start in range(0, len(batches), BATCHES_AT_ONCE):
+                some = batches[start : start + BATCHES_AT_ONCE]
+                for keys, counts in workers.map(holders, some, BATCH_COST * (len(batches) - 1)):
+                    found.append((table.add(keys), counts))
         frequencies = np.zeros(table.count, np.int32)
-        for numbers in found:
-            np.add.at(frequencies, numbers, np.int32(1))
+        for numbers, counts in found:
+            np.add.at(frequencies, numbers, counts)
         idf = cls(table.to_array(), frequencies, len(training))
         idf._table = table
         return idf
@@ -45,7 +59,7 @@ class IDF(Declared):
 
     def weights(self, keys: Keys) -> Floats:
         """1 + ln((1 + n) / (1 + frequency)) for each key, as in scikit-learn's TfidfTransformer."""
-        return self._weights[self._table.find(keys)]
+        return self._weights.take(self._table.find(keys))
 
     @cached_property
     def _table(self) -> KeyTable:

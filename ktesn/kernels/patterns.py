@@ -12,11 +12,12 @@ from ktesn._utils.declared import fitted, internal, parameter
 from ktesn._utils.keytable import KeyTable
 from ktesn._utils.workers import Workers
 from ktesn.kernels.base import TreeKernel
+from ktesn.kernels.features import lazy_bags
 from ktesn.kernels.idf import IDF
 from ktesn.kernels.matches import Pairs
 from ktesn.kernels.packing import PackedTrees
 from ktesn.kernels.parameters import GaussianParameters
-from ktesn.kernels.terms import SubtreeTerm
+from ktesn.kernels.terms import FeaturePart, SubtreeTerm
 from ktesn.pairsum import Bags, Items
 from ktesn.trees import Forest
 from ktesn.trees.distinct import Counts
@@ -95,7 +96,7 @@ class PatternKernel(GaussianParameters, TreeKernel, kw_only=True):
         return True
 
     def learn(self, trees: Forest, y: Any) -> None:
-        self.idf_ = IDF.fit(trees, self.counted) if self.idf else None
+        self.idf_ = IDF.fit(trees, self.counted, self.n_jobs) if self.idf else None
 
     @internal
     def counted(self, trees: Forest) -> tuple[Keys, Counts]:
@@ -107,10 +108,13 @@ class PatternKernel(GaussianParameters, TreeKernel, kw_only=True):
         offsets, members, counts = sets
         weights = COUNTS[self.counts](counts)
         if self.idf_ is not None:
-            weights *= self.idf_.weights(keys())[members]
+            weights *= self.idf_.weights(keys()).take(members)
         return offsets, members, weights
 
     def items(self, trees: Forest) -> Items:
+        return lazy_bags(trees, self._bags)
+
+    def _bags(self, trees: Forest) -> Bags:
         keys, sets = self.counted(trees)
         return Bags(keys, *self._weighted(sets, lambda: keys))
 
@@ -141,6 +145,10 @@ class PatternKernel(GaussianParameters, TreeKernel, kw_only=True):
         """Which of one round's encoded patterns match, a bounded block at a time."""
         partners = KeyTable(right).find(left)
         yield np.flatnonzero(partners >= 0), partners[partners >= 0], np.ones(1)
+
+    def _unnormalised_features(self, trees: Forest) -> list[FeaturePart]:
+        items: Any = self.items(trees)
+        return [FeaturePart(self, trees, items.whole, np.ones(len(trees)))]
 
     def _unnormalised_terms(
         self, rows: Forest, columns: PackedTrees, workers: Workers

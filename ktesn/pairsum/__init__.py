@@ -12,7 +12,7 @@ sums are added in a fixed order, so the number of threads changes no bit.
 single precision will do. Nothing here knows of trees.
 """
 
-from ktesn.pairsum.bags import Bags
+from ktesn.pairsum.bags import Bags, LazyBags
 from ktesn.pairsum.combined import Combined, Part
 from ktesn.pairsum.matrix import clear_pages, fill_matrix, matrix_of, new_matrix
 from ktesn.pairsum.points import PointSets, instruction_set
@@ -25,6 +25,7 @@ __all__ = [
     "Block",
     "Combined",
     "Items",
+    "LazyBags",
     "Part",
     "PointSets",
     "Side",

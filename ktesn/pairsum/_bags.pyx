@@ -15,7 +15,7 @@ from ktesn.pairsum.precision import fit_single
 
 
 cdef extern from "bags/bags.h" nogil:
-    enum: KTESN_STRETCH, KTESN_SHORT_SUM
+    enum: KTESN_STRETCH, KTESN_SHORT_SUM, KTESN_PITCH
     ctypedef struct Holders "ktesn_holders":
         int64_t start, end
     ctypedef struct ktesn_product:
@@ -27,7 +27,7 @@ cdef extern from "bags/bags.h" nogil:
         const int32_t *owners
         const void *values
         const void *dense
-        int64_t width
+        int64_t slab, width
         void *sums
         int64_t stride
         int upper
@@ -79,7 +79,7 @@ cdef class BagBlock:
     cdef int64_t[:, ::1] holders
     cdef object factors, values, dense
     cdef tuple in_single  # the same three, made at the first need; empty if they do not fit
-    cdef int64_t longest
+    cdef int64_t longest, slab
     cdef bytes instruction_set
     cdef readonly int64_t n_items, size, pair_cost
 
@@ -104,30 +104,30 @@ cdef class BagBlock:
         self.holders = np.zeros((self.table.count + 1, 2), np.int64)
         cdef Holders *holders = <Holders *>&self.holders[0, 0]
         cdef Holders *mine
-        cdef Py_ssize_t i, bag
-        cdef int64_t count, n_listed = 0, n_dense = 0
-        cdef int64_t stride = self.width() + 16, width = self.width()  # whole lines in either precision
+        cdef Py_ssize_t i, bag, place
+        cdef int64_t count, n_listed = 0, width = self.width()
         with nogil:
             for i in range(self.members.shape[0]):
                 holders[self.members[i]].end += 1
             for i in range(self.table.count):
                 count = holders[i].end
                 if count >= DENSE_HOLDERS and count * DENSE_SHARE > width:
-                    holders[i] = Holders(n_dense, -1)
-                    n_dense += stride
+                    holders[i] = Holders(self.slab, -1)
+                    self.slab += KTESN_PITCH
                 else:
                     holders[i] = Holders(n_listed, n_listed)
                     n_listed += count
-        self.dense = new_tile(1, n_dense, False)[0]
+        self.dense = new_tile(1, self.slab * width // KTESN_STRETCH, False)[0]
         self.owners, self.values = np.empty(n_listed + 1, np.int32), np.zeros(n_listed + 1)
         cdef double[::1] dense = self.dense, listed = self.values
         with nogil:
             dense[:] = 0
             for bag in range(self.n_items):
+                place = bag // KTESN_STRETCH * self.slab + bag % KTESN_STRETCH
                 for i in range(self.offsets[bag], self.offsets[bag + 1]):
                     mine = &holders[self.members[i]]
                     if mine.end < 0:
-                        dense[mine.start + bag] = values[i]
+                        dense[mine.start + place] = values[i]
                     else:
                         self.owners[mine.end], listed[mine.end] = <int32_t>bag, values[i]
                         mine.end += 1
@@ -159,14 +159,17 @@ cdef class BagBlock:
         cdef Holders *partners = <Holders *>&found[0, 0]
         cdef ktesn_product product = ktesn_product(
             self.n_items, &self.offsets[0], &self.members[0], start_of(factors), partners,
-            &columns.owners[0], start_of(values), start_of(dense), columns.width(), start_of(sums),
-            sums.shape[1], columns is self, &stop[0],
+            &columns.owners[0], start_of(values), start_of(dense), columns.slab, columns.width(),
+            start_of(sums), sums.shape[1], columns is self, &stop[0],
         )
         cdef ktesn_multiply_variant multiply = ktesn_multiply_in(self.instruction_set, single)
         cdef Py_ssize_t i, number
         with nogil:
             for i in range(self.table.count):
-                number = i if product.upper else columns.table.find_one(self.table.keys[i])
+                number = i
+                if not product.upper:
+                    columns.table.look_ahead(&self.table.keys[i], self.table.count - i)
+                    number = columns.table.find_one(self.table.keys[i])
                 number = columns.table.count if number < 0 else number  # which has no holders
                 partners[i] = Holders(columns.holders[number, 0], columns.holders[number, 1])
             if multiply(&product):

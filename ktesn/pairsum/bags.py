@@ -1,6 +1,8 @@
 """Bags: sparse vectors whose entries are named by keys, so that they need no common vocabulary."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
 
@@ -59,6 +61,11 @@ class Bags:
             append_scaled(keys, values, ends, *own, scale, tag)
         return cls(keys, offsets, np.arange(len(keys), dtype=np.int32), values)
 
+    @property
+    def whole(self) -> Self:
+        """As `LazyBags.whole`."""
+        return self
+
     def _weighted(self) -> NDArray[np.float64]:
         return self.values if self.weights is None else self.values * self.weights[self.members]
 
@@ -78,3 +85,37 @@ class Bags:
 
     def self_values(self, workers: Workers) -> NDArray[np.float64]:
         return row_sums(self._weighted() * self.values, self.offsets)
+
+
+class LazyBags:
+    """Bags that are made by the thread that packs them, a block at a time and so within its cache.
+
+    These are `tiling.Items`. `make` gives the bags of a slice, and `cost` is that of making all.
+    """
+
+    def __init__(self, count: int, make: Callable[[slice], Bags], cost: float) -> None:
+        self.count, self.make, self.cost = count, make, cost
+        self._self_values = np.full(count, np.nan)  # packing finds them on the way
+
+    @cached_property
+    def whole(self) -> Bags:
+        return self.make(slice(0, self.count))
+
+    def cuts(self) -> list[int]:
+        return even_cuts(self.count, BLOCK_BAGS)
+
+    def pack(self, workers: Workers, cuts: list[int] | None = None) -> list[Block]:
+        inline = workers.inline()
+
+        def block(span: slice) -> Block:
+            bags = self.make(span)
+            self._self_values[span] = bags.self_values(inline)
+            return bags.pack(inline, [0, span.stop - span.start])[0]
+
+        spans = [slice(*bounds) for bounds in pairwise(cuts or self.cuts())]
+        return workers.map(block, spans, self.cost)
+
+    def self_values(self, workers: Workers) -> NDArray[np.float64]:
+        if np.isnan(self._self_values).any():
+            self._self_values = self.whole.self_values(workers)
+        return self._self_values
