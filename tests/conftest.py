@@ -1,5 +1,6 @@
 import itertools
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -62,3 +63,22 @@ def command(capsys, tmp_path, monkeypatch):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser(give_up):
+    """Chromium without a window."""
+    if not (shutil.which("chromium") and shutil.which("chromedriver")):
+        give_up("chromium and chromium-driver are not installed")
+    from selenium import webdriver
+
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for flag in "headless", "no-sandbox", "disable-dev-shm-usage", "disable-background-networking":
+        options.add_argument(f"--{flag}")
+    options.add_argument("--window-size=1400,1000")
+    env = os.environ | {"LD_PRELOAD": ""}  # Chromium cannot start with a sanitizer preloaded
+    service = webdriver.ChromeService(shutil.which("chromedriver"), env=env)
+    with webdriver.Chrome(options, service) as driver:
+        driver.implicitly_wait(30)
+        yield driver

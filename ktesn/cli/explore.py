@@ -15,7 +15,8 @@ from ktesn.cli.outputs import output
 from ktesn.cli.reading import add_reading_flags, read_trees
 from ktesn.cli.text import names_of, write_csv
 from ktesn.exploration import Exploration, explore
-from ktesn.exploration.page import REPORT, page
+from ktesn.exploration.page import page
+from ktesn.report import REPORT
 
 HEADER = "name,cluster,typical,x,y,outlier,copies,nearest,similarity"
 TABLE = starting("a table from `explore`", HEADER.encode() + rb"(,target)?\n")

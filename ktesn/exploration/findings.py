@@ -8,12 +8,8 @@ from numpy.typing import NDArray
 from ktesn.approx.neighbours import Neighbours
 from ktesn.exploration.clustering import REAL_COHESION
 from ktesn.exploration.subtrees import DiscriminativeSubtree
+from ktesn.report import counted
 from ktesn.trees import Forest
-
-
-def counted(count: int, noun: str) -> str:
-    """A number with its noun, such as "1 tree" or "2,000 trees"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,14 +1,9 @@
 """The report as one HTML page. Users' text goes in as escaped text or as data, never as markup."""
 
-import gzip
-import json
 import re
-from base64 import b64encode
 from collections import Counter
 from collections.abc import Iterator
 from html import escape
-from importlib.resources import files
-from os.path import commonprefix
 from string import Template
 from typing import Any
 
@@ -16,26 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ktesn._utils.extras import require
-from ktesn._utils.files import starting
-from ktesn.exploration.findings import Findings, counted
+from ktesn.exploration.findings import Findings
+from ktesn.report import counted, html_page, resources, shown, without_shared_folder
 from ktesn.trees import Forest, join_trees
 from ktesn.trees.arrays import spans
 from ktesn.trees.measurements import number_text
 
 PAGE_NODES, PAGE_NUMBERS = 6_000_000, 1_500_000  # that the page holds of all the trees together
 FEWEST_NODES, MOST_NODES = 20, 2000  # that it holds of a large tree
-MOST_LETTERS = 200
 N_LISTED, N_NAMED = 50, 3
-UNSHOWABLE = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 ABSOLUTE, FOLDER_END = re.compile(r"([A-Za-z]:|~)?[/\\]"), re.compile(r"[/\\]")
 MOST_FOLDERS = 2  # that are kept of an absolute path
-REPORT = starting("a report that ktesn wrote", rb'.{,160}<meta name="generator" content="ktesn">')
-
-
-def _text(value: Any) -> str:
-    """A value as text of a bounded length, with its control characters spelt out."""
-    text = UNSHOWABLE.sub(lambda match: ascii(match[0])[1:-1], str(value))
-    return text if len(text) <= MOST_LETTERS else f"{text[:40]}…{text[41 - MOST_LETTERS :]}"
 
 
 def _shortest_ends(paths: set[str]) -> dict[str, str]:
@@ -55,8 +41,7 @@ def _names(forest: Forest) -> list[str]:
     names = list(map(str, range(len(forest)) if forest.names is None else forest.names))
     ends = _shortest_ends({name for name in names if ABSOLUTE.match(name)})
     names = [ends.get(name, name) for name in names]
-    folder = re.sub(r"[^/\\]*\Z", "", commonprefix(names)[:1000])  # noqa: RUF071
-    return [_text(name.removeprefix(folder)) for name in names]
+    return [shown(name) for name in without_shared_folder(names)]
 
 
 def _packed(forest: Forest) -> dict[str, Any]:
@@ -68,19 +53,19 @@ def _packed(forest: Forest) -> dict[str, Any]:
     used, labels = np.unique(forest.labels[nodes], return_inverse=True)
     numbers = forest.measurements and forest.measurements.take(nodes)
     numbers = numbers.only(set(numbers.present()))  # the others may be private
-    shown = slice(None) if len(numbers.nodes) <= PAGE_NUMBERS else slice(0)  # all, or none
+    held = slice(None) if len(numbers.nodes) <= PAGE_NUMBERS else slice(0)  # all, or none
     offsets = [0, *lengths.cumsum().tolist()]
     return {
-        "symbols": [_text(forest.symbols[code]) for code in used],
+        "symbols": [shown(forest.symbols[code]) for code in used],
         "labels": labels.tolist(),
         "degrees": forest.degrees[nodes].tolist(),
         "offsets": offsets,
         "sizes": forest.sizes.tolist(),
-        "measured": [_text(name) for name in numbers.names],
-        "entries": np.searchsorted(numbers.nodes[shown], offsets).tolist(),
-        "nodes": numbers.nodes[shown].tolist(),
-        "columns": numbers.columns[shown].tolist(),
-        "numbers": [number_text(number) for number in numbers.numbers[shown].tolist()],
+        "measured": [shown(name) for name in numbers.names],
+        "entries": np.searchsorted(numbers.nodes[held], offsets).tolist(),
+        "nodes": numbers.nodes[held].tolist(),
+        "columns": numbers.columns[held].tolist(),
+        "numbers": [number_text(number) for number in numbers.numbers[held].tolist()],
     }
 
 
@@ -92,7 +77,7 @@ def _targets(targets: NDArray[Any] | None) -> dict[str, Any] | None:
         return {"values": targets.tolist()}
     names, codes, counts = np.unique(targets.astype(str), return_inverse=True, return_counts=True)
     order = np.argsort(-counts, kind="stable")
-    return {"classes": list(map(_text, names[order])), "values": np.argsort(order)[codes].tolist()}
+    return {"classes": list(map(shown, names[order])), "values": np.argsort(order)[codes].tolist()}
 
 
 class _Sections:
@@ -184,17 +169,18 @@ def page(found: Findings, title: str) -> str:
         "subtrees": _packed(join_trees(subtrees)) if subtrees else None,
     }
     sections = _Sections(found, names, data["targets"])
-    folder = files(__package__)
-    content = gzip.compress(json.dumps(data, separators=(",", ":")).encode(), 5, mtime=0)
-    return Template((folder / "page.html").read_text("utf-8")).substitute(
-        title=escape(_text(title)),
-        summary=escape(found.summary()),
+    body = Template(resources(__package__, "page.html")).substitute(
         median=f"{np.median(found.outliers):.2f}",
         cards="".join(sections.cards()),
         copies="".join(sections.copies()),
         outliers="".join(sections.outliers()),
-        data=b64encode(content).decode(),
-        style=(folder / "page.css").read_text("utf-8"),
         plotly=plotly,
-        script="".join((folder / name).read_text("utf-8") for name in ("drawing.js", "page.js")),
+    )
+    return html_page(
+        title=title,
+        summary=found.summary(),
+        body=body,
+        style=resources(__package__, "page.css"),
+        script=resources(__package__, "drawing.js", "page.js"),
+        data=data,
     )

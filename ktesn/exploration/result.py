@@ -1,12 +1,12 @@
 """What `explore` returns."""
 
-import html
 import os
 from importlib.util import find_spec
 
 from ktesn._utils.files import replacing
 from ktesn.exploration.findings import Findings
-from ktesn.exploration.page import REPORT, page
+from ktesn.exploration.page import page
+from ktesn.report import REPORT, as_frame
 
 
 class Exploration(Findings):
@@ -44,8 +44,4 @@ class Exploration(Findings):
         return self.summary()
 
     def _repr_html_(self) -> str | None:
-        if find_spec("plotly") is None:
-            return None
-        style = "width: 100%; height: 800px; border: 0"
-        content = html.escape(page(self, "Trees"))
-        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{content}"></iframe>'
+        return None if find_spec("plotly") is None else as_frame(page(self, "Trees"))

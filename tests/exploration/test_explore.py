@@ -1,8 +1,6 @@
 import csv
 import io
 import json
-import os
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -198,24 +196,6 @@ def test_the_command_writes_a_row_for_each_tree(command):
     rows = list(csv.DictReader(io.StringIO(command("explore", "=a.tree", "-o", "-")[1])))
     assert [row["copies"] for row in rows] == ["0", "", "0"]
     assert (rows[0]["name"], rows[0]["nearest"]) == ("'=a.tree:1", "'=a.tree:3")
-
-
-@pytest.fixture(scope="module")
-def browser(give_up):
-    if not (shutil.which("chromium") and shutil.which("chromedriver")):
-        give_up("chromium and chromium-driver are not installed")
-    from selenium import webdriver
-
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in "headless", "no-sandbox", "disable-dev-shm-usage", "disable-background-networking":
-        options.add_argument(f"--{flag}")
-    options.add_argument("--window-size=1400,1000")
-    env = os.environ | {"LD_PRELOAD": ""}  # Chromium cannot start with a sanitizer preloaded
-    service = webdriver.ChromeService(shutil.which("chromedriver"), env=env)
-    with webdriver.Chrome(options, service) as driver:
-        driver.implicitly_wait(30)
-        yield driver
 
 
 def test_the_page_works_in_a_browser_and_keeps_text_as_text(browser, tmp_path, monkeypatch):
