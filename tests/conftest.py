@@ -1,6 +1,7 @@
 import itertools
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -39,6 +40,17 @@ def inex(data):
 @pytest.fixture(scope="session")
 def trec(data):
     return ktesn.read(data / "trec" / "TREC_10.coarse.klp.gz", view="grct")
+
+
+@pytest.fixture(scope="session")
+def symlink(tmp_path_factory):
+    """`os.symlink`, where it works. Windows asks for a privilege, and Wine makes no link."""
+    probe = tmp_path_factory.mktemp("links") / "probe"
+    with suppress(OSError):
+        probe.symlink_to(__file__)
+    if not probe.is_symlink():
+        pytest.skip("symbolic links cannot be made here")
+    return os.symlink
 
 
 @pytest.fixture(params=itertools.product(INSTRUCTION_SETS, PATHS), ids="-".join)

@@ -50,7 +50,7 @@ def test_examples_run_in_order_in_an_empty_folder(page, request, monkeypatch, gi
     names = dict(vars(ktesn)) if page.name == "api.md" else {}
     with TemporaryDirectory() as folder, chdir(folder):
         if any(re.search("fetch_|data/", code) for _, code in examples(page)):
-            Path("data").symlink_to(request.getfixturevalue("data"))
+            request.getfixturevalue("symlink")(request.getfixturevalue("data"), "data")
             monkeypatch.setenv("KTESN_DATA", "data")
         for language, code in examples(page):
             if language == "python":

@@ -48,7 +48,7 @@ def test_an_interrupted_write_leaves_the_old_file(command, monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(matrix_files, "write_csv", interrupted)
-    Path("K.csv").write_text("1.0\n")
+    Path("K.csv").write_bytes(b"1.0\n")
     assert command("gram", "train.klp", "-o", "K.csv")[0] == 130
     assert [path.read_text() for path in Path().glob("*K.csv*")] == ["1.0\n"]
 

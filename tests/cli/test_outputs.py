@@ -50,8 +50,9 @@ def test_a_command_can_be_repeated_but_replaces_nothing_else(command, words):
 
 
 @pytest.mark.parametrize("words", [each.split() for each in WRITERS], ids=WRITERS)
-@pytest.mark.parametrize("link", [os.link, os.symlink])
-def test_an_input_is_known_through_a_folder_and_a_link(command, words, link):
+@pytest.mark.parametrize("kind", ["link", "symlink"])
+def test_an_input_is_known_through_a_folder_and_a_link(command, words, kind, request):
+    link = os.link if kind == "link" else request.getfixturevalue("symlink")
     link("data/a.csv", words[-1])
     assert "is an input" in command(*words)[2]
     assert Path("data/a.csv").read_text() == TABLE

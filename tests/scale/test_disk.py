@@ -3,6 +3,7 @@ import json
 import os
 import re
 import shutil
+import sys
 import tarfile
 from functools import partial
 from pathlib import Path
@@ -146,7 +147,8 @@ def test_a_store_keeps_its_mode_and_a_file_that_was_put_into_it(command):
     Path("trees.txt").write_text("(a)")
     Path("K.zarr").mkdir(0o700)
     assert command(*GRAM)[0] == 0
-    assert Path("K.zarr").stat().st_mode & 0o777 == 0o700
+    if sys.platform != "win32":  # which has no modes
+        assert Path("K.zarr").stat().st_mode & 0o777 == 0o700
     Path("trees.txt").rename("K.zarr/trees.txt")
     assert "something other than" in command("gram", "K.zarr/trees.txt", "-o", "K.zarr")[2]
 
@@ -216,6 +218,8 @@ def test_the_journal_is_never_ahead_of_the_disk(command, monkeypatch):
 
     def note(draft, done):
         paths = [draft.array, *draft.array.rglob("*")] if done else []
+        if sys.platform == "win32":  # which cannot sync a folder
+            paths = [path for path in paths if path.is_file()]
         unsynced[done] = [path for path in paths if path.stat().st_ino not in synced]
         write(draft, done)
 
