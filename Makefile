@@ -9,8 +9,12 @@ INSTALL := $(BIN)/pip install --quiet --no-compile
 READY := $(MAKE) --no-print-directory --jobs 2 $(VENV)/compiled $(VENV)/installed
 LARGE_JOBS := bench/test_scale.py bench/test_copies.py bench/test_recipes.py
 C_CHECKS := $(patsubst csrc/check/%.c,check-c-%,$(wildcard csrc/check/*.c))
+PACKAGE := $(NATIVE) pyproject.toml $(shell find ktesn -type f -not -name '*.pyc' -not -name '*.so')
+PLATFORM_CHECKS := check-windows check-arm check-lowest
 
 .PHONY: demo test lint bench bench-scale results docs dist check-dist check-c check-cpus sanitize clean
+.PHONY: dist-windows $(PLATFORM_CHECKS)
+.PRECIOUS: build/%/built build/%/installed
 
 demo:
 	+$(READY) $(VENV)/plot-extra
@@ -66,6 +70,15 @@ check-cpus: dist
 	$(MAKE) check-c CC=aarch64-linux-gnu-gcc CFLAGS=-O3 LDFLAGS=-static RUN=qemu-aarch64
 	OLD_CPUS="Nehalem:portable Haswell:avx2" tools/try-install.sh $(PYTHON) dist/*.whl
 
+dist-windows: build/windows/built
+	mkdir -p dist
+	cp build/windows/dist/*.whl dist
+
+# Each installs a wheel of its own, and runs the demo and then pytest with the arguments in TESTS.
+check-arm: TESTS ?= tests/pairsum tests/reservoir tests/persist tests/estimators/test_solver.py
+$(PLATFORM_CHECKS): check-%: build/%/installed
+	tools/platforms/$*.sh test $(TESTS)
+
 sanitize: $(VENV)/test-tools
 	tools/sanitize.sh $(BIN)/python
 
@@ -75,7 +88,7 @@ clean:
 
 $(VENV)/created:
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet "pip>=25.1" "setuptools>=77" "Cython>=3.1"
+	$(BIN)/pip install --quiet "pip>=25.1" "setuptools>=77" "Cython>=3.2"
 	touch $@
 
 $(VENV)/compiled: $(VENV)/created $(NATIVE)
@@ -92,4 +105,18 @@ $(VENV)/%-tools: $(VENV)/installed
 
 $(VENV)/%-extra: $(VENV)/installed
 	KTESN_PYTHON_ONLY=1 $(INSTALL) --no-build-isolation --editable ".[$*]"
+	touch $@
+
+build/platform-tools/created: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet "pip>=25.1"
+	$(@D)/bin/pip install --quiet --group platforms
+	touch $@
+
+build/%/built: tools/platforms/%.sh tools/platforms/common.sh build/platform-tools/created $(PACKAGE)
+	$< build
+	touch $@
+
+build/%/installed: build/%/built
+	tools/platforms/$*.sh install
 	touch $@
