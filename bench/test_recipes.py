@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-PAGE = Path(__file__).parents[1] / "docs" / "recipes.md"
+PAGE = Path(__file__).parents[1] / "docs" / "inputs.md"
 
 
 def test_word_vectors_from_the_hub(report):
@@ -11,5 +11,5 @@ def test_word_vectors_from_the_hub(report):
     names = {}
     exec(code, names)
     model = names["model"]
-    assert "epsilon='auto'" in model.summary()
+    assert "graded" in model.best_params_["weights"]
     report("the recipe for word vectors", score=model.best_score_, bag=model.bag_score_)

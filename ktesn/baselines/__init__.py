@@ -1,4 +1,8 @@
-"""The kernels that KTESN is compared with, each behind the same interface."""
+"""The tree kernels that KTESN is compared with, each with the interface of `KTESN`.
+
+All compare labels. They pass over measurements, and refuse trees with features. Work that would not
+fit in the free memory is refused with a MemoryError.
+"""
 
 from ktesn.baselines.fragments import PartialTreeKernel, SubsetTreeKernel, SubtreeKernel
 from ktesn.baselines.gtm import GTMKernel

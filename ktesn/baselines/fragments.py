@@ -1,4 +1,16 @@
-"""The kernels that count the fragments two trees share: ST, SST and PT."""
+"""The kernels that count the fragments two trees share: ST, SST and PT.
+
+Each is the sum of Δ(a, b) over all pairs of nodes. λ is `decay`, and a production is a node's label
+with its children's labels in order.
+
+For ST (c = 0) and SST (c = 1), Δ is 0 if either node is a leaf or the productions differ. Otherwise
+it is λ·Π fⱼ over the children, where fⱼ is 1 for two leaves and else c + Δ(aⱼ, bⱼ). With `leaves`,
+each pair of equal leaves adds λ. KeLP's ST gives other values than this definition.
+
+For PT, Δ is 0 if the labels differ, and μ·λ²·`terminal_factor` if either node is a leaf. Otherwise
+it is μ·(λ² + Σ λ^g·Π Δ) over all pairs of equally long subsequences of the children, where g counts
+the children that are skipped inside both.
+"""
 
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
@@ -88,7 +100,9 @@ class SubtreeKernel(_ProductionKernel):
 class SubsetTreeKernel(_ProductionKernel):
     """The subset tree kernel (SST), which counts equal fragments made of whole productions.
 
-    Each pair of them adds `decay` to the power of its productions. Sibling order counts.
+    Each pair of them adds `decay` to the power of its productions. Sibling order counts. Time grows
+    with the pairs of distinct subtrees that have an equal production. Values can grow exponentially
+    with a tree's size, and one beyond a double raises a ValueError; lower `decay` then.
 
     Parameters
     ----------
@@ -102,7 +116,10 @@ class SubsetTreeKernel(_ProductionKernel):
 class PartialTreeKernel(LabelKernel):
     """The partial tree kernel (PT), whose fragments may keep any subsequence of a node's children.
 
-    Sibling order counts.
+    Sibling order counts. Time grows with the pairs of distinct subtrees that have an equal label,
+    times the product of their degrees. A value beyond a double raises a ValueError; lower `decay`
+    or `mu` then. With `terminal_factor` above 1, the kernel can be indefinite if a label stands
+    both on leaves and on inner nodes.
 
     Parameters
     ----------

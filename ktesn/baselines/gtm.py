@@ -1,4 +1,20 @@
-"""AM-GTM: a tree is the set of its subtrees' posterior means on a topographic map."""
+"""AM-GTM: a tree is the set of its subtrees' posterior means on a topographic map.
+
+It is from Bacciu, Micheli and Sperduti, "Compositional Generative Mapping for Tree-Structured
+Data", parts I and II, IEEE TNNLS, 2012 and 2013. Only the abstracts and openings were at hand. They
+describe a bottom-up hidden tree Markov model, whose transition from children to parent is a mixture
+of pairwise transitions, and which projects every subtree onto a continuous map. The rest is this
+project's reading.
+
+The states are a grid over the square from −1 to 1. Emissions are a softmax over a constant and
+`n_basis`² Gaussians, each as wide as they are apart. Leaves share one prior. Each child position
+has a transition table and a weight, normalised over the children that a node has. Positions past
+the largest training degree, or past the 100th, share the last table. An unseen label says nothing
+about its node's state.
+
+EM starts from random emissions and uniform tables. Its M-step takes five steps of L-BFGS for the
+emissions, so the likelihood never falls.
+"""
 
 from itertools import islice
 from typing import Annotated, Any
@@ -25,7 +41,10 @@ class GTMKernel(LabelKernel):
     """The activation kernel on a generative topographic map (AM-GTM), trained at `fit`.
 
     A hidden tree Markov model, whose states form a grid, maps each subtree to its posterior mean
-    on that grid. The kernel sums KTESN's weight of their distance over all pairs of nodes.
+    on that grid. The kernel sums KTESN's weight of their distance over all pairs of nodes, and
+    ``exponent=1`` gives the weight of the published comparison. The model takes 8 × states² bytes
+    for each child position. Training uses BLAS, so one seed can give a slightly different map on
+    another machine; a model file keeps the map.
 
     Parameters
     ----------

@@ -1,4 +1,13 @@
-"""LK: a glycan is its q-grams' similarity to each q-gram of the training glycans."""
+"""LK: a glycan is its q-grams' similarity to each q-gram of the training glycans.
+
+It is from "A weighted q-gram method for glycan structure classification", BMC Bioinformatics
+11(S1):S33, 2010. Only the abstract and the opening were at hand, which say that q-grams are similar
+by their structure, their monosaccharides and their bonds. The rest is this project's reading, and
+the default similarities are its own.
+
+A q-gram has the depth of its root and its q − 1 bonds. Its branches are ordered by shape, and then
+by their position on the parent. The depth term is `depth_decay` to the difference of two depths.
+"""
 
 from typing import Annotated, Any
 
@@ -42,7 +51,11 @@ class LinkageKernel(LabelKernel):
     A q-gram is a connected subtree of q residues. Two of one shape are as similar as the product
     of a depth term, their residues' similarities and their bonds'. With V the trees' counts and S
     the similarities to the training trees' q-grams, the kernel is ``(SV)ᵀ(SV)``. Labels are read
-    as the glycan formats write them by default, such as ``Gal(b1-4)``.
+    as the glycan formats write them by default, such as ``Gal(b1-4)``, and any other label is a
+    residue without a bond. A glycan of fewer than q residues has the value 0 with every other.
+
+    The limits are 2,000 distinct residues and 50,000 distinct q-grams in training, and 100,000
+    connected subtrees of up to q nodes at any one node.
 
     Parameters
     ----------

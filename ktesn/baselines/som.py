@@ -1,4 +1,18 @@
-"""AM-SOM: a tree is the mask of the map cells near its subtrees' winners."""
+"""AM-SOM: a tree is the mask of the map cells near its subtrees' winners.
+
+It is from Aiolli, Da San Martino, Hagenbuchner and Sperduti, "Learning Nonsparse Kernels by
+Self-Organizing Maps for Structured Data", IEEE TNN 20(12), 2009. Only the abstract and the opening
+were at hand, which say that the kernel is built on a self-organising map's activations. The rest is
+this project's reading.
+
+A node's input is its one-hot label and the coordinates of its children's winning cells, padded with
+zeros to the largest training degree, or to 100. Coordinates count from 1 and are divided by the
+longer side of the rectangular grid. The squared distance to a cell weighs the label by
+`label_weight` and the children by the rest. An unseen label and any further children take no part.
+
+Training is the batch algorithm over all nodes, from random winners, on one thread. The
+neighbourhood is a Gaussian whose radius shrinks from a quarter of the longer side to one cell.
+"""
 
 import math
 from itertools import pairwise
@@ -24,7 +38,8 @@ class SOMKernel(LabelKernel):
     """The activation mask kernel (AM-SOM), on a self-organising map trained at `fit`.
 
     Each subtree has a winning cell. A tree's mask holds, for each cell, the largest
-    ``max(epsilon − distance to a winner, 0)``, and the kernel is the dot product of masks.
+    ``max(epsilon − distance to a winner, 0)``, and the kernel is the dot product of masks. The map
+    takes 8 × cells × (labels + 2 × largest degree) bytes, which is 0.6 GB for the words of TREC.
 
     Parameters
     ----------

@@ -50,6 +50,7 @@ def gram(
         something from the data, such as `idf`. By default none does.
     out : array, optional
         Where to write: a C-ordered array or `numpy.memmap`, or a Zarr array, of the `dtype`.
+        A Zarr array's attribute "ktesn_complete" is true only once all of it is written.
     {parameters}
 
     Returns

@@ -2,6 +2,7 @@
 
 The matrix grows in NAME.partial and takes its name only when whole. A journal there says which
 job it belongs to and how many pieces are on the disk. A lock keeps a second writer out.
+The store is plain, uncompressed Zarr 3, with the job in its attribute "ktesn_parameters".
 """
 
 import errno
