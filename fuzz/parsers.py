@@ -23,7 +23,7 @@ from pyarrow import parquet
 with atheris.instrument_imports(include=["ktesn"]):
     from ktesn.io import parse, read
     from ktesn.io.options import OPTIONS
-    from ktesn.io.registry import READERS
+    from ktesn.io.registry import FORMATS as READERS
 
 FORMATS = [None, *READERS]
 CHOICES: list[dict[str, Any]] = [

@@ -14,7 +14,7 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 import ktesn
-from ktesn.cli.text import printable
+from ktesn.cli.text import printable, with_flags
 from ktesn.cli.wildcards import expand_wildcards
 from ktesn.io.errors import SkippedRecords
 from ktesn.pairsum import instruction_set
@@ -58,14 +58,14 @@ def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
 def _show_warning(message: Any, *_: Any, in_full: bool = False, **__: Any) -> None:
     if in_full and isinstance(message, SkippedRecords):
         message = "\n  ".join([str(message).partition("\n")[0], *message.records])
-    lines = map(printable, str(message).split("\n"))
+    lines = map(printable, with_flags(str(message)).split("\n"))
     print("ktesn: warning:", "\n".join(lines), file=sys.stderr)
 
 
 def _describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return " ".join(str(error).split("\n")) or type(error).__name__
+    return " ".join(with_flags(str(error)).split("\n")) or type(error).__name__
 
 
 @contextmanager

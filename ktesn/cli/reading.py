@@ -5,8 +5,10 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from ktesn._utils.flags import flag_of
+from ktesn.cli.text import with_flags
 from ktesn.io import FormatError, Reading, read_like
-from ktesn.io.options import OPTIONS, SWITCHES, flag
+from ktesn.io.options import OPTIONS, SWITCHES
 from ktesn.io.reading import read_with
 
 SEVERAL = ("tree_column", "view")
@@ -25,7 +27,7 @@ def add_reading_flags(parser: argparse.ArgumentParser) -> None:
             how["action"] = "append"
         elif isinstance(option["kind"], tuple):
             how = {"type": str.lower, "choices": option["kind"]}
-        group.add_argument(flag(name), help=option["help"], **how)
+        group.add_argument(flag_of(name), help=option["help"], **how)
 
 
 def read_trees(
@@ -47,7 +49,7 @@ def read_trees(
     try:
         trees = read_with(paths, given, like, args.encoding, errors, vectors, n_jobs, strict)
     except FormatError as error:
-        if skips or "(--" in str(error):  # the message already names a better flag
+        if skips or with_flags(str(error)) != str(error):  # the message already names a better flag
             raise
         raise FormatError(f"{error} (--skip-bad leaves bad records out)") from None
     if not len(trees):

@@ -1,17 +1,46 @@
 """Writing users' text to a terminal or a spreadsheet so that it stays text."""
 
+import ast
 import csv
 import io
 import re
+import shlex
 from collections.abc import Iterable, Sequence
 from typing import Any, BinaryIO
 
+from ktesn._utils.flags import as_flags, flag_of
+from ktesn.io.options import OPTIONS
 from ktesn.io.table import defused
 from ktesn.trees import Dataset
 
 # What can steer a terminal or reorder its text, and lone surrogates, which are no text.
 CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 LAYOUT_MARKS = "\u2028\u2029\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
+QUOTED = r"""(?:'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")"""
+# A user's text in quotes, which must stay as it is; or an option of reading, with any value.
+OPTION = re.compile(
+    rf"(?<!\w){QUOTED}|(?<![^\s(])({'|'.join([*OPTIONS, 'encoding'])})="
+    rf"(?:(True|False|\d+|{QUOTED}|\((?:(?:{QUOTED}|\d+),? ?)+\))|\[\.\.\.\])?(?![^\s,;:)])"
+)
+
+
+def with_flags(message: str) -> str:
+    """A message of the library, with the command's flags in place of the options of reading."""
+
+    def translate(match: re.Match[str]) -> str:
+        name, written = match.groups()
+        if name is None:
+            return match[0]
+        if written is None:
+            return flag_of(name)
+        value = ast.literal_eval(written)
+        if isinstance(value, bool):
+            return as_flags({name: value})
+        text = ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
+        return f"{flag_of(name)} {shlex.quote(text)}"
+
+    message = message.replace("this warning's .records", "--list-bad")
+    return OPTION.sub(translate, message)
 
 
 def printable(text: Any, keep: str = "") -> str:

@@ -1,9 +1,16 @@
-"""Files, strings and Python objects to a Forest. `readers/` has a module for each format.
+"""Files, strings and Python objects to a Forest.
 
-`reading` finds the files (`files`), decodes each (`source`), tells its format (`detection`) and
-calls that format's reader. Every reader feeds one `Collector`, which names the trees, places the
-errors, drops bad records and notes each option as it is resolved. `assembly` makes the Forest and
-its `Reading` (`options`), by which `matching` reads later trees. The nested notations share the
+`reading` takes each file through five steps:
+
+1. Source: `files` lists the files, and `source` loads and decodes one.
+2. Format: `detection` tells it from the extension, or from the first lines.
+3. Options: the format's `settle` turns the user's `Request` into a finished `Reading`.
+4. Reader: the format's `read` parses the file as that Reading says. `registry` lists the formats,
+   and `readers/` has a module for each.
+5. Collector: it names the trees, places the errors and drops bad records. At the end, `assembly`
+   makes the Forest.
+
+A forest keeps its Reading, by which `matching` reads later trees. The nested notations share the
 tokeniser in `_scanner.pyx`, and all nodes go through the `Builder` in `_builder.pyx`. Nothing
 recurses, so depth is unlimited.
 """

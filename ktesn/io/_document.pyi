@@ -1,16 +1,13 @@
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from ktesn.io._builder import Builder
+from ktesn.io.options import Reading
 
 class Document:
     kinds: list[str]
     keys: list[Any]
     texts: list[Any]
-    met_values: bool
-    met_numbers: bool
-    met_reserved: bool
-    names_nulls: bool
     def __init__(
         self, kinds: list[str], keys: list[Any], texts: list[Any], ends: Sequence[int]
     ) -> None: ...
@@ -19,21 +16,16 @@ class Document:
     def members(self, value: int) -> list[int]: ...
     def fields(self, value: int) -> dict[str, int]: ...
     def scalar(self, value: int | None) -> str | None: ...
-    def add_keys(
-        self,
-        nodes: Builder,
-        root: int,
-        hidden: Container[str],
-        reserved: Container[str],
-        values: bool,
-        measures: bool,
+    def target(self, value: int | None) -> str | tuple[str, ...] | None: ...
+
+class KeyTrees:
+    decisive: set[str]
+    def __init__(self, reading: Reading, hidden: frozenset[str]) -> None: ...
+    def add(self, document: Document, root: int, nodes: Builder) -> None: ...
+
+class ExplicitTrees:
+    decisive: set[str]
+    def __init__(
+        self, reading: Reading, hidden: frozenset[str], hidden_at_root: frozenset[str]
     ) -> None: ...
-    def add_explicit(
-        self,
-        nodes: Builder,
-        root: int,
-        label_key: str,
-        children_key: str,
-        hidden: Container[str],
-        measures: bool,
-    ) -> None: ...
+    def add(self, document: Document, root: int, nodes: Builder) -> None: ...

@@ -1,20 +1,28 @@
 """A JSON document as flat lists, and the trees that its values make."""
 
 cimport cython
-from libc.math cimport NAN
 
 from ktesn.io._builder cimport Builder
 
+import re
 from array import array
 from collections.abc import Mapping
+from datetime import timedelta
 from decimal import Decimal
 from numbers import Integral, Real
+from uuid import UUID
 
 import numpy as np
 
+from ktesn.io.annotations import RESERVED_KEYS
 from ktesn.io.errors import FormatError, excerpt
 
-cdef str WAY_OUT = "to read the document as a tree of its keys, pass explicit=False (--no-explicit)"
+cdef str WAY_OUT = "to read the document as a tree of its keys, pass explicit=False"
+cdef list PLACES = [f"[{place}]" for place in range(100)]  # later items have only the key's name
+# A leading zero marks a code, and more digits than a double holds mark an id.
+cdef object NUMERAL = re.compile(
+    r"[-+]?(?:(?:0|[1-9][0-9]{0,14})(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?"
+)
 
 
 @cython.final
@@ -27,9 +35,6 @@ cdef class Document:
 
     cdef readonly list kinds, keys, texts
     cdef const int[::1] ends
-    # What `add_keys` met, on which the options had an effect.
-    cdef readonly bint met_values, met_numbers, met_reserved
-    cdef public bint names_nulls  # whether a key whose value is null is a measurement with a gap
 
     def __cinit__(self, list kinds not None, list keys not None, list texts not None, ends):
         self.kinds, self.keys, self.texts, self.ends = kinds, keys, texts, ends
@@ -82,119 +87,236 @@ cdef class Document:
         return {self.keys[member]: member for member in members}
 
     cpdef scalar(self, value):
-        """A value's text, or None for what is missing, as null and Python's NaN are."""
-        if value is None or self.kinds[value] == "null":
+        """A value's text, or None for what is missing or has members."""
+        if value is None:
             return None
-        text = self.texts[value]
-        return None if text == "NaN" and self.kinds[value] == "number" else text
+        value = self.unwrapped(value)
+        return None if self.is_gap(value) else self.texts[value]
 
-    def add_keys(
-        self, Builder nodes not None, root, hidden, reserved, bint values, bint measures
-    ):
-        """Add a node for each value, labelled by its key. A number is named by the nearest key.
+    def target(self, value):
+        """As `scalar`, but a gap is the empty text, and an array of numbers gives their texts."""
+        if value is None:
+            return None
+        if self.kinds[value] != "array":
+            return "" if self.is_gap(value) else self.scalar(value)
+        members = self.members(value)
+        if members and all([self.kinds[member] == "number" for member in members]):
+            return tuple([self.texts[member] for member in members])
+        return None
 
-        The root loses the keys that are `hidden`, and those that are `reserved` unless they have
-        members. Deeper down, a reserved key only loses its value.
-        """
-        cdef list pending = [root], names = ["value"], members
-        cdef bint is_leaf, is_number
+    cdef bint is_gap(self, Py_ssize_t value) except -1:
+        """Python and pandas write NaN where JSON has null."""
+        kind = self.kinds[value]
+        return kind == "null" or (kind == "number" and self.texts[value] == "NaN")
+
+    cdef Py_ssize_t unwrapped(self, Py_ssize_t value) except -1:
+        """MongoDB wraps a scalar in its type, as in {"$oid": "aa01"}."""
+        cdef Py_ssize_t inner = value
+        while self.kinds[inner] == "object" and self.ends[inner] > inner + 1:
+            if self.ends[inner + 1] != self.ends[inner] or self.keys[inner + 1][:1] != "$":
+                return value
+            inner += 1
+        return value if self.texts[inner] is None else inner
+
+    cdef bint is_flat(self, Py_ssize_t value) except -1:
+        """Whether it is a scalar, in a wrapper or not, or an array of scalars."""
+        if self.kinds[value] == "array":
+            return None not in self.texts[value + 1 : self.ends[value]]
+        return self.texts[self.unwrapped(value)] is not None
+
+
+@cython.final
+cdef class KeyTrees:
+    """Adds a node for each value, labelled by its key. A number is named by the nearest key.
+
+    The root loses the keys that are `hidden` and those of ids and targets. Deeper down, such a
+    key only loses its value. `decisive` gathers the options that had an effect.
+    """
+
+    cdef readonly set decisive
+    cdef frozenset hidden, reserved, nested
+    cdef bint values, measures, drops_nulls, places, hides_nested
+    cdef bint numerals_as_labels, numerals_as_numbers
+    cdef bint met_values, met_numbers
+
+    def __cinit__(self, reading, frozenset hidden not None):
+        self.values, self.measures = reading.values, reading.values and reading.measurements
+        self.drops_nulls, self.places = not reading.nulls, reading.places
+        self.numerals_as_labels = reading.numerals != "number"
+        self.numerals_as_numbers = reading.numerals != "label"
+        self.hidden, self.hides_nested = hidden, reading.hide_nested
+        self.reserved = RESERVED_KEYS if reading.records else frozenset()
+        self.nested = hidden - self.reserved
+        self.decisive = {"explicit"} if reading.records else {"explicit", "records"}
+
+    def add(self, Document document not None, Py_ssize_t root, Builder nodes not None):
+        # Each value waits with the nearest key, and with its places in the arrays below that.
+        cdef list pending = [root], names = ["value"], places = [None], members
+        cdef Py_ssize_t value
         while pending:
-            value, name = pending.pop(), names.pop()
-            kind, key, text = self.kinds[value], self.keys[value], self.texts[value]
+            value, name, place = pending.pop(), names.pop(), places.pop()
+            kind, key = document.kinds[value], document.keys[value]
             if key is None or value == root:
                 key = kind
             else:
                 name = key
-            if text is None:
-                members = self.members(value)
-                if value == root:
-                    members = self.without(members, hidden, reserved)
-                if kind == "object":  # the order of keys means nothing in JSON
-                    members.sort(key=self.keys.__getitem__)
+            if self.is_concealed(document, value, name):
+                nodes.add_node(key, 0)
+            elif document.texts[value] is not None:
+                self.add_scalar(document, value, key, name, place, nodes)
+            else:
+                if kind == "object":
+                    members = self.shown_members(document, value, value == root)
+                    places += [None] * len(members)
+                else:
+                    members = document.members(value)
+                    places += places_in(len(members), place)
                 nodes.add_node(key, len(members))
                 members.reverse()
                 pending += members
                 names += [name] * len(members)
+
+    cdef bint is_concealed(self, Document document, Py_ssize_t value, name) except -1:
+        cdef bint is_reserved = name in self.reserved
+        if not (is_reserved or name in self.nested):
+            return False
+        if name != "_id" and document.texts[document.unwrapped(value)] is None:
+            return False
+        if self.values:
+            self.decisive.add("records" if is_reserved else "hide_nested")
+        return is_reserved or self.hides_nested
+
+    cdef list shown_members(self, Document document, Py_ssize_t value, bint is_root):
+        """An object's members in the order of their keys, since their own order means nothing."""
+        cdef list shown = []
+        cdef Py_ssize_t member
+        for member in document.members(value):
+            key = document.keys[member]
+            if is_root and key in self.hidden:
                 continue
-            is_number = kind == "number" or kind == "null"  # null is a gap
-            if name in reserved:
-                self.met_reserved |= values
-                nodes.add_node(key, 0)
+            if is_root and key in self.reserved and (key == "_id" or document.is_flat(member)):
+                self.decisive.add("records")
                 continue
+            if self.measures and document.is_gap(member):
+                self.decisive.update(("nulls", "values", "measurements"))
+                if self.drops_nulls:
+                    continue
+            shown.append(member)
+        shown.sort(key=document.keys.__getitem__)
+        return shown
+
+    cdef add_scalar(self, Document document, Py_ssize_t value, key, name, place, Builder nodes):
+        kind, text = document.kinds[value], document.texts[value]
+        cdef bint is_number = kind == "number" or kind == "null"  # null is a gap
+        cdef bint has_number = self.measures and kind == "number"
+        cdef bint has_leaf = self.values and not (self.measures and is_number)
+        if not self.met_values:
             self.met_values = True
-            self.met_numbers |= values and is_number
-            is_leaf = values and not (measures and is_number)
-            nodes.add_node(key, is_leaf)
-            if is_leaf:
-                nodes.add_node(text, 0)
-            elif values:
-                self.measure(nodes, value, name)
+            self.decisive.add("values")
+        if is_number and self.values and not self.met_numbers:
+            self.met_numbers = True
+            self.decisive.add("measurements")
+        if self.measures and kind == "string" and is_numeral(text):
+            self.decisive.add("numerals")
+            has_leaf, has_number = self.numerals_as_labels, self.numerals_as_numbers
+        nodes.add_node(key, has_leaf)
+        if has_number:
+            number = float(text)
+            nodes.put(nodes.size - 1, nodes.column(name), number)
+            if place is not None:
+                self.decisive.add("places")
+                if self.places:
+                    nodes.put(nodes.size - 1, nodes.column(name + place), number)
+        if has_leaf:
+            nodes.add_node(text, 0)
 
-    cdef list without(self, list members, hidden, reserved):
-        cdef list kept = []
-        for member in members:
-            if (key := self.keys[member]) in hidden:
-                continue
-            if key in reserved and self.texts[member] is not None:
-                self.met_reserved = True
-            else:
-                kept.append(member)
-        return kept
 
-    def add_explicit(
-        self, Builder nodes not None, root, str label_key, str children_key, hidden, bint measures
-    ):
-        """Add a node for each object. Its numbers are measurements, but for the `hidden` keys."""
+cdef list places_in(Py_ssize_t n_items, outer):
+    """What follows the names of an array's numbers, from the last back: [1], or [0][1] if nested.
+
+    Only the two innermost places count, so that a name stays short at any depth.
+    """
+    cdef list places = PLACES[:n_items]
+    if outer is not None:
+        last = outer[outer.rindex("[") :]
+        places = [last + place for place in places]
+    places += [None] * (n_items - len(places))
+    places.reverse()
+    return places
+
+
+cdef bint is_numeral(str text) except -1:
+    if not 0 < len(text) < 30:
+        return False
+    cdef Py_UCS4 first = text[0]
+    return first in "0123456789+-." and NUMERAL.fullmatch(text) is not None
+
+
+@cython.final
+cdef class ExplicitTrees:
+    """Adds a node for each object. Its numbers are measurements, but for the hidden keys."""
+
+    cdef readonly set decisive
+    cdef str label_key, children_key
+    cdef frozenset hidden, hidden_at_root
+    cdef bint measures
+
+    def __cinit__(self, reading, frozenset hidden not None, frozenset hidden_at_root not None):
+        self.label_key, self.children_key = reading.label_key, reading.children_key
+        self.hidden, self.hidden_at_root = hidden, hidden | hidden_at_root
+        self.measures = reading.measurements
+        self.decisive = {"explicit", "label_key", "children_key"}
+
+    def add(self, Document document not None, Py_ssize_t root, Builder nodes not None):
         cdef list pending = [root], numbers, children
+        cdef list kinds = document.kinds, keys = document.keys, texts = document.texts
+        cdef Py_ssize_t value
         while pending:
             value = pending.pop()
-            if self.texts[value] is not None and self.kinds[value] != "null":
-                nodes.add_node(self.texts[value], 0)
+            if texts[value] is not None and kinds[value] != "null":
+                nodes.add_node(texts[value], 0)
                 continue
             label_at = children_at = None
             numbers, twice = [], False
-            for member in self.members(value) if self.kinds[value] == "object" else ():
-                key = self.keys[member]
-                if key == label_key:
+            hidden = self.hidden_at_root if value == root else self.hidden
+            for member in document.members(value) if kinds[value] == "object" else ():
+                key = keys[member]
+                if key == self.label_key:
                     label_at, twice = member, twice or label_at is not None
-                elif key == children_key:
+                elif key == self.children_key:
                     children_at, twice = member, twice or children_at is not None
-                elif key == "measurements" and self.kinds[member] == "object":
-                    numbers += self.members(member)
+                elif key == "measurements" and kinds[member] == "object":
+                    numbers += document.members(member)
                 elif key not in hidden:
                     numbers.append(member)
-            if (label := self.scalar(label_at)) is None:
-                raise FormatError(f'a node has no "{label_key}"; {WAY_OUT}')
+            if (label := document.scalar(label_at)) is None:
+                raise FormatError(f'a node has no "{self.label_key}"; {WAY_OUT}')
             if twice:
                 raise FormatError(f"the node {excerpt(label)} has a key twice")
-            if children_at is not None and self.kinds[children_at] not in ("array", "null"):
+            if children_at is not None and kinds[children_at] not in ("array", "null"):
                 raise FormatError(
-                    f'the "{children_key}" of {excerpt(label)} are not an array; {WAY_OUT}'
+                    f'the "{self.children_key}" of {excerpt(label)} are not an array; {WAY_OUT}'
                 )
-            children = [] if children_at is None else self.members(children_at)
+            children = [] if children_at is None else document.members(children_at)
             nodes.add_node(label, len(children))
             children.reverse()
             pending += children
-            for member in numbers if measures else ():
-                self.measure(nodes, member, self.keys[member])
-
-    cdef measure(self, Builder nodes, value, str name):
-        kind = self.kinds[value]
-        if kind == "number":
-            nodes.put(nodes.size - 1, nodes.column(name), float(self.texts[value]))
-        elif kind == "null" and self.names_nulls:
-            nodes.put(nodes.size - 1, nodes.column(name), NAN)
+            for member in numbers if self.measures else ():
+                if kinds[member] == "number":
+                    nodes.put(nodes.size - 1, nodes.column(keys[member]), float(texts[member]))
 
 
 cdef tuple scalar_of(value):
     """A Python value's kind, and its text unless it has members."""
     if isinstance(value, str):
         return "string", value if type(value) is str else str.__str__(value)
+    if type(value) is int:
+        return "number", str(value)
     if isinstance(value, dict):
         return "object", None
     if isinstance(value, (list, tuple)):
         return "array", None
-    if value is None:
+    if value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
         return "null", "null"
     if isinstance(value, (bool, np.bool_)):
         return "boolean", "true" if value else "false"
@@ -204,8 +326,16 @@ cdef tuple scalar_of(value):
         return "array", None
     if isinstance(value, (int, Integral)):
         return "number", str(int(value))
+    if isinstance(value, Decimal) and value.is_finite() and value == value.to_integral_value():
+        return "number", f"{value.to_integral_value():f}"  # a long id must keep its digits
     if isinstance(value, (float, Real, Decimal)):
         return "number", repr(float(value)).replace("nan", "NaN").replace("inf", "Infinity")
     if hasattr(value, "isoformat"):
         return "string", value.isoformat()
+    if isinstance(value, timedelta):
+        return "number", repr(value.total_seconds())
+    if isinstance(value, bytes):
+        return "string", value.decode("utf-8", "backslashreplace")
+    if isinstance(value, UUID):
+        return "string", str(value)
     raise FormatError(f"a {type(value).__name__} is no value that JSON has")

@@ -8,12 +8,22 @@ from typing import Any
 from ktesn.io.annotations import RESERVED_KEYS, measured, support_name
 from ktesn.io.collector import Collector
 from ktesn.io.errors import FormatError
+from ktesn.io.options import Reading
 from ktesn.io.readers import _syntax
+from ktesn.io.request import Request
 from ktesn.trees import Tree
 
 Describe = Callable[[Any], tuple[Any, Iterable[Any]]]  # a node's label and children
 Rooted = tuple[Any, Describe]  # a root, and how to describe the nodes below it
 NO_MEASUREMENTS = RESERVED_KEYS | {"label", "name"}
+PHYLOGENY = Reading(notation="newick", unordered=True)
+
+
+def settle_objects(request: Request) -> Reading:
+    """The options that any of these classes takes."""
+    namespaces = request.option("namespaces") and request.like.format != "html"
+    values = request.given.get("values", bool(request.like.values))
+    return request.settle("measurements", namespaces=namespaces, values=values)
 
 
 def is_scalar(value: Any) -> bool:
@@ -30,14 +40,14 @@ def is_pair(value: Any) -> bool:
     return type(children) is list
 
 
-def measure(numbers: Iterable[tuple[Any, Any]], out: Collector) -> None:
+def measure(numbers: Iterable[tuple[Any, Any]], reading: Reading, out: Collector) -> None:
     """Give the open node those of these named values that are numbers."""
-    for name, value in numbers if out.option("measurements", True) else ():
+    for name, value in numbers if reading.measurements else ():
         if isinstance(value, Real) and not isinstance(value, bool) and name not in NO_MEASUREMENTS:
             out.nodes.measure(str(name), float(value))
 
 
-def describe_plain(out: Collector, node: Any) -> tuple[Any, Iterable[Any]]:
+def describe_plain(reading: Reading, out: Collector, node: Any) -> tuple[Any, Iterable[Any]]:
     """A node of pairs, where a bare string or number is a leaf. Other trees may be among them."""
     if is_scalar(node):
         return node, ()
@@ -46,10 +56,10 @@ def describe_plain(out: Collector, node: Any) -> tuple[Any, Iterable[Any]]:
     if isinstance(node, Mapping) and is_scalar(node.get("label")):
         children = node.get("children") or ()
         if isinstance(children, list | tuple):
-            measure(node.items(), out)
+            measure(node.items(), reading, out)
             return node["label"], children
     elif isinstance(node, Tree):
-        measure(((name, values[0]) for name, values in node.measurements.items()), out)
+        measure(((name, values[0]) for name, values in node.measurements.items()), reading, out)
         return node.label, node.children
     raise FormatError(
         f"this {type(node).__name__} is neither a (label, [children]) pair nor any other known "
@@ -57,7 +67,7 @@ def describe_plain(out: Collector, node: Any) -> tuple[Any, Iterable[Any]]:
     )
 
 
-def _nltk(tree: Any, out: Collector) -> Rooted:
+def _nltk(tree: Any, reading: Reading, out: Collector) -> Rooted:
     def describe(node: Any) -> tuple[Any, Iterable[Any]]:
         if isinstance(node, list):
             return node.label(), node  # type: ignore[attr-defined]
@@ -68,36 +78,35 @@ def _nltk(tree: Any, out: Collector) -> Rooted:
     return tree[0] if wrapped else tree, describe
 
 
-def _element(element: Any, out: Collector) -> Rooted:
+def _element(element: Any, reading: Reading, out: Collector) -> Rooted:
     # The tag of a comment or a processing instruction is a function.
     def describe(node: Any) -> tuple[Any, Iterable[Any]]:
-        label = node.tag if namespaces else node.tag.rpartition("}")[2]
+        label = node.tag if reading.namespaces else node.tag.rpartition("}")[2]
         return label, [child for child in node if not callable(child.tag)]
 
-    namespaces = out.option("namespaces", out.like.format != "html")
     return element, describe
 
 
-def _code(node: Any, out: Collector) -> Rooted:
-    return node, partial(_syntax.describe, values=out.deciding("values", False))
+def _code(node: Any, reading: Reading, out: Collector) -> Rooted:
+    out.depends_on(reading, "values")
+    return node, partial(_syntax.describe, values=bool(reading.values))
 
 
-def _clade(clade: Any, out: Collector) -> Rooted:
+def _clade(clade: Any, reading: Reading, out: Collector) -> Rooted:
     def describe(node: Any) -> tuple[Any, Iterable[Any]]:
         if comment := getattr(node, "comment", None):  # without its brackets in Newick
-            measure(measured([f"[{comment.strip('[]')}]"], not node.clades), out)
+            measure(measured([f"[{comment.strip('[]')}]"], not node.clades), reading, out)
         several = [each.value for each in getattr(node, "confidences", ())]  # in PhyloXML
         supports = enumerate(several or [node.confidence])
-        measure(((support_name(place), value) for place, value in supports), out)
-        measure([("length", node.branch_length)], out)
+        measure(((support_name(place), value) for place, value in supports), reading, out)
+        measure([("length", node.branch_length)], reading, out)
         return node.name or "", node.clades
 
-    out.settle("notation", "newick")
-    out.settle("unordered", True)
+    out.note(PHYLOGENY)
     return clade, describe
 
 
-def _graph(graph: Any, out: Collector) -> Rooted:
+def _graph(graph: Any, reading: Reading, out: Collector) -> Rooted:
     """A node's label is its attribute "label", or else the node. It has its edge's numbers too."""
     if graph.is_directed():
         roots = [node for node, degree in graph.in_degree() if degree == 0]
@@ -128,29 +137,30 @@ def _graph(graph: Any, out: Collector) -> Rooted:
                 (f"edge.{key}" if key in own else key, edge[key])
                 for key in edge.keys() - NO_MEASUREMENTS
             ),
+            reading,
             out,
         )
-        measure(own.items(), out)
+        measure(own.items(), reading, out)
         return own.get("label", node), children[node]
 
     return roots[0], describe
 
 
-ADAPTERS: dict[tuple[str, str], Callable[[Any, Collector], Rooted]] = {
+ADAPTERS: dict[tuple[str, str], Callable[[Any, Reading, Collector], Rooted]] = {
     ("nltk", "Tree"): _nltk,
     ("xml", "Element"): _element,
-    ("xml", "ElementTree"): lambda tree, out: _element(tree.getroot(), out),
+    ("xml", "ElementTree"): lambda tree, *how: _element(tree.getroot(), *how),
     ("lxml", "_Element"): _element,
-    ("lxml", "_ElementTree"): lambda tree, out: _element(tree.getroot(), out),
+    ("lxml", "_ElementTree"): lambda tree, *how: _element(tree.getroot(), *how),
     ("ast", "AST"): _code,
     ("networkx", "Graph"): _graph,
     ("Bio", "Clade"): _clade,
-    ("Bio", "Tree"): lambda tree, out: _clade(tree.root, out),
+    ("Bio", "Tree"): lambda tree, *how: _clade(tree.root, *how),
 }
 
 
 @lru_cache(64)
-def adapter_of(kind: Any) -> Callable[[Any, Collector], Rooted] | None:
+def adapter_of(kind: Any) -> Callable[[Any, Reading, Collector], Rooted] | None:
     if kind.__module__.startswith("xml.dom"):  # its Element has another interface
         return None
     keys = ((base.__module__.partition(".")[0], base.__name__) for base in kind.__mro__)

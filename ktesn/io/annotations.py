@@ -8,6 +8,8 @@ from urllib.parse import unquote
 ID_KEYS = ("id", "ID", "Id", "_id")
 TARGET_KEYS = ("target", "Target", "TARGET")
 RESERVED_KEYS = frozenset(ID_KEYS + TARGET_KEYS)
+# Beside a tree, or on its root, these say which part of a data set it belongs to.
+SPLIT_KEYS = frozenset({"fold", "Fold", "FOLD", "split", "Split", "SPLIT"})
 
 NUMBER = r"[-+]?(?:(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?[0-9]++)?|(?i:infinity|inf))"
 IS_NUMBER = re.compile(NUMBER)

@@ -1,27 +1,23 @@
-"""Gathering the records of many files, with the options that were resolved on the way."""
+"""Gathering the records of many files, and how they were read."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import TracebackType
 from typing import Any, Self
 
 from ktesn.io._builder import Builder
 from ktesn.io.errors import FormatError, excerpt, too_long
-from ktesn.io.options import Column, Fact, Reading
+from ktesn.io.options import PLAIN, Fact, Reading
+from ktesn.io.request import Request
 from ktesn.io.sparse_rows import Row, Rows
-from ktesn.io.targets import MAX_TARGET_LENGTH
+from ktesn.io.targets import MAX_TARGET_LENGTH, Target
 
-PLAIN = ""  # the view of a forest that stands alone, whose facts hold for any others too
-NO_READING = Reading()
-LISTS = ("names", "targets", "groups", "skipped")
+LISTS = ("names", "targets", "groups", "skipped", "file_names")
 
 
 @dataclass
 class CollectedView:
-    """One tree of each record."""
+    """One tree of each record. The facts of the view PLAIN hold for any others too."""
 
-    like: Reading
-    options: dict[str, Any]
     nodes: Builder = field(default_factory=Builder)
     facts: set[Fact] = field(default_factory=set)
     n_kept: int = 0  # nodes
@@ -35,32 +31,22 @@ class Collector:
     ValueError means that the options are wrong, and always ends the reading.
     """
 
-    option: Callable[..., Any]
-
-    def __init__(
-        self,
-        given: dict[str, Any] | None = None,
-        like: Reading | None = None,
-        *,
-        skip_bad: bool = False,
-        wants_vectors: bool = False,
-    ) -> None:
-        """Unlike a `given` option, one from the reading to be `like` need not fit the files."""
-        self.given, self.model = given or {}, like
-        self.skip_bad, self.wants_vectors = skip_bad, wants_vectors
+    def __init__(self, request: Request) -> None:
+        self.request, self.skip_bad = request, request.skip_bad
         self.views: dict[str, CollectedView] = {}
         self.skipped: list[tuple[str, str]] = []  # each place and cause
         # For each kept record. A target is None where the file has no place for one.
         self.names: list[str] = []
-        self.targets: list[str | None] = []
+        self.targets: list[Target | None] = []
         self.groups: list[str] = []  # of those that have one
         self.places: dict[int, str] = {}  # of those with a target, where the name is not that
         self.vectors = Rows()
-        self.file_starts: list[int] = []
+        self.file_names: list[str] = []
+        self.file_starts: list[int] = []  # each one's first record
         self.targets_are_texts = True  # by their type in the file, and not by their look
         self._file = ""
         self._file_target: str | None = None
-        self._view: Any = None
+        self._noted: tuple[Reading, str | None] | None = None
         self.turn_to(PLAIN).record()
 
     def __len__(self) -> int:
@@ -88,39 +74,34 @@ class Collector:
         for name in LISTS:
             getattr(self, name).extend(packed[name])
 
-    def turn_to(self, name: str) -> Self:
-        """Let `nodes`, `like` and `option(name, default)` be those of a view."""
-        if name not in self.views:
-            model = self.model or NO_READING
-            like = (model if name == PLAIN else dict(model.views).get(name, model)) or NO_READING
-            self.views[name] = CollectedView(
-                like, like.options() | self.given if self.model else self.given
-            )
-        if (view := self.views[name]) is not self._view:
-            self._view, self.nodes, self.like = view, view.nodes, view.like
-            self.option, self._facts = view.options.get, view.facts
+    def turn_to(self, view: str) -> Self:
+        """Let `nodes` be those of a view."""
+        if view not in self.views:
+            self.views[view] = CollectedView()
+        self._view = self.views[view]
+        self.nodes = self._view.nodes
         return self
 
-    def columns(self, option: str) -> dict[str, Column | None]:
-        """By each view's name, the column or field that holds its trees, as far as it is known."""
-        if self.like.views and option not in self.given:
-            own = {name: getattr(like, option, None) for name, like in self.like.views}
-            return own if len(set(own.values()) - {None}) == len(own) else {n: n for n in own}
-        chosen = self.option(option)
-        return {str(c): c for c in chosen} if isinstance(chosen, tuple) else {PLAIN: chosen}
+    def note(self, reading: Reading, format: str | None = None) -> None:
+        """Record how the next trees are read."""
+        if self._noted is not None and self._noted[0] is reading and self._noted[1] == format:
+            return
+        self._noted = reading, format
+        for view, own in {PLAIN: reading, **dict(reading.each_view())}.items():
+            facts = {fact for fact in own.facts() if fact[1] is not None}
+            self.views.setdefault(view, CollectedView()).facts |= facts
+        if format is not None:
+            self.views[PLAIN].facts.add(("format", format, False))
 
-    def settle(self, name: str, value: Any, decisive: bool = False) -> None:
-        """Note an option as resolved. It is decisive if another value would give other trees."""
-        self._facts.add((name, value, decisive))
+    def depends_on(self, reading: Reading, *options: str) -> None:
+        """Record that other values of these options would have given other trees."""
+        for option in options:
+            self._view.facts.add((option, getattr(reading, option), True))
 
-    def deciding(self, name: str, default: Any) -> Any:
-        """An option that shapes every tree."""
-        self.settle(name, value := self.option(name, default), decisive=True)
-        return value
-
-    def file(self, name: str, target: str | None) -> Self:
+    def file(self, name: str, target: str | None = None) -> Self:
         """Start a file, which is a record too. Its target overrides those of its trees."""
         self._file, self._file_target = name, target
+        self.file_names.append(name)
         self.file_starts.append(len(self))
         return self.turn_to(PLAIN).record()
 
@@ -156,7 +137,7 @@ class Collector:
         self,
         *,
         name: str | None = None,
-        target: str | None = None,
+        target: Target | None = None,
         is_text: bool = False,
         group: str | None = None,
         vector: Row | None = None,
@@ -165,12 +146,12 @@ class Collector:
         if self._file_target is not None:
             target, is_text = self._file_target, True
         if target:
-            if len(target) > MAX_TARGET_LENGTH:
+            if isinstance(target, str) and len(target) > MAX_TARGET_LENGTH:
                 raise too_long("target", target, MAX_TARGET_LENGTH)
             self.targets_are_texts &= is_text
         if group:
             self.groups.append(group)
-        elif group is not None and "group_column" in self.given:
+        elif group is not None and "group_column" in self.request.given:
             raise FormatError("the group is missing")
         if vector is not None:
             self.vectors.add(len(self.names), vector)

@@ -5,10 +5,10 @@ from itertools import islice
 
 from ktesn.io.errors import FormatError, excerpt
 from ktesn.io.foreign import ForeignNotation, refuse_foreign
-from ktesn.io.layout import WHOLE_LINE, find_layout
+from ktesn.io.layout import WHOLE_LINE, Hints, find_layout
 from ktesn.io.notations import JSON, is_tree, round_notation
-from ktesn.io.options import Reading
-from ktesn.io.readers import bracket, iupac, json, kcf, newick, rna, sheets, swc
+from ktesn.io.readers import bracket, iupac, json, kcf, newick, parquet, rna, swc, workbook
+from ktesn.io.request import Request
 from ktesn.io.source import FORMAT_OF_SUFFIX, UTF16_MARKS, Source, suffix_of
 
 MARKUP = ("html", "phyloxml", "xml")
@@ -30,6 +30,7 @@ KEYWORDS = {
     "kcf": kcf.START.pattern,
     "conllu": r"(?i)# *global\.columns",
 }
+ID_AND_TREE = rf"(?=[^\s\d]*\d){bracket.ID} +\("
 # How a record of each other format starts, in the order in which they are tried.
 OPENINGS = {
     "rna": rna.EVIDENCE.pattern,
@@ -37,18 +38,19 @@ OPENINGS = {
     "iupac": rf'(?!\(|.*\}}[ \t]*$)[^"\n]*?{iupac.LINKAGE.pattern}',
     "json": rf"{JSON.pattern}|\[\s*+(?:\]|true|false|null|\Z)|\{{\s++\}}",
     "curly": r"\{(?!\}[ \t]*$)",
-    "bracket": rf"\(|(?=[^\s\d]*\d){bracket.ID} +\(|{bracket.ID}\t *\([^\s()]+\t",
+    "bracket": rf"\(|{ID_AND_TREE}|{bracket.ID}\t *\(",
     "inex": r"[^\s():,;]+[ \t]*:[ \t]*[^\s(]+\(.*\$\)",
     "swc": swc.ROW.pattern,
     "conllu": r"\d+(?:[-.]\d+)?(?:(?:\t[^\t\n]*){5,8}\t *|(?: +\S+){5,8} +)(?:\d+|_)[ \t]",
 }
 
 
-def format_of(source: Source, like: Reading) -> str:
+def format_of(source: Source, request: Request) -> str:
     """The format that the file shows, or where it shows none, that of the training files."""
+    like = request.like
     was_named = "format" in like.named
     try:
-        format = detect(source)
+        format = _detect(source, request)
     except FormatError as error:
         if like.format is None or (isinstance(error, ForeignNotation) and not was_named):
             raise
@@ -56,13 +58,18 @@ def format_of(source: Source, like: Reading) -> str:
     return like.format if was_named and format in MARKUP and like.format in MARKUP else format
 
 
-def detect(source: Source) -> str:
-    format = sheets.format_of(source.content) or FORMAT_OF_SUFFIX.get(suffix_of(source.name))
+def _detect(source: Source, request: Request) -> str:
+    if isinstance(content := source.content, bytes):
+        if parquet.is_shown_by(content):
+            return "parquet"
+        if workbook.is_shown_by(content):
+            return "workbook"
+    format = FORMAT_OF_SUFFIX.get(suffix_of(source.name))
     if format in (None, "xml"):
         format = _markup(source, format) or format
-    if format in (None, "newick") and newick.NEXUS.match(source.text):
+    if format in (None, "newick") and newick.NEXUS.match(source.text_with_bad_bytes):
         return "nexus"
-    format = format or _from_text(source.text)
+    format = format or _from_text(source, request)
     return "jsonl" if format == "json" and json.has_a_document_a_line(source) else format
 
 
@@ -81,8 +88,9 @@ def _markup(source: Source, by_suffix: str | None) -> str | None:
     return "phyloxml" if root[2].lower() == "phyloxml" else "xml"
 
 
-def _from_text(text: str) -> str:
+def _from_text(source: Source, request: Request) -> str:
     """The first line may be a title or a bad record, so the first that shows a format counts."""
+    text = source.text_with_bad_bytes
     lines = list(islice(CONTENT_LINE.finditer(text), 20))
     if not lines:
         return "bracket"
@@ -90,7 +98,7 @@ def _from_text(text: str) -> str:
         if any(re.match(keyword, line[1]) for line in lines):
             return format
     first = lines[0][1].strip()
-    if _is_table(text, [line[1].strip() for line in lines]):
+    if _is_table(text, [line[1].strip() for line in lines], request):
         return "csv"
     for line in lines:
         refuse_foreign(text, start := line.start(1))
@@ -103,26 +111,45 @@ def _from_text(text: str) -> str:
                 return round_notation(text[text.index("(", start) :])
             if format != "swc" or swc.ROOT_ROW.search(text):
                 return format
+    source.check_text()
     for cell in re.split('[,\t;]"?', lines[-1][1], maxsplit=50):
         refuse_foreign(cell)
     if first == "{}":
         raise _either(first, "'json' or 'curly'")
-    raise FormatError(
-        f"cannot tell the format from {excerpt(first)}; name it with format= (--format)"
-    )
+    raise FormatError(f"cannot tell the format from {excerpt(first)}; name it with format=")
 
 
-def _is_table(text: str, lines: list[str]) -> bool:
-    """Whether cells are trees where whole lines are not, or a header names the trees' column."""
+def _is_table(text: str, lines: list[str], request: Request) -> bool:
+    """A text is a table if its lines are no notation that we read, and its cells are."""
+    hints = Hints.of(request)
+    has_columns = hints.width > 0 or hints.has_names
+    if not has_columns and _are_in_a_notation(lines):
+        return False
     if (first := lines[0])[0] in "([{":
         return any(mark in first and is_tree(first.partition(mark)[0]) for mark in "\t,|")
-    if re.match(OPENINGS["bracket"], first) or re.match(OPENINGS["inex"], first):
+    if re.match(OPENINGS["inex"], first) or re.match(ID_AND_TREE, first):
         return False
-    layout = find_layout(text, ",", "tree")
+    layout = find_layout(text, ",", hints)
     if any(re.match(OPENINGS["conllu"], line) for line in lines):  # a word may be anything
         return 2 * layout.n_trees >= len(lines)
-    return layout.names("tree") or (layout.separator != WHOLE_LINE and layout.n_trees > 0)
+    has_cells = layout.separator != WHOLE_LINE and layout.width > 1
+    return layout.names(hints.tree_name) or (has_cells and (has_columns or layout.n_trees > 0))
+
+
+def _are_in_a_notation(lines: list[str]) -> bool:
+    """Whether the commas and tabs of these lines lie within their trees."""
+    if all(map(iupac.is_glycan, lines)) or rna.is_shown_by(lines):
+        return True
+    return 2 * sum(map(_has_tabs_in_a_tree, lines)) > len(lines) or _has_tabs_in_a_tree(lines[0])
+
+
+def _has_tabs_in_a_tree(line: str) -> bool:
+    """Whether an id and a tab stand before a tree, and a later tab inside its brackets."""
+    if not re.match(rf"{bracket.ID}\t *\(", line):
+        return False
+    _, cell, *rest = line.split("\t")
+    return cell.count("(") > cell.count(")") and any("(" in part or ")" in part for part in rest)
 
 
 def _either(line: str, choices: str) -> FormatError:
-    return FormatError(f"{excerpt(line)} could be {choices}; choose with format= (--format)")
+    return FormatError(f"{excerpt(line)} could be {choices}; choose with format=")

@@ -32,7 +32,7 @@ class SkippedRecords(UserWarning):
             lines = [f"{n:,} times: {cause}" for cause, n in counts.most_common(MOST_SHOWN)]
             if others := len(records) - sum(n for _, n in counts.most_common(MOST_SHOWN)):
                 lines.append(f"{others:,} for other causes")
-            lines.append("the first follow, and this warning's .records (--list-bad) has all:")
+            lines.append("the first follow, and this warning's .records has all:")
             lines += records[:MOST_SHOWN]
         heading = f"skipped {len(records):,} bad record{'s' * (len(records) > 1)}:"
         warning = cls("\n  ".join([heading, *lines]))

@@ -10,11 +10,13 @@ from pathlib import Path
 from stat import S_ISREG
 from typing import Any, NamedTuple
 
+from ktesn.io.partitions import Partition, parquet_dataset
 from ktesn.io.source import SUFFIXES, load, suffix_of
 
 # What people and systems leave in a folder beside the data.
 CLUTTER = re.compile(
     r"\..*|.*~|.*\.zarr(\.partial)?|__pycache__|__MACOSX|Thumbs\.db|desktop\.ini"
+    r"|~\$.*|_(common_)?metadata|_SUCCESS|_temporary|_(committed|started)_\d+"
     r"|(README|LICEN[CS]E)(\.md|\.rst|\.txt)?",
     re.IGNORECASE,
 )
@@ -27,6 +29,7 @@ class File(NamedTuple):
     load: Callable[[], bytes | str]
     folder: str | None = None  # its class, where folders are the targets
     size: int | None = None  # in bytes, if any process can read it
+    partition: Partition | None = None
 
 
 class Text:
@@ -45,8 +48,7 @@ def files_of(paths: Any, format: str | None, by_folder: bool) -> Iterator[File]:
     single = isinstance(paths, str | bytes | os.PathLike) or hasattr(paths, "read")
     for path in paths if isinstance(paths, Iterable) and not single else [paths]:
         if isinstance(path, str | bytes | os.PathLike) and path != "-":
-            for name, folder in _files_at(os.fsdecode(path), format, by_folder):
-                yield File(name, partial(load, name), folder, _size(name))
+            yield from _files_at(os.fsdecode(path), format, by_folder)
         elif not (isinstance(path, str) or hasattr(path, "read")):
             raise ValueError(f"expected a path or an open file, not a {type(path).__name__}")
         elif by_folder:
@@ -67,22 +69,30 @@ def _size(path: str) -> int | None:
     return None
 
 
-def _files_at(path: str, format: str | None, by_folder: bool) -> list[tuple[str, str | None]]:
+def _files_at(path: str, format: str | None, by_folder: bool) -> list[File]:
     if not os.path.isdir(path):
-        return [(path, _own_folder(path) if by_folder else None)]
-    files = sorted(_below(path), key=lambda file: file.split(os.sep))
+        folder = _own_folder(path) if by_folder else None
+        return [File(path, partial(load, path), folder, _size(path))]
+    names = sorted(_below(path), key=lambda name: name.split(os.sep))
     if format in PICKED_BY_SUFFIX:
-        files = [file for file in files if suffix_of(file) in SUFFIXES[format]]
-    if not files:
+        names = [name for name in names if suffix_of(name) in SUFFIXES[format]]
+    partitions = parquet_dataset(path, names)
+    names = list(partitions or names)
+    if not names:
         raise ValueError(f"the folder {path} holds no {format + ' ' if format else ''}files")
-    if not by_folder:
-        return [(file, None) for file in files]
+    classes = _classes(path, names) if by_folder else {}
+    return [
+        File(name, partial(load, name), classes.get(name), _size(name), partitions.get(name))
+        for name in names
+    ]
 
-    steps = {file: Path(file).relative_to(path).parts for file in files}
+
+def _classes(folder: str, files: list[str]) -> dict[str, str]:
+    steps = {file: Path(file).relative_to(folder).parts for file in files}
     loose = [file for file in files if len(steps[file]) == 1]
     if 0 < len(loose) < len(files):
         raise ValueError(f"{loose[0]} lies in no subfolder, and so has no class")
-    return [(file, _own_folder(file) if loose else steps[file][0]) for file in files]
+    return {file: _own_folder(file) if loose else steps[file][0] for file in files}
 
 
 def _own_folder(file: str) -> str:

@@ -4,7 +4,7 @@ import re
 
 from ktesn.io.errors import FormatError
 
-_AS_XML = "; to take its tags as the labels, pass format='xml' (--format xml)"
+_AS_XML = "; to take its tags as the labels, pass format='xml'"
 _TO_BRACKETS = "; `discodop treetransforms` writes it as brackets"
 _TO_IUPAC = "; GlycanFormatConverter or glycowork writes it as IUPAC-condensed"
 _TO_NEWICK = "; DendroPy writes it as Newick"

@@ -7,8 +7,9 @@ import numpy as np
 
 from ktesn.io.errors import listing
 from ktesn.io.examples import Examples
+from ktesn.io.numerals import with_numbers_like
 from ktesn.io.objects import forest_of
-from ktesn.io.options import COLUMNS, Reading, flag
+from ktesn.io.options import COLUMNS, Reading
 from ktesn.trees import Forest, Tree
 
 
@@ -75,14 +76,13 @@ def _forest_like(X: Any, reading: Reading | None) -> Forest:
     forest = forest_of(X, {}, reading)
     if reading is None or forest.reading is None or forest.reading is reading:
         return forest
+    forest = with_numbers_like(forest, reading)
     if missed := reading.missed_by(forest.reading) | _keys_left_in(forest, reading):
         if "mask" in missed and reading.targets:
             missed["targets"] = reading.targets
         options = ", ".join(f"{name}={value!r}" for name, value in missed.items())
-        flags = " ".join(flag(name, value) for name, value in missed.items())
         raise ValueError(
-            "these trees were read otherwise than the training trees; "
-            f"read them with {options} ({flags})"
+            f"these trees were read otherwise than the training trees; read them with {options}"
         )
     return forest
 

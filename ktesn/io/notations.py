@@ -3,23 +3,29 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
+from itertools import chain, islice
+from typing import Any
 
 from ktesn.io.collector import Collector
-from ktesn.io.documents import JsonTrees, Value, document_of
+from ktesn.io.documents import JsonTrees, Value, document_of, json_options
 from ktesn.io.errors import FormatError, excerpt, listing
 from ktesn.io.foreign import refuse_foreign
+from ktesn.io.options import Reading
 from ktesn.io.readers import bracket, curly, inex, iupac, newick, rna
+from ktesn.io.request import Request
 
-ADDERS: dict[str, Callable[[str, Collector], None]] = {
+ADDERS: dict[str, Callable[[str, Reading, Collector], None]] = {
     "bracket": bracket.add_tree,
     "curly": curly.add_tree,
     "inex": inex.add_tree,
     "iupac": iupac.add_tree,
-    "json": lambda text, out: JsonTrees((), out).add(document_of(text), 0),
+    "json": lambda text, reading, out: JsonTrees(reading, out).add(document_of(text), 0),
     "newick": newick.add_tree,
     "rna": rna.add_tree,
 }
 TEXTS_PROBED = 50
+BY_DEFAULT = Request()
 
 NEWICK_END = re.compile(r";\s*+(?:\[[^][]*+\])?\Z")
 INEX = re.compile(r"[^\s():,;|]+\(.*\$\)")
@@ -51,36 +57,50 @@ def round_notation(text: str) -> str:
             return "newick"
         raise FormatError(
             f"{excerpt(text)} could be 'bracket', or 'newick' without its ';'; "
-            "choose with format= (--format), or for a column with notation= (--notation)"
+            "choose with format=, or for a column with notation="
         )
     return "bracket"
 
 
-class OneLiners:
-    """Reads strings that share a notation: the one named, or the first that any of them shows."""
+def settle_strings(
+    texts: Iterable[str], request: Request, notation: str | None = None, **found: Any
+) -> Reading:
+    """For strings that share a notation: the one named, or the first that any of them shows."""
+    texts = iter(texts)
+    first = list(islice(texts, TEXTS_PROBED))
+    notation = notation or request.given.get("notation")
+    if notation is None:
+        if first and request.like.named.isdisjoint(["format", "notation"]):
+            refuse_foreign(first[0].lstrip())
+        notation = shown(first, request.like.notation) or _first_seeming(first)
+    if notation == "json":
+        found = json_options(documents_in(chain(first, texts)), request) | found
+        found["arrays"] = 2 * sum(text.lstrip()[:1] == "[" for text in first) > len(first) or None
+    return request.settle(notation=notation, **found)
 
-    def __init__(self, texts: Sequence[str], out: Collector, notation: str | None = None) -> None:
-        self._texts, self._out = texts, out
-        named = notation or out.given.get("notation")
-        self.notation = named or shown(texts, out.like.notation)
-        self._is_guess = not named and out.like.named.isdisjoint(["format", "notation"])
-        self._add: Callable[[str, Collector], None] | None = None
 
-    def add(self, text: str) -> None:
-        self._add = self._add or self._adder(text)
-        self._add(text, self._out)
+def adder_of(reading: Reading, out: Collector) -> Callable[[str], None]:
+    """A function that adds the tree of one string."""
+    if reading.notation == "json":
+        trees = JsonTrees(reading, out)
+        return lambda text: trees.add(document_of(text), 0)
+    if reading.notation is None:
+        return _refuse
+    add = ADDERS[reading.notation]
+    return lambda text: add(text, reading, out)
 
-    def _adder(self, first: str) -> Callable[[str, Collector], None]:
-        if self._is_guess:
-            refuse_foreign(first.lstrip())
-        self.notation = self.notation or notation_of(first)
-        if self.notation is None:
-            raise FormatError(f"{excerpt(first)} is no tree in any of {listing(list(ADDERS))}")
-        self._out.settle("notation", self.notation)
-        if self.notation != "json":
-            return ADDERS[self.notation]
-        trees = JsonTrees(documents_in(self._texts), self._out)
-        return lambda text, _: trees.add(document_of(text), 0)
+
+def _refuse(text: str) -> None:
+    notation_of(text)  # which may know better
+    raise FormatError(f"{excerpt(text)} is no tree in any of {listing(list(ADDERS))}")
+
+
+def _first_seeming(texts: Iterable[str]) -> str | None:
+    for text in texts:
+        with suppress(FormatError):
+            if notation := notation_of(text):
+                return notation
+    return None
 
 
 def documents_in(texts: Iterable[str]) -> Iterator[Value]:
@@ -102,11 +122,16 @@ def shown(texts: Sequence[str], usual: str | None) -> str | None:
     return None
 
 
+@cache
+def _default_reading(notation: str) -> Reading:
+    return settle_strings((), BY_DEFAULT, notation)
+
+
 def _size(text: str, notation: str) -> int:
     """The number of nodes, or 0 if the text is no such tree."""
-    out = Collector()
+    out = Collector(BY_DEFAULT)
     try:
-        ADDERS[notation](text, out)
+        ADDERS[notation](text, _default_reading(notation), out)
     except FormatError:
         return 0
     return out.nodes.size

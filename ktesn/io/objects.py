@@ -9,14 +9,16 @@ from typing import Any, Unpack
 import numpy as np
 
 from ktesn.io._document import Document
-from ktesn.io.adapters import adapter_of, describe_plain, is_pair, is_scalar
+from ktesn.io.adapters import adapter_of, describe_plain, is_pair, is_scalar, settle_objects
 from ktesn.io.assembly import forest_in
 from ktesn.io.collector import Collector
 from ktesn.io.documents import Value
 from ktesn.io.errors import FormatError
 from ktesn.io.options import ForestOptions, Reading, check_applies, checked
-from ktesn.io.readers.json import Records
-from ktesn.io.strings import Strings
+from ktesn.io.record_keys import settle_keys
+from ktesn.io.records import Records
+from ktesn.io.request import Request
+from ktesn.io.strings import string_adder
 from ktesn.trees import Dataset, Forest, Tree, concatenate, join_trees
 
 
@@ -73,27 +75,31 @@ def forest_of(
     if children is not None and label is None:
         raise ValueError("children= needs label= too")
     trees = _own_trees(X) if children else _known_trees(X)
-    out = Collector(given, like)
+    out = Collector(request := Request(given, like))
     texts = [tree for tree in trees if isinstance(tree, str)] if label is None else []
-    strings = Strings(texts, out)
-    add_string = strings.adder()
-    is_data = [label is None and _is_data(tree, out.like) for tree in trees]
-    records = Records(lambda: _documents(compress(trees, is_data)), out) if any(is_data) else None
+    if texts:
+        format, add_string = string_adder(texts, out)
+    is_data = [label is None and _is_data(tree, request.like) for tree in trees]
+    records = None
+    if any(is_data):
+        out.note(of_data := settle_keys(lambda: _documents(compress(trees, is_data)), request))
+        records = Records(of_data, out)
+    reading = settle_objects(request)
     is_ready = [label is None and isinstance(tree, Tree) for tree in trees]
     for index, tree in enumerate(trees):
         try:
             if label is not None:
-                _add_with_functions(tree, label, children, out)
+                _add_with_functions(tree, label, children, reading, out)
             elif isinstance(tree, str):
                 add_string(tree)
             elif records and is_data[index]:
                 records.add(Document.of(tree), 0)
             elif not is_ready[index]:
-                out.nodes.walk(*_rooted(tree, out))
+                out.nodes.walk(*_rooted(tree, reading, out))
         except FormatError as error:
             raise FormatError(f"tree {index}: {error}") from None
     if texts or records:
-        formats = {strings.format} if texts else {"json"}
+        formats = {format} if texts else {"json"}
         check_applies(given.keys() - {"notation"}, formats, " strings" * bool(texts))
     elif trees and (idle := given.keys() - {"measurements"}):
         raise ValueError(f"the option {min(idle)} applies only to trees in strings or dictionaries")
@@ -156,16 +162,18 @@ def _items(X: Any) -> list[Any]:
     return np.asarray(X).ravel().tolist()
 
 
-def _rooted(tree: Any, out: Collector) -> tuple[Any, Any]:
+def _rooted(tree: Any, reading: Reading, out: Collector) -> tuple[Any, Any]:
     if adapter := adapter_of(tree.__class__):
-        return adapter(tree, out)
+        return adapter(tree, reading, out)
     if tree is None or is_scalar(tree):
         raise FormatError(f"{tree!r} is not a tree")
-    return tree, partial(describe_plain, out)
+    return tree, partial(describe_plain, reading, out)
 
 
-def _add_with_functions(tree: Any, label: Any, children: Any, out: Collector) -> None:
-    root, describe = (tree, None) if children else _rooted(tree, out)
+def _add_with_functions(
+    tree: Any, label: Any, children: Any, reading: Reading, out: Collector
+) -> None:
+    root, describe = (tree, None) if children else _rooted(tree, reading, out)
 
     def describe_own(node: Any) -> tuple[Any, Iterable[Any]]:
         below = describe(node)[1] if describe else children(node)

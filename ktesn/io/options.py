@@ -7,6 +7,7 @@ from functools import lru_cache
 from numbers import Integral
 from typing import Any, Literal, Self, TypedDict
 
+from ktesn.io.annotations import TARGET_KEYS
 from ktesn.io.errors import listing
 from ktesn.io.source import SUFFIXES
 
@@ -14,6 +15,15 @@ NOTATIONS = ("bracket", "curly", "inex", "iupac", "json", "newick", "rna")
 LABEL_COLUMNS = ("form", "lemma", "upos", "xpos", "feats", "deprel")
 TABLES = "csv tsv json jsonl parquet workbook"  # their cells take the options of any notation
 COLUMNS = ("target_column", "name_column", "group_column")  # what stands beside a tree
+PLAIN = ""  # the view of a forest that stands alone
+# Those of JSON depend on whether its trees are explicit.
+OPTIONS_OF_NOTATION = {
+    "bracket": ("words",),
+    "iupac": ("linkage",),
+    "newick": ("measurements", "targets"),
+    "rna": ("measurements",),
+}
+MARKS = ("unordered", "arrays", "unknown")  # what a Reading says of its trees, beside the options
 
 Column = str | int
 Fact = tuple[str, Any, bool]  # an option, its value, and whether another would give other trees
@@ -54,9 +64,12 @@ def _label_columns(value: Any) -> tuple[str, ...]:
     return names
 
 
-def _option(kind: Callable[[Any], Any] | tuple[str, ...], formats: str, help: str) -> Any:
+def _option(
+    kind: Callable[[Any], Any] | tuple[str, ...], formats: str, help: str, default: Any = None
+) -> Any:
     """`kind` is a check or the choices. Without `formats`, the option applies to all."""
-    return field(default=None, metadata={"kind": kind, "formats": formats.split(), "help": help})
+    about = {"kind": kind, "formats": formats.split(), "help": help, "default": default}
+    return field(default=None, metadata=about)
 
 
 @dataclass(frozen=True, repr=False)
@@ -101,47 +114,76 @@ class Reading:
         switch,
         f"{TABLES} bracket kelp svmlight-tk",
         "bracket: keep bare words as leaves (default: yes)",
+        default=True,
     )
     label_column: tuple[str, ...] | None = _option(
-        _label_columns, "conllu", "conllu: the labels' column, or several (default: upos)"
+        _label_columns,
+        "conllu",
+        "conllu: the labels' column, or several (default: upos)",
+        ("upos",),
     )
     linkage: str | None = _option(
         ("label", "node", "drop"),
         f"{TABLES} iupac kcf",
         "iupac, kcf: where a linkage goes (default: label)",
+        default="label",
     )
     namespaces: bool | None = _option(
-        switch, "xml", "xml: keep namespaces in labels (default: yes)"
+        switch, "xml", "xml: keep namespaces in labels (default: yes)", True
     )
     unit: str | None = _option(
-        ("module", "function"), "python", "python: what makes one tree (default: module)"
+        ("module", "function"), "python", "python: what makes one tree (default: module)", "module"
     )
     values: bool | None = _option(
         switch,
         f"{TABLES} python",
         "json: keep values (default: yes); python: keep identifiers and constants (default: no)",
+        default=True,
     )
     measurements: bool | None = _option(
-        switch, "", "keep numbers as measurements, not as labels or not at all (default: yes)"
+        switch, "", "keep numbers as measurements, not as labels or not at all (default: yes)", True
     )
     records: bool | None = _option(
         switch,
         TABLES,
         "json: split an array of objects, and heed the keys tree, target and id (default: yes)",
+        default=True,
+    )
+    split: bool | None = _option(
+        switch, "json jsonl", "json: take an array's items as records (default: guessed)"
+    )
+    nulls: bool | None = _option(
+        switch, TABLES, "json: give a node to a key whose value is null (default: no)", False
+    )
+    numerals: str | None = _option(
+        ("label", "number", "both"),
+        TABLES,
+        'json: what a string such as "75" gives (default: both a leaf and a measurement)',
+        default="both",
+    )
+    places: bool | None = _option(
+        switch, TABLES, "json: also name an array's numbers by their places (default: yes)", True
+    )
+    hide_nested: bool | None = _option(
+        switch,
+        TABLES,
+        "json: hide the keys of targets, names and groups at every depth (default: yes)",
+        default=True,
     )
     explicit: bool | None = _option(
         switch, TABLES, "json: read label/children objects as trees (default: guessed)"
     )
-
     label_key: str | None = _option(
-        _key, TABLES, "json: the key of an explicit node's label (default: label)"
+        _key, TABLES, "json: the key of an explicit node's label (default: label)", "label"
     )
     children_key: str | None = _option(
-        _key, TABLES, "json: the key of an explicit node's children (default: children)"
+        _key, TABLES, "json: the key of an explicit node's children (default: children)", "children"
     )
 
     views: tuple[tuple[str, "Reading | None"], ...] = ()  # that of each view, for Examples
     unordered: bool | None = None
+    arrays: bool | None = None  # whether the trees are those of JSON's arrays
+    hidden_keys: frozenset[str] | None = None  # for a file's reader; a forest has only `hidden`
     named: frozenset[str] = frozenset()  # the options that the user gave
     decisive: frozenset[str] = frozenset()  # those with which other trees would have come out
     unknown: bool | None = None  # a model file did not say, so the defaults of its time stand in
@@ -169,7 +211,7 @@ class Reading:
             isinstance(v, dict) and "views" in v for v in views.values()
         ):
             raise ValueError("a reading is damaged")
-        marks = {name: options.pop(name, None) for name in ("unordered", "unknown")}
+        marks = {name: options.pop(name, None) for name in MARKS}
         sets: dict[str, Any] = {name: options.pop(name, []) for name in ("named", "decisive")}
         if not all(isinstance(mark, bool | None) for mark in marks.values()) or not all(
             isinstance(names, list) and all(name in list(OPTIONS) for name in names)
@@ -203,10 +245,16 @@ class Reading:
     @property
     def hidden(self) -> frozenset[str]:
         """The keys that were taken out of JSON documents, which are their own records."""
-        columns = [getattr(self, name) for name in COLUMNS]
-        return frozenset(
-            () if self.tree_column not in (None, "") else (str(c) for c in columns if c is not None)
-        )
+        if self.tree_column not in (None, ""):
+            return frozenset()
+        columns = {name: getattr(self, name) for name in COLUMNS}
+        if columns["target_column"] in TARGET_KEYS and "target_column" not in self.named:
+            del columns["target_column"]  # every reading hides that
+        return frozenset(str(column) for column in columns.values() if column is not None)
+
+    def each_view(self) -> list[tuple[str, "Reading"]]:
+        """Each view's name and reading. A forest that stands alone has one view, PLAIN."""
+        return [(name, own or self) for name, own in self.views] or [(PLAIN, self)]
 
     def options(self) -> dict[str, Any]:
         """The options that have a value."""
@@ -219,7 +267,7 @@ class Reading:
         return Reading.of(self.facts() | other.facts(), self.named | other.named)
 
     def facts(self) -> frozenset[Fact]:
-        names = self.decisive.union(self.options(), ["unordered"])
+        names = self.decisive.union(self.options(), ["unordered", "arrays"])
         return frozenset((name, getattr(self, name), name in self.decisive) for name in names)
 
     def missed_by(self, other: "Reading") -> dict[str, Any]:
@@ -227,6 +275,8 @@ class Reading:
         ours = self.options()
         shared = ours.keys() & self.decisive & other.decisive
         missed = {name: ours[name] for name in sorted(shared) if ours[name] != getattr(other, name)}
+        if self.arrays and other.split and not other.arrays:
+            missed["split"] = False
         if self.unknown and "values" in other.named:
             missed.pop("values", None)
         if self.unknown and other.mask == "inner":
@@ -253,6 +303,11 @@ class _CommonOptions(TypedDict, total=False):
     values: bool | None
     measurements: bool | None
     records: bool | None
+    split: bool | None
+    nulls: bool | None
+    numerals: Literal["label", "number", "both"] | None
+    places: bool | None
+    hide_nested: bool | None
     explicit: bool | None
     label_key: str | None
     children_key: str | None
@@ -302,11 +357,3 @@ def check_applies(given: Iterable[str], formats: set[str], things: str = "") -> 
         if OPTIONS[name]["formats"] and formats.isdisjoint(OPTIONS[name]["formats"]):
             kinds = " or ".join(sorted(formats)) or "these"
             raise ValueError(f"the option {name} does not apply to {kinds}{things}")
-
-
-def flag(name: str, value: Any = None) -> str:
-    """An option as the commands take it."""
-    option = "--" + "no-" * (value is False) + name.replace("_", "-")
-    if isinstance(value, bool | None):
-        return option
-    return f"{option} {','.join(map(str, value)) if isinstance(value, tuple) else value}"

@@ -1,17 +1,17 @@
-"""`read` and `parse`: choosing each file's reader."""
+"""`read` and `parse`."""
 
 import warnings
-from functools import partial
 from typing import Any, Literal, Unpack, overload
 
 from ktesn._utils.workers import check_jobs
 from ktesn.io.assembly import assemble
-from ktesn.io.collector import PLAIN, Collector
+from ktesn.io.collector import Collector
 from ktesn.io.detection import format_of
 from ktesn.io.errors import FormatError, SkippedRecords
 from ktesn.io.examples import Examples
 from ktesn.io.files import File, Text, files_of
 from ktesn.io.options import (
+    PLAIN,
     ExamplesOptions,
     ForestOptions,
     Reading,
@@ -20,9 +20,10 @@ from ktesn.io.options import (
     checked,
     switch,
 )
-from ktesn.io.registry import READERS
+from ktesn.io.parallel import read_all
+from ktesn.io.registry import FORMATS
+from ktesn.io.request import Request
 from ktesn.io.source import Source
-from ktesn.io.spreading import read_all
 from ktesn.trees import Forest
 
 
@@ -169,10 +170,11 @@ def read_with(
     """
     given = checked(options)
     skips = check("errors", errors, ("raise", "skip")) == "skip"
-    out = Collector(given, like, skip_bad=skips, wants_vectors=check("vectors", vectors, switch))
-    sought = out.option("format") if "format" in out.like.named.union(given) else None
+    wants_vectors = check("vectors", vectors, switch)
+    sought = given.get("format", like.format if like and "format" in like.named else None)
     files = list(files_of(paths, sought, by_folder=given.get("targets") == "folder"))
-    read_all(partial(_read_files, encoding), files, out, check_jobs(n_jobs))
+    out = Collector(Request(given, like, encoding, skips, wants_vectors, len(files) == 1))
+    read_all(_read_files, files, out, check_jobs(n_jobs))
     forests = assemble(out)
     forest = forests[PLAIN] if PLAIN in forests else Examples(forests)
     if strict and len(forest):
@@ -182,13 +184,13 @@ def read_with(
     return forest
 
 
-def _read_files(encoding: str | None, files: list[File], out: Collector) -> None:
+def _read_files(files: list[File], out: Collector) -> None:
+    request = out.request
     try:
         for file in files:
             with out.file(file.name, file.folder):
-                source = Source(file.name, file.load(), encoding)
-                format = out.given.get("format") or format_of(source, out.like)
-                out.settle("format", format)
-                READERS[format](source, out)
+                source = Source(file.name, file.load(), request.encoding, file.partition)
+                format = request.given.get("format") or format_of(source, request)
+                FORMATS[format].collect(format, source, request, out)
     except FormatError as error:
         raise FormatError(f"{out.where()}{error}") from None

@@ -5,7 +5,7 @@ import io
 import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import IO, Any
 
@@ -15,6 +15,7 @@ MAX_BYTES = 2**30
 GZIP_MAGIC = b"\x1f\x8b"
 UTF16_MARKS = b"\xff\xfe", b"\xfe\xff"
 BINARY = re.compile(rb"%PDF|.*?(?:[\1-\7\x0e-\x19]|\0{3})", re.DOTALL)
+BAD_BYTE = re.compile("[\udc80-\udcff]")
 
 # Extensions such as .txt and .tree serve several formats, and so say nothing.
 SUFFIXES = {
@@ -50,15 +51,48 @@ def suffix_of(path: str) -> str:
 
 
 class Source:
-    """The contents of one file or string. `encoding` is None unless the user named one."""
+    """The contents of one file or string. `encoding` is None unless the user named one.
 
-    def __init__(self, name: str, content: bytes | str, encoding: str | None = None) -> None:
+    `partition` has the columns that a Parquet file's folders give it, as `target=1/` does.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        content: bytes | str,
+        encoding: str | None = None,
+        partition: Mapping[str, str | None] | None = None,
+    ) -> None:
         self.name, self.content, self.encoding = name, content, encoding
+        self.partition = partition or {}
+        self._has_bad_bytes = False
 
-    @cached_property
+    @property
     def text(self) -> str:
         r"""The text, with `\n` for every line end and no byte-order mark."""
-        return self.decoded("strict")
+        self.check_text()
+        return self.text_with_bad_bytes
+
+    @cached_property
+    def text_with_bad_bytes(self) -> str:
+        """As `text`, but each byte that cannot be decoded is a lone surrogate."""
+        try:
+            return self.decoded("strict")
+        except FormatError:
+            self._has_bad_bytes = True
+            return self.decoded("surrogateescape")
+
+    def check_text(self) -> None:
+        """Refuse a file that cannot be decoded."""
+        if self.text_with_bad_bytes and self._has_bad_bytes:
+            raise self._not_text()
+
+    def allow_bad_bytes_in(self, comment: str) -> None:
+        """A comment need not be decoded. Its pattern may pass over quotes with a first group."""
+        text = self.text_with_bad_bytes
+        if self._has_bad_bytes:
+            text = re.sub(comment, _without_bad_bytes, text, flags=re.MULTILINE)
+            self.text_with_bad_bytes, self._has_bad_bytes = text, bool(BAD_BYTE.search(text))
 
     def decoded(self, errors: str) -> str:
         if isinstance(content := self.content, str):
@@ -69,9 +103,9 @@ class Source:
             except LookupError:
                 raise ValueError(f"there is no text encoding {self.encoding!r}") from None
             except UnicodeError:
-                raise self._not_text(content) from None
+                raise self._not_text() from None
             if "\0" in text:
-                raise self._not_text(content)
+                raise self._not_text()
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
         return text.removeprefix("\ufeff")
@@ -95,13 +129,18 @@ class Source:
                     yield number, line
             start = end
 
-    def _not_text(self, content: bytes) -> FormatError:
+    def _not_text(self) -> FormatError:
+        content = self.content if isinstance(self.content, bytes) else b""
         if not content.startswith(UTF16_MARKS) and BINARY.match(content, 0, 1000):
             return FormatError("this is a binary file, and neither gzip, a workbook nor Parquet")
         return FormatError(
-            f"not {self.encoding or 'UTF-8'} text; name its encoding with encoding= (--encoding), "
+            f"not {self.encoding or 'UTF-8'} text; name its encoding with encoding=, "
             "such as cp1252 or utf-16"
         )
+
+
+def _without_bad_bytes(match: re.Match[str]) -> str:
+    return match[0] if match.lastindex else BAD_BYTE.sub("?", match[0])
 
 
 def load(file: str | IO[Any]) -> bytes | str:

@@ -1,21 +1,41 @@
 """Tables: a tree a row, or several, in any one-line notation."""
 
+import json
 import re
-from collections.abc import Callable, Collection, Mapping
-from types import MappingProxyType
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
 
-from ktesn.io.collector import PLAIN, Collector
+from ktesn.io.collector import Collector
 from ktesn.io.errors import FormatError, excerpt, listing
 from ktesn.io.foreign import refuse_foreign
-from ktesn.io.layout import Layout, body, find_layout, folded
-from ktesn.io.notations import OneLiners
-from ktesn.io.options import Column, flag
+from ktesn.io.layout import Layout, folded
+from ktesn.io.notations import adder_of, settle_strings
+from ktesn.io.options import COLUMNS, Column, Reading
+from ktesn.io.request import Request, with_views
 from ktesn.io.rows import Row
-from ktesn.io.source import Source
-from ktesn.io.targets import MISSING, NUMBER, is_missing, plain_numbers
+from ktesn.io.targets import MISSING, NUMBER, Target, is_missing, plain_numbers
 
 USUAL_NAMES = {"target_column": ["target"], "name_column": ["name", "id"], "group_column": []}
 FORMULA = re.compile(r"'*\s*[-+=@]")
+
+Places = Sequence[int | None]  # of the targets, the names and the groups
+
+
+@dataclass
+class Table:
+    """A file's header, and a way to get the rows below it with the cells that are used."""
+
+    file: str
+    layout: Layout
+    load_rows: Callable[[Sequence[int], Places], list[Row]]  # from the trees' places, and others
+    # The columns that are stored as "text", or as "json" where they are nested.
+    types: dict[int | None, str] = field(default_factory=dict)
+    _rows: list[Row] | None = None
+
+    def rows(self, tree_places: Sequence[int], other_places: Places) -> list[Row]:
+        if self._rows is None:
+            self._rows = self.load_rows(tree_places, other_places)
+        return self._rows
 
 
 def defused(cell: str) -> str:
@@ -23,65 +43,93 @@ def defused(cell: str) -> str:
     return "'" + cell if FORMULA.match(cell) and not NUMBER.fullmatch(cell) else cell
 
 
-def read(usual_separator: str, source: Source, out: Collector) -> None:
-    if source.text.strip(' \t\n,;|"'):
-        layout = find_layout(source.text, usual_separator, tree_name(out))
-        read_rows(source.name, layout, lambda place: body(source.text, layout, place), out)
-
-
-def tree_name(out: Collector) -> str:
-    """The name by which the header may be known."""
-    column = next(iter(out.columns("tree_column").values()))
-    return "tree" if column is None else str(column)
-
-
-def read_rows(
-    file: str,
-    layout: Layout,
-    rows_by: Callable[[int], list[Row]],
-    out: Collector,
-    types: Mapping[int, str] = MappingProxyType({}),
-) -> None:
-    """`rows_by` takes the trees' place. A typed column is "text", or "json" if it is nested."""
-    columns = out.columns("tree_column")
-    places = {
-        view: _tree_place(file, layout, view, column, out) for view, column in columns.items()
+def settle(table: Table, request: Request) -> Reading:
+    """Find each column, and the notation of those that hold trees."""
+    if not table.layout.width:
+        return request.settle()
+    tree_places = {
+        view: _tree_place(table, view, column, request)
+        for view, column in request.columns("tree_column").items()
     }
-    out.turn_to(PLAIN)
-    target_place, name_place, group_place = (
-        _other_place(file, layout, option, places.values(), out) for option in USUAL_NAMES
-    )
-    rows = rows_by(min(places.values()))
-    readers = []
-    for view, place in places.items():
-        texts = [_cell(row, place).strip() for row in rows]
-        notation = "json" if types.get(place) == "json" else None
-        readers.append((view, texts, OneLiners(texts, out.turn_to(view), notation)))
+    others = [_other_place(table, option, tree_places.values(), request) for option in COLUMNS]
+    rows = table.rows(list(tree_places.values()), others)
+    views = {}
+    for view, place in tree_places.items():
+        texts = (text for row in rows if not _is_gap(text := _cell(row, place).strip()))
+        notation = "json" if table.types.get(place) == "json" else None
+        column = _column_at(table.layout, place)
+        views[view] = settle_strings(texts, request.of_view(view), notation, tree_column=column)
+    columns = {
+        option: _column_at(table.layout, place)
+        for option, place in zip(COLUMNS, others, strict=True)
+        if place is not None
+    }
+    return with_views(views, target_type=request.option("target_type"), **columns)
 
-    cells = [_cell(row, target_place) for row in rows]
-    is_text = target_place in types or out.option("target_type") == "text"
-    targets = cells if is_text else plain_numbers(cells, decimal_comma=layout.separator == ";")
-    names = [_cell(row, name_place) for row in rows] if name_place is not None else [""] * len(rows)
-    for index, (row, name, target) in enumerate(zip(rows, names, targets, strict=True)):
-        with out.record(row.line, name):
+
+def read(table: Table, reading: Reading, out: Collector) -> None:
+    if not table.layout.width:
+        return
+    layout = table.layout
+    views = [
+        (view, _settled_place(layout, own.tree_column), adder_of(own, out))
+        for view, own in reading.each_view()
+    ]
+    tree_places = [place for _, place, _ in views]
+    columns = (getattr(reading, option) for option in COLUMNS)
+    others = [None if column is None else _settled_place(layout, column) for column in columns]
+    target_place, name_place, group_place = others
+    rows = table.rows(tree_places, others)
+    is_text = "text" in (reading.target_type, table.types.get(target_place))
+    targets = _targets(table, rows, target_place, is_text)
+    for row, target in zip(rows, targets, strict=True):
+        with out.record(row.line, _cell(row, name_place)):
             if not (row.sound and len(row.cells) <= len(layout.header)):
-                _check_cells(row, layout, min(places.values()))
+                _check_cells(row, layout, min(tree_places))
             if target is None:
-                raise FormatError(
-                    f"the target {excerpt(cells[index])} is not a plain number, such as -1234.5"
-                )
-            for view, texts, trees in readers:
-                if len(tree := texts[index]) < 9 and tree.lower() in MISSING:
+                cell = excerpt(_cell(row, target_place))
+                raise FormatError(f"the target {cell} is not a plain number, such as -1234.5")
+            for view, place, add in views:
+                if _is_gap(tree := _cell(row, place).strip()):
                     raise FormatError(f"the tree{f' in {view!r}' * bool(view)} is missing")
                 if view:
                     out.turn_to(view)
-                trees.add(tree)
+                add(tree)
             group = None if group_place is None else _cell(row, group_place).strip()
             out.keep(
                 target=None if target_place is None else target,
                 is_text=is_text,
                 group="" if group and is_missing(group) else group,
             )
+
+
+def name_of(file: str, header: list[str], option: str, column: Column) -> str:
+    """The name in a header of a column that an option gives."""
+    table = Table(file, Layout("", header, len(header), 1, [], 0, False), lambda *_: [])
+    if (place := _place(table, option, column)) is None:
+        raise _choice(table, f"has no column {column!r}", option)
+    return header[place]
+
+
+def _targets(
+    table: Table, rows: list[Row], place: int | None, is_text: bool
+) -> Sequence[Target | None]:
+    """Each row's target, or None where it is a number that cannot be read."""
+    cells = [_cell(row, place) for row in rows]
+    if table.types.get(place) == "json":
+        return [_several_targets(cell) if cell else "" for cell in cells]
+    return cells if is_text else plain_numbers(cells, decimal_comma=table.layout.separator == ";")
+
+
+def _several_targets(cell: str) -> Target | None:
+    values = json.loads(cell)
+    if isinstance(values, list) and all(isinstance(value, int | float) for value in values):
+        return tuple(str(+value) for value in values)
+    return None
+
+
+def _is_gap(cell: str) -> bool:
+    return len(cell) < 9 and cell.lower() in MISSING
 
 
 def _check_cells(row: Row, layout: Layout, tree_place: int) -> None:
@@ -102,66 +150,70 @@ def _cell(row: Row, place: int | None) -> str:
     return cell[1:] if (cell := row.cells[place])[:1] == "'" and FORMULA.match(cell) else cell
 
 
-def _place(file: str, layout: Layout, option: str, column: Column | None) -> int | None:
+def _column_at(layout: Layout, place: int) -> Column:
+    """A column's name where that tells it from the others, or else its place."""
+    name = layout.header[place] if place < len(layout.header) else ""
+    return name if name and layout.header.count(name) == 1 else place
+
+
+def _settled_place(layout: Layout, column: object) -> int:
+    return column if isinstance(column, int) else layout.header.index(str(column))
+
+
+def _place(table: Table, option: str, column: Column | None) -> int | None:
     """The place of a column by its name or number, if it is there."""
-    names = [folded(name) for name in layout.header]
+    header = table.layout.header
+    names = [folded(name) for name in header]
     if isinstance(column, str):
-        if layout.header.count(column) == 1:
-            return layout.header.index(column)
+        if header.count(column) == 1:
+            return header.index(column)
         if names.count(folded(column)) == 1:
             return names.index(folded(column))
         if folded(column) in names:
-            raise _choice(file, layout._replace(header=[]), f"has {column!r} twice", option)
-    return int(str(column)) if str(column) in map(str, range(layout.width)) else None
+            raise _choice(table, f"has {column!r} twice", option, by_name=False)
+    return int(str(column)) if str(column) in map(str, range(table.layout.width)) else None
 
 
 def _other_place(
-    file: str, layout: Layout, option: str, tree_places: Collection[int], out: Collector
+    table: Table, option: str, tree_places: Collection[int], request: Request
 ) -> int | None:
-    column = out.option(option)
-    if option in out.given:
-        if (place := _place(file, layout, option, column)) is None:
-            raise _choice(file, layout, f"has no column {column!r}", option)
+    column = request.option(option)
+    if option in request.given:
+        if (place := _place(table, option, column)) is None:
+            raise _choice(table, f"has no column {column!r}", option)
         if place in tree_places and option == "target_column":
-            raise _choice(file, layout, f"has its trees in {column!r}", option)
-    else:
-        names = (name for name in [column, *USUAL_NAMES[option]] if layout.names(str(name)))
-        place = _place(file, layout, option, next(names, None))
-        if place is None or (place in tree_places and option == "target_column"):
-            return None
-    if layout.header:
-        out.settle(option, layout.header[place])
-    return place
+            raise _choice(table, f"has its trees in {column!r}", option)
+        return place
+    names = (str(name) for name in [column, *USUAL_NAMES[option]] if name is not None)
+    place = _place(table, option, next(filter(table.layout.names, names), None))
+    return None if place in tree_places and option == "target_column" else place
 
 
-def _tree_place(file: str, layout: Layout, view: str, column: Column | None, out: Collector) -> int:
-    option, holders = "tree_column", layout.tree_columns
-    if layout.doubtful_header and holders:
+def _tree_place(table: Table, view: str, column: Column | None, request: Request) -> int:
+    option, holders = "tree_column", table.layout.tree_columns
+    if table.layout.doubtful_header and holders:
         raise ValueError(
-            f"{file} has several rows that could be its header; "
-            "give the name of the trees' column with tree_column= (--tree-column)"
+            f"{table.file} has several rows that could be its header; "
+            "give the name of the trees' column with tree_column="
         )
-    if view or option in out.given:
-        place = _place(file, layout, option, column)
-        if place is None:
-            raise _choice(file, layout, f"has no column {column!r}", option, holders)
-    else:
-        usual = (_place(file, layout, option, name) for name in (column, "tree"))
-        found = [place for place in usual if place is not None and place in (holders or [place])]
-        if not found and not holders:
-            for cell in layout.sample:
-                refuse_foreign(cell)
-        if not found and len(holders) != 1:
-            problem = "has trees in several columns" if holders else "shows no column of trees"
-            raise _choice(file, layout, problem, option, holders)
-        place = (found or holders)[0]
-    out.turn_to(view).settle(option, layout.header[place] if place < len(layout.header) else place)
-    return place
+    if view or option in request.given:
+        if (place := _place(table, option, column)) is None:
+            raise _choice(table, f"has no column {column!r}", option, holders)
+        return place
+    usual = (_place(table, option, name) for name in (column, "tree"))
+    found = [place for place in usual if place is not None and place in (holders or [place])]
+    if not found and not holders:
+        for cell in table.layout.sample:
+            refuse_foreign(cell)
+    if not found and len(holders) != 1:
+        problem = "has trees in several columns" if holders else "shows no column of trees"
+        raise _choice(table, problem, option, holders)
+    return (found or holders)[0]
 
 
 def _choice(
-    file: str, layout: Layout, problem: str, option: str, places: Collection[int] = ()
+    table: Table, problem: str, option: str, places: Collection[int] = (), by_name: bool = True
 ) -> ValueError:
-    names = [*layout.header, *map(str, range(len(layout.header), max([layout.width, *places]) + 1))]
-    choices = listing([names[place] or str(place) for place in places or range(layout.width)])
-    return ValueError(f"{file} {problem}; choose with {option}= ({flag(option)}) among {choices}")
+    names = dict(enumerate(table.layout.header)) if by_name else {}
+    choices = [names.get(place) or str(place) for place in places or range(table.layout.width)]
+    return ValueError(f"{table.file} {problem}; choose with {option}= among {listing(choices)}")

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from ktesn.trees.arrays import has_long_text
 
+Target = str | tuple[str, ...]  # as it is written; or several numbers
+
 MAX_TARGET_LENGTH = 1000
 INTEGER = re.compile(r"[-+]?[0-9]+")
 NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")

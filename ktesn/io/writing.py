@@ -8,7 +8,7 @@ from math import inf
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from ktesn.io.annotations import RESERVED_KEYS, supports_of
+from ktesn.io.annotations import RESERVED_KEYS, SPLIT_KEYS, supports_of
 from ktesn.io.errors import excerpt, listing
 from ktesn.io.table import defused
 from ktesn.trees import Dataset, Forest, Tree
@@ -19,7 +19,7 @@ Numbers = dict[str, float]
 LINE_BREAK_OR_NOT_TEXT = re.compile("[\n\r\0\ud800-\udfff]")
 PLAIN_NEWICK = re.compile(r"[A-Za-z0-9.+-]*")  # other programs read a bare _ as a space
 PLAIN_ANNOTATION = re.compile(r"[A-Za-z][\w.%-]*")
-OWN_KEYS = RESERVED_KEYS | {"label", "children", "name", "group", "measurements"}
+OWN_KEYS = RESERVED_KEYS | SPLIT_KEYS | {"label", "children", "name", "group", "measurements"}
 # svm_learn knows no escapes, so it would take the bracket of \( for one of the tree's own.
 SVM_SYNTAX = re.compile(r"\\[()\\]|\|")
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ktesn.trees._distinct import number_subtrees
-from ktesn.trees.arrays import frozen, node_features, node_mask, per_tree
+from ktesn.trees.arrays import compact, frozen, node_features, node_mask, per_tree
 from ktesn.trees.features import as_sparse, stack_vectors, tree_vectors
 from ktesn.trees.measurements import NO_MEASUREMENTS, Measurements
 
@@ -89,6 +89,14 @@ def _vector_bytes(vectors: Any) -> list[bytes]:
     return [array.tobytes() for array in arrays]
 
 
+def _check_targets(values: Any, n_trees: int) -> Any:
+    """One value a tree, or a row of numbers."""
+    rows = compact(values)
+    if rows.ndim == 2 and len(rows) == n_trees and rows.shape[1] > 1 and rows.dtype.kind in "iuf":
+        return frozen(rows)
+    return per_tree("targets", rows, n_trees)
+
+
 def _take_of_trees(values: Any, trees: Any) -> Any:
     return per_tree("values", values[trees], len(trees))
 
@@ -113,7 +121,7 @@ COLUMNS = {
         to_field=lambda values: (list(values.names), values.nodes, values.columns, values.numbers),
         absent=NO_MEASUREMENTS,
     ),
-    "targets": Column(False, lambda values, n: per_tree("targets", values, n), _take_of_trees),
+    "targets": Column(False, _check_targets),
     "names": Column(
         False,
         lambda values, n_trees: per_tree("names", values, n_trees, object),

@@ -59,7 +59,7 @@ def test_declared_columns_hold_until_the_next_declaration():
         + sentence("{head} {id} {tag} *")
     )
     assert parse(text, "conllu") == parse("(VERB PRON NOUN)\n" * 2)
-    with pytest.raises(ValueError, match=r"no column form; .*--label-column\) among 'upos'"):
+    with pytest.raises(ValueError, match=r"no column form; .*label_column= among 'upos'"):
         parse(text, "conllu", label_column="form")
     with pytest.raises(FormatError, match="names no HEAD"):
         parse("# global.columns = ID UPOS\n1\tX", "conllu")

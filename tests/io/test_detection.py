@@ -127,7 +127,7 @@ def test_xml_declares_its_encoding(tmp_path, name, encoding, tag):
 
 def test_an_unknown_declared_encoding_is_named(tmp_path):
     (tmp_path / "a.xml").write_text('<?xml version="1.0" encoding="klingon"?><a/>')
-    with pytest.raises(FormatError, match=r"'klingon'.*--encoding"):
+    with pytest.raises(FormatError, match=r"'klingon'.*encoding="):
         read(tmp_path / "a.xml")
 
 

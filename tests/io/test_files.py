@@ -9,7 +9,7 @@ import pytest
 from samples import SAMPLES
 
 from ktesn.io import FormatError, parse, read, source
-from ktesn.io.registry import READERS
+from ktesn.io.registry import FORMATS
 from ktesn.io.source import SUFFIXES
 
 SAVED = {
@@ -35,7 +35,7 @@ def write(folder, files):
 
 
 def test_every_format_has_a_sample():
-    assert SAMPLES.keys() | {"parquet", "workbook"} == READERS.keys() == SUFFIXES.keys()
+    assert SAMPLES.keys() | {"parquet", "workbook"} == FORMATS.keys() == SUFFIXES.keys()
 
 
 @pytest.mark.parametrize("format", SAMPLES)

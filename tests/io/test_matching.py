@@ -93,7 +93,7 @@ def test_another_view_is_refused():
     line = "A |BT:x| (a) |ET| |BT:y| (b) |ET|"
     reading = parse(line, view="y").reading
     assert file_like(line, reading) == file_like("A |BT:z| (b) |ET|", reading) == parse("(b)")
-    with pytest.raises(ValueError, match=r"view='y' \(--view y\)"):
+    with pytest.raises(ValueError, match=r"view='y'"):
         read_like(parse(line, view="x"), reading)
 
 

@@ -5,6 +5,7 @@ import json
 
 import networkx
 import numpy as np
+import pandas
 import pytest
 from Bio import Phylo
 from hypothesis import given
@@ -35,9 +36,9 @@ def numbers(forest):
         ("#NEXUS begin trees; tree t [&p=1] = (a:[&r=2]3,b);", {"length": {1: 3}, "r": {1: 2}}),
         (
             '{"b": [1, 2.5], "a": {"b": -3, "c": null, "d": NaN}}',
-            {"b": {2: -3, 6: 1, 7: 2.5}, "d": {}},
+            {"b": {2: -3, 4: 1, 5: 2.5}, "b[0]": {4: 1}, "b[1]": {5: 2.5}},
         ),
-        ("[1, 1e999]", {"value": {1: 1, 2: np.inf}}),
+        ("[1, 1e999]", {"value": {1: 1, 2: np.inf}, "value[0]": {1: 1}, "value[1]": {2: np.inf}}),
         (
             '{"label": "a", "n": 1, "on": true, "children": ["b", {"label": 2, "n": 3, "m": 4}]}',
             {"n": {0: 1, 2: 3}, "m": {2: 4}},
@@ -63,11 +64,10 @@ def test_a_support_is_no_label_unless_it_is_quoted():
 
 
 @pytest.mark.parametrize("tree", [{"v": 1}, {"label": "a", "v": 1, "children": []}])
-def test_a_gap_given_to_a_model_keeps_its_name(tree):
-    reading = as_forest(tree).reading
-    for gap in (None, np.nan):
-        assert numbers(read_like(tree | {"v": gap}, reading)) == {"v": {}}
-    assert not as_forest(tree | {"v": None}).measurements
+def test_a_gap_is_the_same_as_an_absent_key(tree):
+    reading, absent = as_forest(tree).reading, {key: tree[key] for key in tree.keys() - {"v"}}
+    for gap in (None, np.nan, pandas.NA, pandas.NaT):
+        assert read_like(tree | {"v": gap}, reading) == read_like(absent, reading)
 
 
 def test_a_skipped_record_leaves_no_numbers():
@@ -81,7 +81,7 @@ def test_a_skipped_record_leaves_no_numbers():
     [
         ({"id": 7, "target": 1, "a": 2}, {}, {"a": 2}),
         ({"n": 7, "y": "x", "a": 2}, {"target_column": "y", "name_column": "n"}, {"a": 2}),
-        ({"a": {"id": 7, "target": "x"}}, {}, {"a": {"id": None, "target": None}}),
+        ({"a": {"id": 7, "target": "x"}}, {}, {"a": {"id": {}, "target": {}}}),
         ({"fold": 3, "target": 1, "tree": {"id": 2, "y": 2}}, {}, {"y": 2}),
         ({"y": 1, "tree": {"y": 2}}, {"target_column": "y"}, {"y": 2}),
         (

@@ -50,7 +50,7 @@ def test_a_binary_table_is_a_table(make):
 
 def test_one_of_several_sheets_must_be_named():
     sheets = {"a": ROWS, "b": [*ROWS, [9, "(e f)", "#DIV/0!"]]}
-    with pytest.raises(ValueError, match=r"several sheets.*--sheet.*'a', 'b'"):
+    with pytest.raises(ValueError, match=r"several sheets.*sheet=.*'a', 'b'"):
         read(workbook(**sheets))
     assert len(read(workbook(**sheets), sheet="a")) == 2
     with pytest.raises(FormatError, match=":4: in '9', the target is missing"):
@@ -63,7 +63,7 @@ def test_a_stray_cell_cannot_exhaust_the_memory():
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["XFD1048576"] = "x"
     book.save(file := io.BytesIO())
-    with pytest.raises(FormatError, match="passes the limit of 50,000,000 cells"):
+    with pytest.raises(FormatError, match="passes the limit of 1,\\d+,\\d+ cells"):
         read(io.BytesIO(file.getvalue()))
 
 
@@ -92,6 +92,6 @@ def test_the_types_of_parquet():
     assert forest.targets.tolist() == ["1"]
 
 
-def test_one_of_several_nested_columns_must_be_named():
-    with pytest.raises(ValueError, match=r"several columns.*'user', 'items'"):
-        read(parquet_of([{"user": {"age": 1}, "items": [1], "target": 0}]))
+def test_a_nested_column_may_be_named():
+    file = parquet_of([{"user": {"age": 1}, "items": [1], "target": 0}])
+    assert read(file, tree_column="user") == parse('{"age": 1}')

@@ -75,7 +75,7 @@ def test_bad_rows(row, cause):
     ("text", "options", "message"),
     [
         ("s,t\n(a b),(c d)", {}, "trees in several columns.*among 's', 't'"),
-        ("s,t\n(a b),1", {"target_column": "y"}, "no column 'y'.*--target-column.*'s', 't'"),
+        ("s,t\n(a b),1", {"target_column": "y"}, "no column 'y'.*target_column=.*'s', 't'"),
         ("s,t\nx,1", {}, "shows no column of trees"),
         ("s,y,y\n(a b),1,2", {"target_column": "y"}, "has 'y' twice"),
         ("made,2024\nid,s\n1,(a b)", {}, "several rows that could be its header"),

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ktesn.io._builder import Builder
 from ktesn.io.collector import Collector
 from ktesn.io.errors import FormatError, excerpt, listing
-from ktesn.io.options import LABEL_COLUMNS
+from ktesn.io.options import LABEL_COLUMNS, Reading
 from ktesn.io.source import Source
 
 OLDER_NAMES = {"upostag": "upos", "cpostag": "upos", "xpostag": "xpos", "postag": "xpos"}
@@ -42,8 +42,9 @@ KINDS = {
 }
 
 
-def read(source: Source, out: Collector) -> None:
-    label_column = out.deciding("label_column", ("upos",))
+def read(source: Source, reading: Reading, out: Collector) -> None:
+    label_column = reading.label_column or ()
+    out.depends_on(reading, "label_column")
     columns: Columns = {}
     filled: set[str] = set()
     width = 0
@@ -68,7 +69,7 @@ def read(source: Source, out: Collector) -> None:
     if filled and filled.isdisjoint(label_column) and label_column != ("feats",):
         raise ValueError(
             f"in {source.name} the column {label_column[0]} holds only '_'; "
-            f"choose with label_column= (--label-column) among {listing(sorted(filled))}"
+            f"choose with label_column= among {listing(sorted(filled))}"
         )
 
 
@@ -122,8 +123,7 @@ def _check_columns(source: Source, columns: Columns, wanted: Sequence[str]) -> N
     if missing := [name for name in wanted if name not in columns]:
         choices = listing([name for name in LABEL_COLUMNS if name in columns])
         raise ValueError(
-            f"{source.name} has no column {min(missing)}; "
-            f"choose with label_column= (--label-column) among {choices}"
+            f"{source.name} has no column {min(missing)}; choose with label_column= among {choices}"
         )
 
 

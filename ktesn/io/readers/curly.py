@@ -2,11 +2,11 @@
 
 from ktesn.io._scanner import Scanner
 from ktesn.io.collector import Collector
+from ktesn.io.options import Reading
 from ktesn.io.source import Source
 
 
-def read(source: Source, out: Collector) -> None:
-    out.settle("notation", "curly")
+def read(source: Source, reading: Reading, out: Collector) -> None:
     scanner = Scanner(source.text, out.nodes)
     while scanner.pass_comments((b"#",)):
         with out.record(scanner.line):
@@ -14,7 +14,7 @@ def read(source: Source, out: Collector) -> None:
                 out.record(line).keep()
 
 
-def add_tree(text: str, out: Collector) -> None:
+def add_tree(text: str, reading: Reading, out: Collector) -> None:
     scanner = Scanner(text, out.nodes)
     scanner.curly()
     scanner.finish()

@@ -10,6 +10,7 @@ from hashlib import blake2b
 from operator import attrgetter
 
 from ktesn.io.collector import Collector
+from ktesn.io.options import Reading
 
 COMMON_RESIDUES = (
     *("Ara", "Fuc", "Gal", "GalA", "GalN", "GalNAc", "Glc", "GlcA", "GlcN", "GlcNAc", "IdoA"),
@@ -78,7 +79,7 @@ def absorb(residue: Residue, is_substituent: Callable[[Residue], bool]) -> None:
     residue.children = sugars
 
 
-def add_glycan(root: Residue, out: Collector) -> None:
+def add_glycan(root: Residue, reading: Reading, out: Collector) -> None:
     """Add the tree, with branches in the order of their positions and then of their content."""
     residues = [root]
     for residue in residues:
@@ -94,12 +95,12 @@ def add_glycan(root: Residue, out: Collector) -> None:
             content = residue.name, residue.anomer, residue.position
             digests = b"".join(child.digest for child in residue.children)
             residue.digest = blake2b(ascii(content).encode() + digests, digest_size=16).digest()
-    out.settle("notation", "iupac")
-    out.settle("linkage", linkage := out.option("linkage", "label"), decisive=bool(root.children))
-    out.nodes.unfold((root.name, root.children), partial(_describe, linkage=linkage))
+    if root.children:
+        out.depends_on(reading, "linkage")
+    out.nodes.unfold((root.name, root.children), partial(_describe, linkage=reading.linkage))
 
 
-def _describe(node: Residue | tuple[str, list[Residue]], linkage: str) -> tuple[str, list]:
+def _describe(node: Residue | tuple[str, list[Residue]], linkage: str | None) -> tuple[str, list]:
     if isinstance(node, tuple):
         return node
     bond = f"{node.anomer}-{node.position}"

@@ -9,6 +9,7 @@ from typing import Any
 from ktesn.io._builder import Builder
 from ktesn.io.collector import Collector
 from ktesn.io.errors import FormatError
+from ktesn.io.options import Reading
 from ktesn.io.readers import xml
 from ktesn.io.source import Source, suffix_of
 
@@ -29,7 +30,7 @@ FORMATTING = re.compile("b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u")
 FLAT = {"br", "hr", "img", "meta", "p"}
 
 
-def read(source: Source, out: Collector) -> None:
+def read(source: Source, reading: Reading, out: Collector) -> None:
     suffix = suffix_of(source.name)
     if suffix == ".xhtml":
         xml.read_xhtml(source, out)

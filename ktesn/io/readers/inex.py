@@ -2,11 +2,11 @@
 
 from ktesn.io._scanner import Scanner
 from ktesn.io.collector import Collector
+from ktesn.io.options import Reading
 from ktesn.io.source import Source
 
 
-def read(source: Source, out: Collector) -> None:
-    out.settle("notation", "inex")
+def read(source: Source, reading: Reading, out: Collector) -> None:
     for number, line in source.lines():
         with out.record(number):
             scanner = Scanner(line, out.nodes)
@@ -16,7 +16,7 @@ def read(source: Source, out: Collector) -> None:
             out.keep(target=target)
 
 
-def add_tree(text: str, out: Collector) -> None:
+def add_tree(text: str, reading: Reading, out: Collector) -> None:
     scanner = Scanner(text, out.nodes)
     scanner.inex()
     scanner.finish()

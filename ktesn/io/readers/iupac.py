@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from ktesn.io.collector import Collector
 from ktesn.io.errors import FormatError, excerpt
+from ktesn.io.options import Reading
 from ktesn.io.readers.glycans import (
     KETOSES,
     SPELLINGS,
@@ -68,14 +69,28 @@ ONE_SUGAR = re.compile(
 )
 
 
-def read(source: Source, out: Collector) -> None:
+def read(source: Source, reading: Reading, out: Collector) -> None:
     for number, line in source.lines():
         with out.record(number):
-            add_tree(line, out)
+            add_tree(line, reading, out)
             out.keep()
 
 
-def add_tree(text: str, out: Collector) -> None:
+def add_tree(text: str, reading: Reading, out: Collector) -> None:
+    add_glycan(_root(text), reading, out)
+
+
+def is_glycan(text: str) -> bool:
+    if not LINKAGE.search(text):
+        return is_one_sugar(text)
+    try:
+        _root(text)
+    except FormatError:
+        return False
+    return True
+
+
+def _root(text: str) -> Residue:
     extended = bool(IS_EXTENDED.search(text))
     tokens = _tokens(OPEN_END.sub("", text.strip()))
     # The root comes last, so read backwards. Each residue hangs from the one before it.
@@ -111,7 +126,7 @@ def add_tree(text: str, out: Collector) -> None:
         )
     for sugar in set(groups.values()):
         absorb(sugar, groups.__contains__)
-    add_glycan(root, out)
+    return root
 
 
 def is_one_sugar(name: str) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from ktesn.io.collector import Collector
 from ktesn.io.errors import FormatError, excerpt
+from ktesn.io.options import Reading
 from ktesn.io.readers.glycans import Residue, absorb, add_glycan, spelling
 from ktesn.io.source import Source
 
@@ -15,12 +16,12 @@ ANOMER = re.compile(r"[abαβ]", re.IGNORECASE)
 SUBSTITUENTS = ("S", "P")
 
 
-def read(source: Source, out: Collector) -> None:
+def read(source: Source, reading: Reading, out: Collector) -> None:
     for entry in _entries(source):
         number, (keyword, *rest) = entry[0]
         named = keyword.upper() == "ENTRY" and rest and rest[0].lower() != "glycan"
         with out.record(number, rest[0] if named else None):
-            add_glycan(_root(entry), out)
+            add_glycan(_root(entry), reading, out)
             out.keep()
 
 

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import count, islice
 
-from ktesn.io.collector import PLAIN, Collector
+from ktesn.io.collector import Collector
 from ktesn.io.errors import FormatError, excerpt, listing
-from ktesn.io.options import flag
+from ktesn.io.options import PLAIN, Reading
 from ktesn.io.readers import bracket
+from ktesn.io.request import Request, with_views
 from ktesn.io.source import Source
 from ktesn.io.sparse_rows import Row, dense, named
 from ktesn.io.targets import NUMBER
@@ -25,35 +26,46 @@ VECTOR_FIELD = re.compile(r"\|BD?V(?::[^|\s]*)?\|")
 VECTOR_END = re.compile(r"\|ED?V\|")
 
 
-def read(source: Source, out: Collector) -> None:
+def load(source: Source, request: Request) -> Source:
+    """The same lines, with a name on every field."""
+    first = _first_lines(source)
+    if "|<|" in first or "|BT|" in first:
+        return Source(source.name, "\n".join(map(_name_fields, source.text.split("\n"))))
+    return source
+
+
+def settle(source: Source, request: Request) -> Reading:
     if not any(_examples(source)):
-        return
-    out.settle("notation", "bracket")
-    first = "\n".join(line for _, line in islice(_examples(source), LINES_PROBED))
-    has_pairs = "|<|" in first
-    if has_pairs or "|BT|" in first:
-        source = Source(source.name, "\n".join(map(_name_fields, source.text.split("\n"))))
-    openers = _choose_views(source, has_pairs, out)
-    heads = (line.partition("|")[0] for _, line in _examples(source) if "|BT:" in line)
-    labels = _labels(next(filter(None, heads), ""))
-    group = _named_label(source, labels, "group_column", out.turn_to(PLAIN))
-    others = labels.keys() - {group}
-    target = _named_label(source, labels, "target_column", out) or (
-        min(others) if len(others) == 1 else ""
+        return request.settle()
+    views = _choose_views(source, request)
+    labels = _first_labels(source)
+    options = ("group_column", "target_column")
+    return with_views(
+        views, **{name: _named_label(source, labels, name, request) for name in options}
     )
-    fields = VECTOR_FIELD.finditer(source.text) if out.wants_vectors else ()
+
+
+def read(source: Source, reading: Reading, out: Collector) -> None:
+    views = [(view, f"|BT:{own.view}|", own) for view, own in reading.each_view()]
+    group = None if reading.group_column is None else str(reading.group_column)
+    others = _first_labels(source).keys() - {group}
+    target = str(reading.target_column or (min(others) if len(others) == 1 else ""))
+    has_pairs = "|<|" in _first_lines(source)
+    fields = VECTOR_FIELD.finditer(source.text) if out.request.wants_vectors else ()
     own = (f[0] for f in fields if not (has_pairs and (":left." in f[0] or ":right." in f[0])))
     vector_field = next(own, None)
     for number, line in _examples(source):
         with out.record(number):
-            for view, opener in openers.items():
+            for view, opener, of_view in views:
                 start = line.find(opener)
                 if start < 0:
                     raise FormatError(f"the field {excerpt(opener)} is missing")
                 end = line.find("|ET|", start)
                 if end < 0:
                     raise FormatError(f"the field {excerpt(opener)} lacks its |ET|")
-                bracket.add_foreign_tree(line[start + len(opener) : end], out.turn_to(view))
+                bracket.add_foreign_tree(
+                    line[start + len(opener) : end], of_view, out.turn_to(view)
+                )
             vector = _vector(line, vector_field) if vector_field else None
             labels = _labels(line[: line.index("|")])
             out.keep(
@@ -64,6 +76,15 @@ def read(source: Source, out: Collector) -> None:
 def _examples(source: Source) -> Iterator[tuple[int, str]]:
     """A class may start with '#', so such a line is a comment only if it has no field."""
     return ((number, line) for number, line in source.lines() if line[0] != "#" or "|" in line)
+
+
+def _first_lines(source: Source) -> str:
+    return "\n".join(line for _, line in islice(_examples(source), LINES_PROBED))
+
+
+def _first_labels(source: Source) -> dict[str, str]:
+    heads = (line.partition("|")[0] for _, line in _examples(source) if "|BT:" in line)
+    return _labels(next(filter(None, heads), ""))
 
 
 def _name_fields(line: str) -> str:
@@ -101,20 +122,22 @@ def _labels(head: str) -> dict[str, str]:
     return labels
 
 
-def _named_label(source: Source, labels: dict[str, str], option: str, out: Collector) -> str | None:
-    names, name = list(filter(None, labels)), out.option(option)
+def _named_label(
+    source: Source, labels: dict[str, str], option: str, request: Request
+) -> str | None:
+    names, name = list(filter(None, labels)), request.option(option)
     if name is not None and str(name) in names:
-        out.settle(option, str(name))
         return str(name)
-    if option in out.given:
+    if option in request.given:
         problem = f"{source.name} has no label such as {name}:0.5"
-        choice = f"; choose with {option}= ({flag(option)}) among {listing(names)}"
+        choice = f"; choose with {option}= among {listing(names)}"
         raise ValueError(problem + choice * bool(names))
     return None
 
 
-def _choose_views(source: Source, has_pairs: bool, out: Collector) -> dict[str, str]:
-    """What opens each view's field. In pairs, a field's name stands for that of either side."""
+def _choose_views(source: Source, request: Request) -> dict[str, Reading]:
+    """Each view's field. In pairs, a field's name stands for that of either side."""
+    has_pairs = "|<|" in _first_lines(source)
     first = islice((line for _, line in _examples(source) if "|BT:" in line), LINES_PROBED)
     fields = list(dict.fromkeys(TREE_FIELD.findall("\n".join(first))))
     if not fields:
@@ -123,21 +146,23 @@ def _choose_views(source: Source, has_pairs: bool, out: Collector) -> dict[str, 
     sides = {field: field.removesuffix(short[field]).rstrip(".") for field in fields}
     has_one_a_side = len(fields) == len(set(sides.values()) - {""}) or len(fields) == 1
     chosen = {}
-    for view, name in out.columns("view").items():
+    for view, name in request.columns("view").items():
         found = [field for field in fields if str(name) in (field, short[field])]
-        if view == PLAIN and not found and "view" not in out.given:
+        if view == PLAIN and not found and "view" not in request.given:
             found = fields if has_one_a_side else []
         if not found:
             problem = "has several trees a line" if name is None else f"has no tree field {name!r}"
             raise ValueError(
-                f"{source.name} {problem}; choose one or several with view= (--view) "
+                f"{source.name} {problem}; choose one or several with view= "
                 f"among {listing(list(dict.fromkeys(short.values())))}"
             )
         for field in found:
             chosen[view if len(found) == 1 else field if view else sides[field] or field] = field
-    for view, field in chosen.items():
-        out.turn_to(view).settle("view", field, decisive=len(fields) > 1 and not has_pairs)
-    return {view: f"|BT:{field}|" for view, field in chosen.items()}
+    decisive = frozenset(["view"] if len(fields) > 1 and not has_pairs else [])
+    return {
+        view: request.of_view(view).settle(notation="bracket", view=field, decisive=decisive)
+        for view, field in chosen.items()
+    }
 
 
 def _vector(line: str, opener: str) -> Row | None:

@@ -7,9 +7,12 @@ from ktesn.io._scanner import Scanner
 from ktesn.io.annotations import pairs_of, unquoted
 from ktesn.io.collector import Collector
 from ktesn.io.errors import FormatError
+from ktesn.io.options import Reading
 from ktesn.io.source import Source
 
 COMMENTS = (b"#", b"//")
+# Or, as a first group, a quoted label. An apostrophe within a word opens none.
+COMMENT = r"""((?<![^\s(,)=])'(?:[^'\n]|'')*+')|\[(?:[^][]|\[[^][]*+\])*+\]|^[ \t]*+(?:#|//).*+"""
 END = re.compile(r";[ \t]*(?:\[|//|$)", re.MULTILINE)
 # A line or a text that ends as only Newick does. Brackets would take a lone ';' for a comment.
 LINE_END = re.compile(r"(?!.*[^]\s(,;][ \t]*+\().*;[ \t]*+(?:\[|//|$)", re.MULTILINE)
@@ -23,10 +26,11 @@ COUNTS = re.compile(rb"\d+(?:[ \t]+\d+)?[ \t]*\n\s*(?=[(\[])")
 NEXUS = re.compile(r"\s*+(?:\[[^]]*+\]\s*+)*+(?:#nexus\b|begin\s+\w+\s*;)", re.IGNORECASE)
 
 
-def read(source: Source, out: Collector) -> None:
+def read(source: Source, reading: Reading, out: Collector) -> None:
+    source.allow_bad_bytes_in(COMMENT)
     if NEXUS.match(source.text):
-        raise FormatError("this is NEXUS; read it with format='nexus' (--format nexus)")
-    scanner = scanner_of(source.text, out)
+        raise FormatError("this is NEXUS; read it with format='nexus'")
+    scanner = scanner_of(source.text, reading, out)
     while scanner.pass_comments(COMMENTS):
         scanner.take(COUNTS)
         with out.record(scanner.line):
@@ -41,30 +45,29 @@ def read(source: Source, out: Collector) -> None:
                     out.keep(target=unquoted(target), is_text=target.startswith('"'))
             continue
         scanner.pass_broken_newick()
-    settle(scanner, out)
+    note_supports(scanner, reading, out)
 
 
-def add_tree(text: str, out: Collector) -> None:
-    scanner = scanner_of(text, out)
+def add_tree(text: str, reading: Reading, out: Collector) -> None:
+    scanner = scanner_of(text, reading, out)
     scanner.newick()
     scanner.pass_newick_comments()
     scanner.finish()
-    settle(scanner, out)
+    note_supports(scanner, reading, out)
 
 
-def scanner_of(text: str, out: Collector) -> Scanner:
+def scanner_of(text: str, reading: Reading, out: Collector) -> Scanner:
     scanner = Scanner(text, out.nodes)
-    scanner.measures = out.option("measurements", True)
+    scanner.measures = bool(reading.measurements)
     # Where roots hold the targets, a number in a label's place is no support.
-    scanner.takes_supports = scanner.measures and out.option("targets") != "root"
+    scanner.takes_supports = scanner.measures and reading.targets != "root"
     return scanner
 
 
-def settle(scanner: Scanner, out: Collector) -> None:
-    out.settle("notation", "newick")
-    out.settle("unordered", True)
-    decisive = scanner.met_supports and out.option("targets") != "root"
-    out.settle("measurements", scanner.measures, decisive)
+def note_supports(scanner: Scanner, reading: Reading, out: Collector) -> None:
+    """Without measurements, supports would have been labels."""
+    if scanner.met_supports and reading.targets != "root":
+        out.depends_on(reading, "measurements")
 
 
 def is_shown_by(text: str) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from ktesn.io._scanner import Scanner
 from ktesn.io.collector import Collector
 from ktesn.io.errors import FormatError, excerpt
+from ktesn.io.options import Reading
 from ktesn.io.readers import newick
 from ktesn.io.source import Source
 
@@ -37,8 +38,9 @@ def _folded(name: str) -> str:
     return name.casefold().replace("_", " ")
 
 
-def read(source: Source, out: Collector) -> None:
-    scanner = newick.scanner_of(source.text, out)
+def read(source: Source, reading: Reading, out: Collector) -> None:
+    source.allow_bad_bytes_in(newick.COMMENT)
+    scanner = newick.scanner_of(source.text, reading, out)
     block = title = settings = ""
     taxa: dict[str, Taxa] = {}  # by their block's title; the latest have none too
     leaves = Taxa()
@@ -79,7 +81,7 @@ def read(source: Source, out: Collector) -> None:
                 raise FormatError(f"expected a command such as 'tree', not {excerpt(command)}")
         while mark not in (";", ""):
             _, mark = scanner.nexus_words()
-    newick.settle(scanner, out)
+    newick.note_supports(scanner, reading, out)
     if not has_trees:
         out.record()
         raise FormatError("this NEXUS file has no tree in a TREES block")

@@ -3,22 +3,21 @@
 from ktesn.io.annotations import IS_NUMBER, support_name
 from ktesn.io.collector import Collector
 from ktesn.io.errors import FormatError, excerpt
+from ktesn.io.options import Reading
 from ktesn.io.readers import xml
 from ktesn.io.source import Source
 
 
-def read(source: Source, out: Collector) -> None:
-    reader = _Reader(out)
+def read(source: Source, reading: Reading, out: Collector) -> None:
+    reader = _Reader(reading, out)
     xml.stream(source, out, reader.start, reader.end, reader.texts.append)
     if not reader.n_phylogenies:
         raise FormatError("this PhyloXML file has no phylogeny")
-    out.settle("notation", "newick")
-    out.settle("unordered", True)
 
 
 class _Reader:
-    def __init__(self, out: Collector) -> None:
-        self.out = out
+    def __init__(self, reading: Reading, out: Collector) -> None:
+        self.reading, self.out = reading, out
         self.texts: list[str] = []
         self.n_phylogenies = self.n_roots = 0
         self.name: str | None = None
@@ -66,7 +65,7 @@ class _Reader:
 
     def measure(self, name: str, text: str) -> None:
         if IS_NUMBER.fullmatch(text := text.strip()):
-            if self.out.option("measurements", True):
+            if self.reading.measurements:
                 self.out.nodes.measure(name, float(text))
         elif text and text != "NaN":
             self.errors.append(f"the {name} {excerpt(text)} is no number")

@@ -5,7 +5,9 @@ from importlib.util import decode_source
 
 from ktesn.io.collector import Collector
 from ktesn.io.errors import FormatError
+from ktesn.io.options import Reading
 from ktesn.io.readers._syntax import add_source
+from ktesn.io.request import Request
 from ktesn.io.source import Source
 
 # Python warns of "\d" and of 1if, and only a filter of the whole process could keep it quiet. So
@@ -24,15 +26,20 @@ PREFIX = re.compile(r"(?:\b[A-Za-z]{1,2})?\Z")
 ESCAPE = re.compile(r"\\([4-7][0-7]{2}|.)", re.DOTALL)
 
 
-def read(source: Source, out: Collector) -> None:
-    unit, values = out.deciding("unit", "module"), out.deciding("values", False)
+def settle(source: Source, request: Request) -> Reading:
+    return request.settle("unit", values=request.given.get("values", bool(request.like.values)))
+
+
+def read(source: Source, reading: Reading, out: Collector) -> None:
+    out.depends_on(reading, "unit", "values")
+    unit, values = reading.unit, bool(reading.values)
     try:
         functions = add_source(_code(source), unit == "function", values, out.nodes)
     except (UnicodeError, LookupError) as error:
-        raise FormatError(f"{error}; name its encoding (--encoding)") from None
+        raise FormatError(f"{error}; name its encoding with encoding=") from None
     except SyntaxError as error:
         out.record(error.lineno or None)
-        hint = "; name its encoding (--encoding)" if "encoding" in error.msg else ""
+        hint = "; name its encoding with encoding=" if "encoding" in error.msg else ""
         raise FormatError(error.msg + hint) from None
     except ValueError as error:
         raise FormatError(str(error)) from None

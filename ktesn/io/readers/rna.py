@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ktesn.io.collector import Collector
 from ktesn.io.errors import FormatError, excerpt
+from ktesn.io.options import Reading
 from ktesn.io.source import Source
 
 CLOSER_OF = {"(": ")", "[": "]", "{": "}", "<": ">"}
@@ -38,19 +39,25 @@ class Record(NamedTuple):
     energy: str | None
 
 
-def read(source: Source, out: Collector) -> None:
-    out.settle("notation", "rna")
+def read(source: Source, reading: Reading, out: Collector) -> None:
     for record in _records(source.lines()):
         with out.record(record.line, record.name):
-            _add(record, out)
+            _add(record, reading, out)
             out.keep()
 
 
-def add_tree(text: str, out: Collector) -> None:
+def add_tree(text: str, reading: Reading, out: Collector) -> None:
     records = list(_records(Source("", text).lines()))
     if len(records) != 1:
         raise FormatError(f"{excerpt(text)} holds {len(records)} structures, not one")
-    _add(records[0], out)
+    _add(records[0], reading, out)
+
+
+def is_shown_by(lines: list[str]) -> bool:
+    """Whether these are the lines of structures, with their sequences and what programs add."""
+    others = (line for line in lines if line[0] != ">" and not EVIDENCE.match(line))
+    are_known = all(SEQUENCE.fullmatch(line) or ENSEMBLE.fullmatch(line) for line in others)
+    return are_known and any(map(ENSEMBLE.fullmatch, lines))
 
 
 def _records(lines: Iterable[tuple[int, str]]) -> Iterator[Record]:
@@ -86,7 +93,7 @@ def _records(lines: Iterable[tuple[int, str]]) -> Iterator[Record]:
                 parts, awaited = [], 0
 
 
-def _add(record: Record, out: Collector) -> None:
+def _add(record: Record, reading: Reading, out: Collector) -> None:
     structure = record.structure.replace("&", "")  # it parts two strands
     bases = record.sequence.replace("&", "").upper().replace("T", "U")
     if not structure:
@@ -98,7 +105,7 @@ def _add(record: Record, out: Collector) -> None:
         )
     nodes = out.nodes
     nodes.open(ROOT)
-    if record.energy and out.option("measurements", True):
+    if record.energy and reading.measurements:
         nodes.measure("energy", float(record.energy.replace("−", "-").replace(",", ".")))
     for place, partner in enumerate(partners):
         if partner > place:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ktesn.io.annotations import NUMBER
 from ktesn.io.collector import Collector
 from ktesn.io.errors import FormatError, excerpt
+from ktesn.io.options import Reading
 from ktesn.io.source import Source
 
 TYPES = {1: "soma", 2: "axon", 3: "dendrite", 4: "apical"}
@@ -25,7 +26,7 @@ ROOT_ROW = re.compile(
 HAS_OTHER_SEPARATOR = re.compile(r"[^\s,;]++[ \t;]++[^\s,;]")  # so a comma is a decimal one
 
 
-def read(source: Source, out: Collector) -> None:
+def read(source: Source, reading: Reading, out: Collector) -> None:
     lines, points = _points(source, out)
     if not len(points):
         raise FormatError("there is no point, such as 1 1 0 0 0 1 -1")
@@ -53,11 +54,10 @@ def read(source: Source, out: Collector) -> None:
         labels, links = [ADDED_ROOT, *labels], np.append(-1, links + 1)
     added = np.array(out.nodes.add_parents(labels, links.tolist())) - (len(labels) - len(nodes))
     nodes = nodes[added[added >= 0]]
-    if out.option("measurements", True):
+    if reading.measurements:
         columns = {"length": lengths, "radius": points[:, 5]}
         for name, values in (columns | dict(zip("xyz", points.T[2:5], strict=True))).items():
             out.nodes.measure_last(name, values[nodes])
-    out.settle("unordered", True)
     out.keep()
 
 

@@ -8,6 +8,7 @@ from xml.parsers import expat
 
 from ktesn.io.collector import Collector
 from ktesn.io.errors import FormatError, excerpt, too_long
+from ktesn.io.options import Reading
 from ktesn.io.source import Source
 
 # XML allows nothing before its declaration, but editors and templates leave blank lines there.
@@ -20,16 +21,19 @@ MAX_NAMESPACE_LENGTH = 500  # it is repeated in the name of each of its elements
 MAX_DECLARED_ATTRIBUTES = 200  # Expat goes through them at each use of the element
 
 
-def read(source: Source, out: Collector) -> None:
-    _read(source, out, out.option("namespaces", True), has_html_entities=False)
+def read(source: Source, reading: Reading, out: Collector) -> None:
+    if _read(source, out, bool(reading.namespaces), has_html_entities=False):
+        out.depends_on(reading, "namespaces")
 
 
 def read_xhtml(source: Source, out: Collector) -> None:
     """With the labels that the same page has as HTML."""
+    out.note(Reading(namespaces=False))
     _read(source, out, namespaces=False, has_html_entities=True)
 
 
-def _read(source: Source, out: Collector, namespaces: bool, has_html_entities: bool) -> None:
+def _read(source: Source, out: Collector, namespaces: bool, has_html_entities: bool) -> bool:
+    """Say whether any element has a namespace."""
     used: set[str] = set()
 
     def open_element(name: str, attributes: Any) -> None:
@@ -39,8 +43,8 @@ def _read(source: Source, out: Collector, namespaces: bool, has_html_entities: b
             used.add(uri)
 
     stream(source, out, open_element, lambda name: out.nodes.close(), None, has_html_entities)
-    out.settle("namespaces", namespaces, decisive=bool(used) and not has_html_entities)
     out.keep()
+    return bool(used)
 
 
 def stream(
@@ -106,8 +110,7 @@ def _document(source: Source) -> tuple[bytes, str | None]:
             document = document.decode(name := declared[1].decode())
         except (LookupError, UnicodeError):
             raise FormatError(
-                f"cannot use the declared encoding {excerpt(name)}; "
-                "name one with encoding= (--encoding)"
+                f"cannot use the declared encoding {excerpt(name)}; name one with encoding="
             ) from None
     return document.encode("utf-8", "surrogatepass"), "utf-8"
 
@@ -116,7 +119,7 @@ def _cause(error: Exception) -> str:
     if isinstance(error, FormatError):
         return str(error)
     if not isinstance(error, expat.ExpatError):
-        return "cannot use the declared encoding; name one with encoding= (--encoding)"
+        return "cannot use the declared encoding; name one with encoding="
     if error.code == BAD_BYTES:
-        return "not well-formed XML; if it is not UTF-8, name its encoding (--encoding)"
+        return "not well-formed XML; if it is not UTF-8, name its encoding with encoding="
     return expat.ErrorString(error.code)

@@ -1,5 +1,6 @@
 """Reading model formats 1 to 3 into today's classes, so that they predict as they did."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from ktesn.persist.legacy.kernels import fitted_kernel, reservoir
 from ktesn.persist.schema import parameter_names, restore, stored_classes
 from ktesn.persist.values import Decoder
 from ktesn.search.results import SearchResults
-from ktesn.trees import Dataset
+from ktesn.trees import Dataset, Forest
 
 State = dict[str, Any]
 
@@ -35,6 +36,24 @@ def reading_from_notes(notes: Any) -> Reading:
         mask = "root" if given.get("targets") == "root" else "none"
         options = usual | {"namespaces": True, "mask": mask} | options
     return Reading(**options, decisive=frozenset(options), unknown=notes is None or None)
+
+
+def _reading_of_3(reading: Reading) -> Reading:
+    """JSON's nulls had nodes, and numerals, places and nested targets were nothing special."""
+    views = tuple((name, own and _reading_of_3(own)) for name, own in reading.views)
+    if reading.explicit is not False:
+        return replace(reading, views=views)
+    then: State = {"nulls": True, "numerals": "label", "places": False, "hide_nested": False}
+    decisive = reading.decisive | {"nulls", "hide_nested"}
+    return replace(reading, **then, decisive=decisive, views=views)
+
+
+def _with_arrays_marked(forest: Forest) -> Forest:
+    """No reading said whether its trees were JSON's arrays, but their roots do."""
+    roots = {forest.symbols[code] for code in forest.labels[forest.offsets[:-1]].tolist()}
+    if roots == {"array"} and forest.reading is not None and forest.reading.explicit is False:
+        return forest.replace(reading=replace(forest.reading, arrays=True))
+    return forest
 
 
 def _candidate_before_3(candidate: State) -> State:
@@ -63,9 +82,10 @@ class LegacyDecoder(Decoder):
     def decode(self, kind: str, fields: dict[str, Any]) -> Any:
         if kind == "model":
             return self._model(**fields)
-        return super().decode(
-            kind, {"reading": self._noted} | fields if kind == "forest" else fields
-        )
+        if kind == "forest":
+            return _with_arrays_marked(super().decode(kind, {"reading": self._noted} | fields))
+        value = super().decode(kind, fields)
+        return _reading_of_3(value) if kind == "reading" else value
 
     def _model(self, name: str, parameters: State, state: State | None) -> Any:
         kind = stored_classes()[name]

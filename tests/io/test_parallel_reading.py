@@ -6,15 +6,14 @@ import sys
 
 import pytest
 
-from ktesn.io import FormatError, read, spreading
+from ktesn.io import FormatError, parallel, read
 from ktesn.io.collector import Collector
 
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(spreading, "SECONDS_TO_JUDGE", 0)
-    monkeypatch.setattr(spreading, "SECONDS_TO_REPAY", 0)
+    monkeypatch.setattr(parallel, "LEAST_COST", 0)
     for n in range(12):
         text = [f"[&target={n}] (a:{n},b[&k{n}=1]);", f"{n} |BT| (c d{n}) |ET| {n}:1"][n % 2]
         (tmp_path / f"{n:02}.txt").write_text(text + "\n(broken" * (n in (4, 10)))
@@ -40,7 +39,7 @@ def test_the_first_error_is_the_one_raised(folder):
 
 @pytest.mark.skipif(not hasattr(signal, "pthread_sigmask"), reason="no signal masks")
 def test_a_helper_does_not_hear_ctrl_c_while_it_starts():
-    with spreading._ctrl_c_held():
+    with parallel._ctrl_c_held():
         child = subprocess.run([sys.executable, "-Sc", "import os; os.kill(os.getpid(), 2)"])
     assert child.returncode == 0
     assert signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, [])
