@@ -17,6 +17,7 @@ from .io import from_parents as from_parents
 from .io import parse as parse
 from .io import read as read
 from .kernels import KTESN as KTESN
+from .kernels import MeasurementKernel as MeasurementKernel
 from .kernels import PairKernel as PairKernel
 from .kernels import ProfileKernel as ProfileKernel
 from .kernels import TreeKernel as TreeKernel

@@ -18,7 +18,8 @@ its flags with `--help`."""
 TOPICS = {
     "Trees": "read parse as_forest from_parents Forest Tree Examples FormatError",
     "The kernel": (
-        "gram KTESN default_kernel ProfileKernel PairKernel VectorKernel TreeKernel set_gram "
+        "gram KTESN default_kernel ProfileKernel MeasurementKernel PairKernel VectorKernel "
+        "TreeKernel set_gram "
         "Reservoir"
     ),
     "Learning": "AutoClassifier AutoRegressor TreeSVC GramSearchCV save load",

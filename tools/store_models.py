@@ -61,6 +61,7 @@ def unfitted_models() -> dict[str, Any]:
         "KernelSum-vectors": (exact + 0.5 * ktesn.VectorKernel()).set_params(gamma=0.5),
         "KernelProduct-vectors": exact * ktesn.VectorKernel("rbf"),
         "ProfileKernel-measured": ktesn.ProfileKernel(depth=1),
+        "MeasurementKernel-measured": ktesn.MeasurementKernel(),
         "PairKernel-pairs": ktesn.PairKernel(symmetric=True),
         "ViewKernel-pairs": exact.on("second"),
         "SubtreeKernel-plain": baselines.SubtreeKernel(),

@@ -15,6 +15,8 @@ def probe(
     known_offsets: NDArray[np.int64],
     postings: NDArray[Any],
     lists: NDArray[np.int64],
+    asked_numbers: NDArray[np.float64],
+    known_numbers: NDArray[np.float64],
     scores: NDArray[np.float64],
     indices: NDArray[np.int64],
     starts: NDArray[np.int64],

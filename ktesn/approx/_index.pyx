@@ -1,7 +1,7 @@
 """The inner loops of `index.py`, whose arrays they trust."""
 
 from libc.float cimport FLT_MIN
-from libc.math cimport sqrt
+from libc.math cimport fabs, sqrt
 from libc.stdint cimport int32_t, int64_t
 
 from ktesn.approx._best cimport offer_one
@@ -56,19 +56,21 @@ cdef inline double product(
 def probe(
     const Entry[::1] asked, const int64_t[::1] asked_offsets, const double[::1] own_scores,
     const Entry[::1] known, const int64_t[::1] known_offsets, const Posting[::1] postings,
-    const int64_t[::1] lists, double[:, ::1] scores, int64_t[:, ::1] indices,
+    const int64_t[::1] lists, const double[:, ::1] asked_numbers,
+    const double[:, ::1] known_numbers, double[:, ::1] scores, int64_t[:, ::1] indices,
     const int64_t[::1] starts, const int64_t[::1] members, Py_ssize_t first, Py_ssize_t last,
     const int32_t[::1] stop,
 ):
     """Offer to the heaps of some queries all rows that may enter them. Returns the work done.
 
     With `own_scores` the queries are the known rows, and these are their products with themselves.
+    A product is divided by 1 plus the L1 distance between the two rows of numbers.
     """
     cdef int32_t[::1] met_by = np.full(known_offsets.shape[0], -1, np.int32)
     cdef bint mutual = own_scores is not None
-    cdef Py_ssize_t query, i, at, row, k = scores.shape[1]
+    cdef Py_ssize_t query, i, at, row, column, k = scores.shape[1]
     cdef int64_t n_candidates = 0, n_steps = 0
-    cdef double least, score
+    cdef double least, score, distance
     with nogil:
         for query in range(first, last):
             if stop[0]:
@@ -93,6 +95,12 @@ def probe(
                         &known[postings[at].entry], &known[0] + known_offsets[row + 1], least,
                         &n_steps,
                     )
+                    if score < least:
+                        continue
+                    distance, n_steps = 0, n_steps + asked_numbers.shape[1] // 4
+                    for column in range(asked_numbers.shape[1]):
+                        distance += fabs(asked_numbers[query, column] - known_numbers[row, column])
+                    score *= 1 / (1 + distance)
                     if score >= least:
                         offer_one(
                             &scores[query, 0], &indices[query, 0], k, score, &members[starts[row]],

@@ -4,6 +4,8 @@ Each row's features are sorted from rare to common, and the norm from a feature 
 Two rows share nothing before their first common feature, so by Cauchy and Schwarz their product
 is at most that of their tails there. Tails only fall along a row. So a query need only meet the
 rows that hold one of its features with a tail large enough, and those are mostly rare features.
+
+The kernel may also be multiplied by a `MeasurementKernel`, since that only lowers a score.
 """
 
 from itertools import pairwise
@@ -19,7 +21,8 @@ from ktesn._utils.keytable import KeyTable
 from ktesn._utils.memory import available_bytes
 from ktesn._utils.workers import Workers
 from ktesn.approx._index import ENTRY, POSTING, fill_tails, probe
-from ktesn.kernels import TreeKernel
+from ktesn.kernels import MeasurementKernel, TreeKernel
+from ktesn.kernels.compose import KernelProduct
 from ktesn.kernels.features import MOST_COLUMNS, joined_features
 from ktesn.pairsum.bags import row_sums
 from ktesn.pairsum.tiling import even_cuts
@@ -32,7 +35,7 @@ LEAST_TREES = 2000  # on each side; with fewer, comparing all pairs is quicker t
 SAMPLED, MOST_SAMPLED = 1 / 50, 1500  # trees, to foresee the work
 # Nanoseconds: with the index, and for a pair of trees without it.
 ENTRY_TIME, CANDIDATE_TIME, STEP_TIME = 250, 50, 4
-PAIR_TIME, PAIR_ENTRY_TIME = 1, 0.06
+PAIR_TIME, PAIR_ENTRY_TIME, PAIR_NUMBER_TIME = 1, 0.06, 0.5
 ENTRY_BYTES = 64
 
 
@@ -55,6 +58,24 @@ class _Rows(NamedTuple):
     entries: NDArray[Any]  # of the type ENTRY
     offsets: NDArray[np.int64]
     own_scores: NDArray[np.float64]
+
+
+def _factors(kernel: TreeKernel) -> tuple[TreeKernel, MeasurementKernel | None]:
+    """The kernel to index, and any kernel on measurements by which it is multiplied."""
+    if isinstance(kernel, KernelProduct) and not kernel.is_normalised:
+        first, second = kernel.parts_
+        if isinstance(second, MeasurementKernel):
+            return first, second
+    return kernel, None
+
+
+def _numbers(kernel: MeasurementKernel | None, trees: Selection, workers: Workers) -> Any:
+    """The kernel's row for each tree. Without a kernel, the rows are empty."""
+    if kernel is None:
+        return np.empty((len(trees.chosen), 0))
+    runs = batches(trees.dataset.sizes[trees.chosen], BATCH_NODES)
+    rows = workers.map(lambda run: kernel.rows(trees.dataset[trees.chosen[run]]), runs, inf)
+    return np.concatenate(rows)
 
 
 def _features(kernel: TreeKernel, trees: Selection, table: KeyTable, workers: Workers) -> list[Any]:
@@ -108,6 +129,8 @@ class Index:
         self.mutual = queries is trees
         table = KeyTable()
         selections = [trees] if self.mutual else [trees, queries]
+        kernel, on_numbers = _factors(kernel)
+        self.numbers = [_numbers(on_numbers, each, workers) for each in selections]
         sides = [_features(kernel, each, table, workers) for each in selections]
         holders = np.zeros((len(sides), table.count), np.int64)
         for counts, matrices in zip(holders, sides, strict=True):
@@ -148,7 +171,7 @@ class Index:
         asked, known = self.asked, self.known
         rows = asked.entries, asked.offsets, asked.own_scores if self.mutual else None
         listed = known.entries, known.offsets, self.postings, self.lists
-        arrays: Any = *rows, *listed, *heaps, *places
+        arrays: Any = *rows, *listed, self.numbers[-1], self.numbers[0], *heaps, *places
         count = len(asked.own_scores)
         cuts = even_cuts(count, max(count // N_TASKS, 64))
         tasks: list[Any] = [(first, last, workers.stop) for first, last in pairwise(cuts)]
@@ -161,7 +184,7 @@ def index_pays(
 ) -> bool:
     """Whether an index applies, fits in memory, and saves time to judge by the work on a sample."""
     n_queries, n_trees = len(queries.chosen), len(trees.chosen)
-    if not kernel.has_features or least <= 0 or min(n_queries, n_trees) < LEAST_TREES:
+    if not _factors(kernel)[0].has_features or least <= 0 or min(n_queries, n_trees) < LEAST_TREES:
         return False
     asked, known = queries.sample(), trees.sample()
     index = Index(kernel, known if queries is trees else asked, known, least, workers.inline())
@@ -177,5 +200,6 @@ def index_pays(
     n_pairs = n_queries * n_trees
     indexed = ENTRY_TIME * n_entries + work * n_pairs / (len(asked.chosen) * len(known.chosen))
     n_compared = n_pairs / 2 if index.mutual else n_pairs
-    exhaustive = (PAIR_TIME + PAIR_ENTRY_TIME * row_length) * n_compared
+    of_numbers = PAIR_NUMBER_TIME * index.numbers[0].shape[1]
+    exhaustive = (PAIR_TIME + PAIR_ENTRY_TIME * row_length + of_numbers) * n_compared
     return indexed < exhaustive and ENTRY_BYTES * n_entries < available_bytes()

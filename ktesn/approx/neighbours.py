@@ -16,7 +16,8 @@ from ktesn.approx._best import offer
 from ktesn.approx.index import Index, Selection, index_pays
 from ktesn.io import read_sides
 from ktesn.kernels import TreeKernel
-from ktesn.kernels.default import kernel_or_default
+from ktesn.kernels.default import is_default, similarity_kernel
+from ktesn.kernels.keys import KnownKeys
 from ktesn.pairsum.tiling import Side, for_each_tile, positions_by_group
 from ktesn.trees import Dataset
 from ktesn.trees.arrays import batches
@@ -126,13 +127,15 @@ class _Ranking:
         return Neighbours(indices, scores)
 
 
-def _kernel_for_search(kernel: TreeKernel | None, queries: Dataset, trees: Dataset) -> TreeKernel:
-    """The user's kernel, or else the default one without the parts that a search cannot use."""
-    # A profile misses the rare labels by which a copy is known, and no index can hold it.
-    leave_out = ["profile"]
-    if all(forest.vectors is None for forest in queries.forests.values()):
-        leave_out.append("vectors")
-    return kernel_or_default(kernel, trees, leave_out, bins=(4, 12))
+def _prepared(
+    kernel: TreeKernel | None, queries: Dataset, trees: Dataset
+) -> tuple[TreeKernel, Dataset, Dataset]:
+    """The user's kernel or else the default one, and the queries and trees that it is to read."""
+    has_vectors = any(forest.vectors is not None for forest in queries.forests.values())
+    chosen = similarity_kernel(kernel, trees, () if has_vectors else ["vectors"])
+    if is_default(kernel) and queries is not trees and (keys := KnownKeys.fit(trees)):
+        queries = keys.pruned(queries)
+    return chosen, queries, trees
 
 
 def nearest(
@@ -156,10 +159,10 @@ def nearest(
         Leave out matches that score less. With exact matches and many trees, a high one is far
         quicker, as an index then passes over the pairs that cannot reach it.
     kernel : kernel, optional
-        Any of this package; by default the `default_kernel` of `trees`, with bins for measurements
-        in place of its profile, and without vectors if the queries have none. An unfitted one is
-        trained on `trees`. One that was fitted on this very Forest keeps it packed, which makes
-        repeated queries quick.
+        Any of this package; by default the `default_kernel` of `trees` without its profile, times a
+        `MeasurementKernel`. It leaves out vectors if the queries have none, and the keys of records
+        that none of `trees` has. An unfitted kernel is trained on `trees`. One that was fitted on
+        this very Forest keeps it packed, which makes repeated queries quick.
 
     Returns
     -------
@@ -170,7 +173,7 @@ def nearest(
     k = check_integer("k", k)
     least = -np.inf if min_score is None else check_number("min_score", min_score, least=-LARGEST)
     asked, searched = read_sides(queries, trees, getattr(kernel, "reading_", None))
-    kernel = _kernel_for_search(kernel, asked, searched)
+    kernel, asked, searched = _prepared(kernel, asked, searched)
     mutual = trees is None
     n_own = 1 if mutual else 0  # the places that a query's own tree takes in its list
     k = max(0, min(k, len(searched) - n_own))

@@ -17,6 +17,7 @@ N_NEIGHBOURS = 10
 EXACT_NEIGHBOURS = 20_000  # among more trees, a tree is compared with those of its k-means cell
 CELL, CELLS_A_TREE = 2000, 3
 NEAR_COPY = 0.8, 0.97  # the least similarity, where trees lie far apart and where they lie close
+BY_CHANCE = 0.005  # the fraction of unrelated trees that may pass for near-copies
 OUTLIER_NEIGHBOURS = 5
 
 
@@ -70,13 +71,32 @@ def weighted_graph(near: Neighbours, n_clusters: int | None, n_trees: int) -> Ne
     return Neighbours(near.indices[:, :k], np.maximum(near.scores[:, :k], 0) ** 2)
 
 
-def near_copy_groups(near: Neighbours) -> NDArray[np.int32]:
+def _distance_by_chance(near: Neighbours) -> float:
+    """The distance within which a tree seldom has a neighbour by chance, if trees fill a space.
+
+    In m dimensions, the number of neighbours within a distance grows as its m-th power. The
+    distances of the middle neighbour and of the last one tell m.
+    """
+    count = near.scores.shape[1]
+    if count < 2:
+        return 1
+    middle, last = np.median(1 - near.scores[:, [count // 2 - 1, -1]], axis=0)
+    if middle <= 0:
+        return 0
+    one_over_m = np.log(last / middle) / np.log(count / (count // 2))
+    return last * (BY_CHANCE / count) ** min(one_over_m, 1)
+
+
+def near_copy_groups(near: Neighbours, reads_numbers: bool) -> NDArray[np.int32]:
     """A number for each tree, shared by those that a chain of near-copies joins.
 
-    A near-copy is four times as close as a tree's last neighbour usually is.
+    A near-copy is four times as close as a tree's last neighbour usually is. Trees that differ in
+    only a few numbers come that close by chance, and must be closer.
     """
     usual_distance = 1 - np.median(near.scores.min(axis=1, initial=1))
     least_score = np.clip(1 - usual_distance / 4, *NEAR_COPY)
+    if reads_numbers:
+        least_score = max(least_score, 1 - _distance_by_chance(near))
     rows, ranks = np.nonzero(near.scores >= least_score)
     n_trees = len(near.indices)
     links = csr_array((np.ones(len(rows)), (rows, near.indices[rows, ranks])), (n_trees, n_trees))

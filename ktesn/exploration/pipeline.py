@@ -18,7 +18,7 @@ from ktesn.exploration.result import Exploration
 from ktesn.exploration.subtrees import discriminative_subtrees
 from ktesn.io import read_like
 from ktesn.kernels import TreeKernel
-from ktesn.kernels.default import kernel_or_default
+from ktesn.kernels.default import is_default, kernel_or_default, similarity_kernel
 
 LANDMARKS = 1500
 # With so few distinct trees, and so many copies of each on average, each is its own cluster.
@@ -55,7 +55,7 @@ def explore(
         By default it is chosen from the data, and is 1 where there are no real clusters.
     kernel : kernel, optional
         Any of this package. It is normalised and fitted on `trees`. By default it is their
-        `default_kernel`, which here has a profile only if there are measurements.
+        `default_kernel`, and the copies, outliers and nearest trees are judged as by `nearest`.
     random_state : int, default=0
         The seed of the samples and of the map.
     progress : bool, optional
@@ -74,10 +74,7 @@ def explore(
     quiet = None if progress is None else not check_flag("progress", progress)
     forest = trees.as_single_trees()
     has_measurements = forest.measurements.present()
-    # On JSON without numbers, a profile would take records of different texts for copies.
-    leave_out = () if has_measurements else ("profile",)
-    unfitted = clone(kernel_or_default(kernel, trees, leave_out))
-    unfitted.set_params(normalize=True, progress=False)
+    unfitted = clone(kernel_or_default(kernel, trees)).set_params(normalize=True, progress=False)
 
     # With more threads, scikit-learn adds up in an order that varies, and t-SNE magnifies that.
     openmp = ThreadpoolController().select(user_api="openmp")
@@ -88,8 +85,8 @@ def explore(
             bar.set_description(step)
 
         features = TreeNystroem(unfitted, min(LANDMARKS, len(trees)), random_state=seed).fit(trees)
-        kernel = features.kernel_
-        distinct = DistinctTrees(trees, kernel.equal_groups(trees), seed)
+        fitted = features.kernel_
+        distinct = DistinctTrees(trees, fitted.equal_groups(trees), seed)
         of_tree, counts = distinct.of_tree, distinct.counts
         if n_clusters is not None and n_clusters > len(distinct):
             raise ValueError(
@@ -99,13 +96,16 @@ def explore(
         points = normalize(components)
 
         begin("neighbours")
-        near = graph.neighbours(kernel, distinct.trees, points, seed)
+        near = graph.neighbours(fitted, distinct.trees, points, seed)
         # Without its copies, a common tree with few variants would be drawn to another cluster.
-        near_with_copies = graph.with_copies(near, counts)
-        smooth = embedding.smoothed(
-            points, graph.weighted_graph(near_with_copies, n_clusters, len(trees))
-        )
-        if has_measurements and "measurements" in kernel.columns_read:
+        links = graph.weighted_graph(graph.with_copies(near, counts), n_clusters, len(trees))
+        smooth = embedding.smoothed(points, links)
+        reads_numbers = bool(has_measurements) and "measurements" in fitted.columns_read
+        alike = near  # the neighbours that show the copies and the outliers
+        if reads_numbers and is_default(kernel):
+            similarity = similarity_kernel(kernel, trees).set_params(progress=False)
+            alike = graph.neighbours(similarity.fit(trees), distinct.trees, points, seed)
+        if reads_numbers:
             smooth = np.hstack([smooth, sides_of_wide_gaps(forest[distinct.firsts])])
 
         begin("clusters")
@@ -122,14 +122,14 @@ def explore(
 
         begin("map")
         # Two threads are safe, as two sums add up alike in either order.
-        with openmp.limit(limits=min(kernel.workers().n_threads, 2)):
+        with openmp.limit(limits=min(fitted.workers().n_threads, 2)):
             places = embedding.map_of(components if few_distinct else smooth, seed)
 
         begin("subtrees")
         subtrees = discriminative_subtrees(forest, clusters, seed)
         bar.update()
 
-    copy_groups = _numbered_by_size(graph.near_copy_groups(near)[of_tree])
+    copy_groups = _numbered_by_size(graph.near_copy_groups(alike, reads_numbers)[of_tree])
     return Exploration(
         trees=forest,
         clusters=clusters,
@@ -138,6 +138,6 @@ def explore(
         cohesion=cohesion,
         map=places[of_tree],
         copies=[rows for rows in _members(copy_groups) if len(rows) > 1],
-        outliers=graph.outlier_scores(near_with_copies)[of_tree],
-        nearest=distinct.nearest_of_each(near),
+        outliers=graph.outlier_scores(graph.with_copies(alike, counts))[of_tree],
+        nearest=distinct.nearest_of_each(alike),
     )

@@ -10,6 +10,7 @@ from ktesn.io import read_like
 from ktesn.kernels.base import TreeKernel
 from ktesn.kernels.compose import check_kernel, weighted_sum
 from ktesn.kernels.ktesn import KTESN, KTESNOptions
+from ktesn.kernels.measurement import MeasurementKernel, measurements_vary
 from ktesn.kernels.pair import PairKernel, default_inner_kernel
 from ktesn.kernels.parameters import HOW_TO_RUN
 from ktesn.kernels.profile import ProfileKernel
@@ -114,10 +115,7 @@ def _label_parts(forest: Forest, given: Parameters) -> Iterator[NamedKernel]:
 
 def _parts_of_forest(forest: Forest, given: Parameters) -> Iterator[NamedKernel]:
     yield from _label_parts(forest, given)
-    reading = forest.reading
-    # JSON may quote its numbers, and a profile reads those too.
-    is_json = reading is not None and reading.format in ("json", "jsonl") and reading.values
-    if (forest.measurements.present() or is_json) and given.get("bins", True) is not None:
+    if measurements_vary(forest) and given.get("bins", True) is not None:
         own: Parameters = {"depth": 0} if given.get("depth") == 0 else {}
         own |= {name: given[name] for name in given.keys() & {"random_state"}}
         yield NamedKernel("profile", WEIGHTS["profile"], ProfileKernel(**own))
@@ -174,12 +172,12 @@ def _default_kernel(trees: Dataset, given: Parameters, leave_out: Collection[str
 
 
 def default_kernel(trees: Any, **parameters: Unpack[KTESNOptions]) -> TreeKernel:
-    """The kernel that the estimators, `nearest` and `explore` use when they are given none.
+    """The kernel that the estimators use, and `nearest` and `explore` start from, by default.
 
     It is the mean of four KTESN kernels with exact matches: on labels, on small subtrees, on runs
     of labels in preorder, and on ordered subtrees of each label's first word. It reads no order
-    where the format gives that no meaning. It adds a `ProfileKernel` for measurements, graded
-    matches for features, a `VectorKernel` for vectors, and a `PairKernel` for two views.
+    where the format gives that no meaning. It adds a `ProfileKernel` for measurements that vary,
+    graded matches for features, a `VectorKernel` for vectors, and a `PairKernel` for two views.
 
     Parameters
     ----------
@@ -229,10 +227,29 @@ class DefaultKernel(Declared):
         return repr(KTESN(**self.parameters)).replace("KTESN", "DefaultKernel", 1)
 
 
+def is_default(kernel: Any) -> bool:
+    return kernel is None or isinstance(kernel, DefaultKernel)
+
+
 def kernel_or_default(
     kernel: Any, trees: Dataset, leave_out: Collection[str] = (), **parameters: Any
 ) -> TreeKernel:
     """The user's kernel, or else the default one with these parameters and without some kinds."""
-    if kernel is None or isinstance(kernel, DefaultKernel):
+    if is_default(kernel):
         return _default_kernel(trees, parameters | (kernel.parameters if kernel else {}), leave_out)
     return check_kernel(kernel)
+
+
+def similarity_kernel(kernel: Any, trees: Dataset, leave_out: Collection[str] = ()) -> TreeKernel:
+    """The user's kernel, or else the default one as a measure of how alike two trees are.
+
+    A profile misses the rare labels by which a copy is known, and its ranks hide how far apart two
+    numbers lie. So the other parts are multiplied by a `MeasurementKernel` instead.
+    """
+    product = kernel_or_default(kernel, trees, {"profile", *leave_out})
+    if is_default(kernel) and "bins" not in getattr(kernel, "parameters", ()):
+        for view, forest in trees.forests.items():
+            if forest.measurements.present():
+                numbers = MeasurementKernel(**product.how_to_run())
+                product = product * (numbers if view is None else numbers.on(view))
+    return product

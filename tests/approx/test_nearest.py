@@ -114,6 +114,7 @@ WITH_FEATURES = [
     KTESN(depth=2, min_depth=1, epsilon=0, along="preorder", normalize=True),
     KTESN(depth=2, min_depth=2, epsilon=0, first_word=True, idf=True),
     ktesn.default_kernel(TREES),
+    ktesn.default_kernel(TREES) * ktesn.MeasurementKernel(),
 ]
 
 
