@@ -81,7 +81,7 @@ def unfitted_models() -> dict[str, Any]:
         "AutoClassifier-repeated": ktesn.AutoClassifier(),
         "AutoClassifier-pairs": ktesn.AutoClassifier(),
         "AutoClassifier-vectors-linear": ktesn.AutoClassifier(route="linear"),
-        "AutoRegressor-measured": ktesn.AutoRegressor(),
+        "AutoRegressor-measured": ktesn.AutoRegressor(fixed={"trend_targets": [0]}),
         "AutoRegressor-plain-linear": ktesn.AutoRegressor(route="linear"),
     }
 

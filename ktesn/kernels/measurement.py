@@ -66,7 +66,7 @@ def _marks_nodes(forest: Forest) -> NDArray[np.bool_]:
     sorts[forest.offsets[:-1]] = 2
     cells = 3 * measured.columns.astype(np.int64) + sorts[measured.nodes]
     counts = np.bincount(cells, minlength=3 * len(measured)).reshape(-1, 3)
-    return ((counts > 0) & (counts < np.bincount(sorts, minlength=3))).any(axis=1)
+    return np.any((counts > 0) & (counts < np.bincount(sorts, minlength=3)), axis=1)
 
 
 def measurements_vary(forest: Forest) -> bool:
