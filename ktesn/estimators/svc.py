@@ -20,6 +20,7 @@ from ktesn.estimators.svm.solver import Solver, merged_problem
 from ktesn.estimators.targets import Folds, class_weighted
 from ktesn.kernels import TreeKernel
 from ktesn.kernels.attribution import Attributions, kernel_attributions
+from ktesn.kernels.base import BLOCK_ENTRIES
 from ktesn.kernels.matches import require_subtrees
 from ktesn.trees import Dataset
 
@@ -129,9 +130,14 @@ class TreeSVC(Classifier, GramModel):
 
     def prediction(self, X: Any) -> Prediction:
         """Votes are counted block by block, so that no value for each pair of classes is held."""
-        trees, columns = self.read(X), np.arange(len(self.support_))
-        if not len(trees):
-            return super().prediction(trees)
+        trees = self.read(X)
+        step = max(1, BLOCK_ENTRIES // self.n_outputs)
+        if not len(trees) or self.kernel_.sums_up(self.weights_):
+            if len(trees) <= step:
+                return self.voting_.prediction(self.outputs(trees))
+            blocks = (trees[start : start + step] for start in range(0, len(trees), step))
+            return Prediction.joined(self.voting_.prediction(self.outputs(b)) for b in blocks)
+        columns = np.arange(len(self.support_))
         machines = [Machines(self.voting_, self.weights_, self.intercept_, self.n_iter_)]
         with self.kernel_.workers() as workers:
             return Prediction.joined(

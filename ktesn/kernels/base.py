@@ -4,7 +4,8 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from copy import copy
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
+from math import inf
 from numbers import Real
 from typing import Any, Self
 
@@ -18,6 +19,7 @@ from ktesn._utils.workers import Workers, check_jobs
 from ktesn.io import Reading, read_like, read_sides
 from ktesn.kernels.bands import fill_zarr, is_zarr
 from ktesn.kernels.conventions import Transformer, training_trees
+from ktesn.kernels.features import BATCH_NODES
 from ktesn.kernels.keys import KnownKeys
 from ktesn.kernels.matches import Match, matches, one_example
 from ktesn.kernels.packing import PackedTrees, as_items
@@ -346,21 +348,41 @@ class TreeKernel(CommonParameters, Transformer, ABC):
         fill_matrix(out, rows, columns, workers)
         return out
 
+    def _block_rows(self) -> int:
+        return min(BLOCK_TREES, max(1, BLOCK_ENTRIES // max(1, self._n_columns())))
+
     @internal
     def row_blocks(self, trees: Dataset) -> Iterator[tuple[slice, Floats]]:
         """The rows of ``transform(trees)``, a bounded block at a time, each with its place."""
-        step = min(BLOCK_TREES, max(1, BLOCK_ENTRIES // max(1, self._n_columns())))
+        step = self._block_rows()
         with self.workers() as workers:
             for start in workers.track(range(0, len(trees), step), "block"):
                 rows = slice(start, start + step)
                 yield rows, self._transform(trees[rows], workers)
 
     @internal
+    def sums_up(self, weights: Any) -> bool:
+        """Whether `times` does without the matrix, by summing the training trees at first use."""
+        return self.packed_trees.summed(self, weights) is not None
+
+    @internal
     def times(self, trees: Dataset, weights: Any) -> Floats:
-        """``transform(trees) @ weights``, in bounded memory."""
+        """``transform(trees) @ weights``, in bounded memory. The weights must never change."""
         product = np.empty((len(trees), weights.shape[1]))
-        for rows, block in self.row_blocks(trees):
-            product[rows] = block @ weights
+        summed = self.packed_trees.summed(self, weights) if len(trees) else None
+        if summed is None:
+            for rows, block in self.row_blocks(trees):
+                product[rows] = block @ weights
+            return product
+        with self.workers() as workers:
+            batches = trees.batches(BATCH_NODES, self._block_rows()) if len(trees) > 1 else []
+            if len(batches) <= 1:
+                return summed(self.part(trees).items, workers)
+
+            def fill(rows: slice) -> None:
+                product[rows] = summed(self.part(trees[rows]).items, workers.inline())
+
+            workers.map(fill, batches, inf, "block")
         return product
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
@@ -398,14 +420,13 @@ class TreeKernel(CommonParameters, Transformer, ABC):
     # Splitting the kernel into sparse features, or among subtrees.
 
     @internal
-    def feature_parts(self, trees: Dataset) -> list[FeaturePart]:
-        """Sparse vectors whose dot products add up to the kernel. It must have `has_features`."""
+    def feature_parts(self, trees: Dataset, weight: float = 1) -> list[FeaturePart]:
+        """Sparse vectors whose dot products add up to weight * kernel, if it `has_features`."""
         parts = self._unnormalised_features(trees)
-        if not self.is_normalised:
-            return parts
-        inline = Workers(1).inline()
-        squares = sum(part.scales**2 * part.bags.self_values(inline) for part in parts)
-        scales = scales_of(np.asarray(squares))
+        scales: Any = weight**0.5
+        if self.is_normalised:
+            squares = [part.scales * part.scales * part.bags.self_values() for part in parts]
+            scales *= scales_of(reduce(np.add, squares))
         return [part._replace(scales=part.scales * scales) for part in parts]
 
     @internal

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from copy import copy
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -143,16 +144,20 @@ class Combination(GaussianParameters, TreeKernel):
     def summands(self) -> list[Weighted]:
         return super().summands() if self.is_normalised else self.inner_summands()
 
+    @cached_property
+    def _exact_and_others(self) -> tuple[list[Weighted], list[Weighted]]:
+        exact: list[Weighted] = []
+        others: list[Weighted] = []
+        for weight, kernel in self.inner_summands():
+            is_exact = kernel.has_features and kernel.has_subtrees
+            (exact if is_exact else others).append((weight, kernel))
+        return exact, others
+
     def items(self, trees: Any) -> Items:
         """All exact matches become one set of sparse features, and so cost one product."""
         trees = self.input_of_parts(trees)
-        exact: list[Weighted] = []
-        parts: list[Part] = []
-        for weight, kernel in self.inner_summands():
-            if kernel.has_features and kernel.has_subtrees:
-                exact.append((weight, kernel))
-            else:
-                parts.append(kernel.part(trees, weight))
+        exact, others = self._exact_and_others
+        parts = [kernel.part(trees, weight) for weight, kernel in others]
         if len(exact) == 1:
             [(weight, kernel)] = exact
             return Combined([kernel.part(trees, weight), *parts])
@@ -177,11 +182,7 @@ class Combination(GaussianParameters, TreeKernel):
 
 def _scaled_features(kernels: Sequence[Weighted], trees: Dataset) -> list[FeaturePart]:
     """The sparse features of a weighted sum. Each is scaled by the root of its kernel's weight."""
-    return [
-        part._replace(scales=part.scales * weight**0.5)
-        for weight, kernel in kernels
-        for part in kernel.feature_parts(trees)
-    ]
+    return [part for weight, kernel in kernels for part in kernel.feature_parts(trees, weight)]
 
 
 class _Binary(Combination):

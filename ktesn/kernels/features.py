@@ -22,6 +22,7 @@ MOST_COLUMNS = 2**31 - 1
 BATCH_NODES = 2**15  # a batch's arrays stay in cache
 BATCHES_A_THREAD = 12  # that are made before they are copied into the result
 NODE_COST = 2000
+FEW_TREES = 64
 PART_TAG = 0xA0761D6478BD642F
 NEGLIGIBLE = 1e-10  # of the largest eigenvalue
 
@@ -32,13 +33,16 @@ def joined_features(parts: Sequence[FeaturePart], part_tag: int = PART_TAG) -> B
     return Bags.joined([part.bags for part in parts], [part.scales for part in parts], tags)
 
 
-def lazy_bags(trees: Dataset, make: Callable[[Any], Bags]) -> LazyBags:
-    """The bags that `make` gives for any of these trees, to be made later and on threads."""
+def lazy_bags(trees: Dataset, make: Callable[[Any], Bags]) -> Bags | LazyBags:
+    """The bags that `make` gives for these trees. Many are made later, in blocks and on threads."""
+    count = len(trees)
+    if count <= FEW_TREES:
+        return make(trees)
 
     def of_span(span: slice) -> Bags:
-        return make(trees if span.stop - span.start == len(trees) else trees[span])
+        return make(trees if span.stop - span.start == count else trees[span])
 
-    return LazyBags(len(trees), of_span, NODE_COST * trees.sizes.sum())
+    return LazyBags(count, of_span, NODE_COST * trees.sizes.sum())
 
 
 class Hashing(Declared):

@@ -11,6 +11,7 @@ from ktesn._utils.workers import Workers
 from ktesn.kernels.keys import are_records
 from ktesn.pairsum import Bags, Items, Side
 from ktesn.pairsum.dense import Vectors
+from ktesn.pairsum.summed import Product, summed
 from ktesn.trees import Dataset
 from ktesn.trees.features import as_sparse
 
@@ -44,6 +45,7 @@ class PackedTrees:
         self.trees = trees
         self._source = weakref.ref(trees if source is None else source)
         self._sides: weakref.WeakKeyDictionary[TreeKernel, Side] = weakref.WeakKeyDictionary()
+        self._summed: tuple[Any, Product | None] = None, None  # for the last weights
         self._views: dict[str, PackedTrees] = {}
 
     def view(self, name: str) -> "PackedTrees":
@@ -69,6 +71,17 @@ class PackedTrees:
         if kernel not in self._sides:
             self._sides[kernel] = kernel.pack(self.trees, workers)
         return self._sides[kernel]
+
+    def summed(self, kernel: "TreeKernel", weights: Any) -> Product | None:
+        """These trees summed with a row of weights each, if that pays. Weights must not change."""
+        known, product = self._summed
+        if known is not weights:
+            from scipy.sparse import csr_array
+
+            with kernel.workers() as workers:
+                product = summed(kernel.part(self.trees), csr_array(weights), workers)
+            self._summed = weights, product
+        return product
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PackedTrees, (self.trees,)

@@ -9,7 +9,8 @@ sums are added in a fixed order, so the number of threads changes no bit.
 `tiling` runs the tiles of any kind of block, and `matrix` writes them out. The kinds are `points`
 (sets of points, through the C kernel in csrc/), `bags` (sparse vectors, where W is the identity),
 `dense` (dense vectors) and `combined` (sums and products of the others). `precision` says where
-single precision will do. Nothing here knows of trees.
+single precision will do, and `summed` multiplies K by weights without making it. Nothing here knows
+of trees.
 """
 
 from ktesn.pairsum.bags import Bags, LazyBags

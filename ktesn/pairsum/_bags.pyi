@@ -12,6 +12,18 @@ def append_scaled(
     scales: NDArray[np.float64],
     tag: int,
 ) -> None: ...
+def row_products(
+    offsets: NDArray[np.int64], left: NDArray[np.float64], right: NDArray[np.float64]
+) -> NDArray[np.float64]: ...
+def times_table(
+    offsets: NDArray[np.int64],
+    found: NDArray[np.int32],
+    values: NDArray[np.float64],
+    starts: NDArray[np.int64],
+    outputs: NDArray[np.int32],
+    weights: NDArray[np.float64],
+    n_outputs: int,
+) -> NDArray[np.float64]: ...
 
 class BagBlock:
     n_items: int

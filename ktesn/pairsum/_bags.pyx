@@ -36,9 +36,14 @@ cdef extern from "bags/bags.h" nogil:
     ktesn_multiply_variant ktesn_multiply_in(const char *instruction_set, int single)
 
 
+cdef extern from "simd/loops.h" nogil:
+    void PREFETCH_TO_READ(const void *address)
+
+
 cdef enum:
     DENSE_SHARE = 12  # a key is dense if more than one bag in so many holds it
     DENSE_HOLDERS = 4  # and at least this many
+    AT_ONCE = 128  # entries whose rows of a table are fetched together
 
 
 cdef void *start_of(array) except? NULL:
@@ -68,6 +73,56 @@ def append_scaled(
                 to_values[at] = values[i] * scales[bag]
                 at += 1
             ends[bag] = at
+
+
+def row_products(const int64_t[::1] offsets, const double[::1] left, const double[::1] right):
+    """For each bag, the sum of the products of its entries in the two arrays."""
+    result = np.empty(offsets.shape[0] - 1)
+    cdef double[::1] sums = result
+    cdef Py_ssize_t bag, i
+    cdef double total
+    with nogil:
+        for bag in range(sums.shape[0]):
+            total = 0
+            for i in range(offsets[bag], offsets[bag + 1]):
+                total += left[i] * right[i]
+            sums[bag] = total
+    return result
+
+
+def times_table(
+    const int64_t[::1] offsets, const int32_t[::1] found, const double[::1] values,
+    const int64_t[::1] starts, const int32_t[::1] outputs, const double[::1] weights,
+    Py_ssize_t n_outputs,
+):
+    """The dense product of two CSR arrays. An entry of the first with no row in the second is left
+    out, as is one that was found at -1."""
+    result = np.zeros((offsets.shape[0] - 1, n_outputs))
+    cdef double[:, ::1] sums = result
+    cdef int64_t[:, ::1] listed = np.empty((AT_ONCE, 2), np.int64)
+    cdef Holders *rows = <Holders *>&listed[0, 0]
+    cdef double factors[AT_ONCE]
+    cdef double *own
+    cdef Py_ssize_t bag, first, i, at, row, count
+    cdef bint known
+    with nogil:
+        for bag in range(sums.shape[0]):
+            own, first = &sums[bag, 0], offsets[bag]
+            while first < offsets[bag + 1]:
+                count = 0
+                # Listing the rows first, with no branch, lets their cache misses overlap.
+                for i in range(first, min(first + AT_ONCE, offsets[bag + 1])):
+                    known = <uint64_t>found[i] < <uint64_t>starts.shape[0] - 1
+                    row = found[i] * known
+                    rows[count], factors[count] = Holders(starts[row], starts[row + 1]), values[i]
+                    PREFETCH_TO_READ(&weights[starts[row]])
+                    PREFETCH_TO_READ(&outputs[starts[row]])
+                    count += known
+                for i in range(count):
+                    for at in range(rows[i].start, rows[i].end):
+                        own[outputs[at]] += factors[i] * weights[at]
+                first += AT_ONCE
+    return result
 
 
 cdef class BagBlock:

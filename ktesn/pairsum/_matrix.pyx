@@ -4,6 +4,7 @@ aligned, and all of float64 or all of float32."""
 from cpython.buffer cimport (
     Py_buffer, PyBUF_RECORDS, PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer,
 )
+from libc.math cimport sqrt
 from libc.stdint cimport int64_t, uintptr_t
 
 import numpy as np
@@ -71,6 +72,16 @@ def new_tile(n_rows, n_columns, single):
     memory = np.empty(n_rows * stride + line, dtype)
     skipped = -address(memory) % 64 // memory.itemsize
     return memory[skipped : skipped + n_rows * stride].reshape(n_rows, stride)
+
+
+def scales_of(self_values):
+    """What normalises each item: 1 / sqrt(its kernel with itself), or 0 where that is 0."""
+    result = np.array(self_values, np.float64)
+    cdef double[::1] values = result
+    cdef Py_ssize_t i
+    for i in range(values.shape[0]):
+        values[i] = 1 / sqrt(values[i]) if values[i] > 0 else 0
+    return result
 
 
 def rescale(tile, rows, columns):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import reduce
 from itertools import pairwise
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ktesn._utils.workers import Workers
-from ktesn.pairsum._bags import BagBlock, append_scaled
+from ktesn.pairsum._bags import BagBlock, append_scaled, row_products
 from ktesn.pairsum.points import instruction_set
 from ktesn.pairsum.tiling import Block, even_cuts
 
@@ -53,7 +53,7 @@ class Bags:
     @classmethod
     def joined(cls, parts: list[Self], scales: list[NDArray[np.float64]], tags: list[int]) -> Self:
         """Bag s holds bag s of every part times its scale. A part's keys are XORed with its tag."""
-        offsets = np.sum([part.offsets for part in parts], axis=0)
+        offsets = reduce(np.add, [part.offsets for part in parts])
         keys, values = np.empty((offsets[-1], 2), np.uint64), np.empty(offsets[-1])
         ends = offsets[:-1].copy()
         for part, scale, tag in zip(parts, scales, tags, strict=True):
@@ -66,14 +66,15 @@ class Bags:
         """As `LazyBags.whole`."""
         return self
 
-    def _weighted(self) -> NDArray[np.float64]:
+    def factors(self) -> NDArray[np.float64]:
+        """The values times their keys' weights."""
         return self.values if self.weights is None else self.values * self.weights[self.members]
 
     def cuts(self) -> list[int]:
         return even_cuts(len(self.offsets) - 1, BLOCK_BAGS)
 
     def pack(self, workers: Workers, cuts: list[int] | None = None) -> list[Block]:
-        columns, simd = (self.members, self.values, self._weighted()), instruction_set()
+        columns, simd = (self.members, self.values, self.factors()), instruction_set()
 
         def block(span: tuple[int, int]) -> Block:
             offsets = self.offsets[span[0] : span[1] + 1]
@@ -83,8 +84,8 @@ class Bags:
         spans = list(pairwise(cuts or self.cuts()))
         return workers.map(block, spans, len(self.members) * PACKING_COST)
 
-    def self_values(self, workers: Workers) -> NDArray[np.float64]:
-        return row_sums(self._weighted() * self.values, self.offsets)
+    def self_values(self, workers: Workers | None = None) -> NDArray[np.float64]:
+        return row_products(self.offsets, self.factors(), self.values)
 
 
 class LazyBags:
@@ -95,27 +96,29 @@ class LazyBags:
 
     def __init__(self, count: int, make: Callable[[slice], Bags], cost: float) -> None:
         self.count, self.make, self.cost = count, make, cost
-        self._self_values = np.full(count, np.nan)  # packing finds them on the way
+        self._whole: Bags | None = None
+        self._self_values: NDArray[np.float64] | None = None  # packing finds them on the way
 
-    @cached_property
+    @property
     def whole(self) -> Bags:
-        return self.make(slice(0, self.count))
+        # Not a `cached_property`, whose lock in Python 3.11 would make all threads take turns.
+        self._whole = self._whole or self.make(slice(0, self.count))
+        return self._whole
 
     def cuts(self) -> list[int]:
         return even_cuts(self.count, BLOCK_BAGS)
 
     def pack(self, workers: Workers, cuts: list[int] | None = None) -> list[Block]:
-        inline = workers.inline()
+        inline, self_values = workers.inline(), np.empty(self.count)
 
         def block(span: slice) -> Block:
             bags = self.make(span)
-            self._self_values[span] = bags.self_values(inline)
+            self_values[span] = bags.self_values()
             return bags.pack(inline, [0, span.stop - span.start])[0]
 
         spans = [slice(*bounds) for bounds in pairwise(cuts or self.cuts())]
-        return workers.map(block, spans, self.cost)
+        blocks, self._self_values = workers.map(block, spans, self.cost), self_values
+        return blocks
 
     def self_values(self, workers: Workers) -> NDArray[np.float64]:
-        if np.isnan(self._self_values).any():
-            self._self_values = self.whole.self_values(workers)
-        return self._self_values
+        return self.whole.self_values() if self._self_values is None else self._self_values

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ktesn._utils.workers import Workers
 from ktesn.pairsum._matrix import rescale
+from ktesn.pairsum._matrix import scales_of as scales_of
 from ktesn.pairsum.precision import STEEPEST_SINGLE, converted, tile_maker
 
 Result = TypeVar("Result")
@@ -72,11 +73,6 @@ def positions_by_group(groups: NDArray[np.int32]) -> tuple[NDArray[np.int64], ND
     """Group g stands at places[starts[g] : starts[g + 1]]; this gives the starts and the places."""
     starts = np.concatenate([[0], np.cumsum(np.bincount(groups))])
     return starts.astype(np.int64), np.argsort(groups, kind="stable").astype(np.int64)
-
-
-def scales_of(self_values: NDArray[np.float64]) -> NDArray[np.float64]:
-    """What normalises each item: 1 / sqrt(its kernel with itself), or 0 where that is 0."""
-    return np.divide(1, np.sqrt(self_values), out=np.zeros(len(self_values)), where=self_values > 0)
 
 
 def unit_scales(items: Items, workers: Workers) -> NDArray[np.float64]:

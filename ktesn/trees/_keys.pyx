@@ -86,6 +86,13 @@ def add_neighbours(
             keys[subtree, 0], keys[subtree, 1] = key.low, key.high
 
 
+cdef Py_ssize_t largest_size(const int64_t[::1] offsets) noexcept:
+    cdef Py_ssize_t tree, largest = 1
+    for tree in range(offsets.shape[0] - 1):
+        largest = max(largest, offsets[tree + 1] - offsets[tree])
+    return largest
+
+
 def count_keys(
     const uint64_t[:, ::1] label_keys, const int32_t[::1] labels, const int32_t[::1] parents,
     const int64_t[::1] offsets, const uint64_t[::1] tags, Py_ssize_t first_round, bint ordered,
@@ -104,7 +111,7 @@ def count_keys(
     cdef double[::1] counts = results[1]
     cdef int64_t[::1] ends = results[2]
 
-    cdef Py_ssize_t largest = np.diff(offsets).max(initial=0) + 1
+    cdef Py_ssize_t largest = largest_size(offsets) + 1
     cdef uint64_t[:, ::1] scratch = np.zeros((3, 2 * largest), np.uint64)
     cdef Key *keys = <Key *>&scratch[0, 0]
     cdef Key *last = <Key *>&scratch[1, 0]
@@ -158,7 +165,7 @@ def keys_of_trees(
     """A key for each whole tree. It only serves to find equal trees, and is never stored."""
     result = np.empty((offsets.shape[0] - 1, 2), np.uint64)
     cdef uint64_t[:, ::1] keys = result
-    cdef uint64_t[:, ::1] scratch = np.zeros((np.diff(offsets).max(initial=1), 2), np.uint64)
+    cdef uint64_t[:, ::1] scratch = np.zeros((largest_size(offsets), 2), np.uint64)
     cdef Key *totals = <Key *>&scratch[0, 0]
     cdef const Key *of_labels = <const Key *>&label_keys[0, 0]
     cdef Py_ssize_t tree, root, node, parent

@@ -87,7 +87,7 @@ def spans(starts: NDArray[Any], lengths: NDArray[Any]) -> NDArray[np.int64]:
 
 def batches(sizes: NDArray[np.int64], n_nodes: int, n_trees: int | None = None) -> list[slice]:
     """Runs of trees with about so many nodes each, and at most about so many trees."""
-    loads = np.maximum(sizes, n_nodes // (n_trees or n_nodes))
+    loads = np.maximum(sizes, -(-n_nodes // (n_trees or n_nodes)))
     cuts = np.flatnonzero(np.diff((np.cumsum(loads) - loads) // n_nodes, prepend=-1, append=-1))
     return [slice(*bounds) for bounds in pairwise(cuts.tolist())]
 

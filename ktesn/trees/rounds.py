@@ -1,7 +1,7 @@
 """A forest's distinct subtrees, whole or cut at each depth in turn, and their hash keys."""
 
 import re
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ktesn.trees._keys import add_neighbours, count_keys, keys_of_rows, keys_of_texts, keys_of_trees
-from ktesn.trees.arrays import MAX_NODES, renumber
+from ktesn.trees.arrays import MAX_NODES, frozen, renumber
 from ktesn.trees.distinct import (
     Counts,
     Subtrees,
@@ -37,6 +37,7 @@ __all__ = [
 
 ROUND_TAG = 0xD6E8FEB86659FD93  # stored keys depend on it
 CACHED_SYMBOLS = 2**16
+FEW_NODES = 64
 WORD = re.compile(r"\w+")
 RUN = "<run>"  # the root under which a run of labels is shown
 
@@ -65,15 +66,23 @@ class PatternSpec(NamedTuple):
         if self.first_word:
             forest = _cut_to_first_words(forest)
         if self.preorder:
-            degrees = np.ones(len(forest.labels), np.int32)
-            degrees[forest.offsets[1:] - 1] = 0
-            forest = forest.with_nodes(forest.symbols, forest.labels, degrees)
+            degrees = np.ones(1 + len(forest.labels), np.int32)
+            degrees[forest.offsets] = 0
+            forest = forest.with_nodes(forest.symbols, forest.labels, degrees[1:])
         return forest
 
 
 def _has_few_symbols(forest: Forest) -> bool:
     """Whether work on all its symbols is worth caching. A batch has those of its whole forest."""
     return len(forest.symbols) <= min(len(forest.labels), CACHED_SYMBOLS)
+
+
+def _own_symbols(forest: Forest) -> tuple[list[str], NDArray[np.int32]]:
+    """As `used_labels`, but few nodes get a symbol each, which is quicker than finding repeats."""
+    if len(forest.labels) > FEW_NODES:
+        return forest.used_labels()
+    symbols = [forest.symbols[label] for label in forest.labels.tolist()]
+    return symbols, np.arange(len(symbols), dtype=np.int32)
 
 
 @lru_cache(1)
@@ -89,7 +98,7 @@ def _first_words(symbols: tuple[str, ...]) -> tuple[tuple[str, ...], NDArray[np.
 
 def _cut_to_first_words(forest: Forest) -> Forest:
     few = _has_few_symbols(forest)
-    symbols, labels = (forest.symbols, forest.labels) if few else forest.used_labels()
+    symbols, labels = (forest.symbols, forest.labels) if few else _own_symbols(forest)
     words, codes = _first_words(tuple(symbols))
     return forest.with_nodes(words, codes.take(labels), forest.degrees)
 
@@ -205,6 +214,9 @@ def _keyed_nodes(forest: Forest) -> tuple[Any, Any, Any, Any]:
     """The keys of the labels, each node's label and parent, and the trees' offsets."""
     if forest.features is None and _has_few_symbols(forest):
         of_labels, labels = _keys_of_symbols(forest.symbols), forest.labels
+    elif forest.features is None:
+        symbols, labels = _own_symbols(forest)
+        of_labels = keys_of_texts(symbols)
     else:
         distinct = distinct_labels(forest)
         of_labels, labels = label_keys(forest, distinct.example), distinct.of_node
@@ -217,8 +229,9 @@ def groups_by_key(forest: Forest, ordered: bool) -> NDArray[np.int32]:
     return distinct_rows(keys.view(np.uint32)).of_node
 
 
+@cache
 def round_tags(n_rounds: int) -> NDArray[np.uint64]:
-    return np.arange(n_rounds, dtype=np.uint64) * np.uint64(ROUND_TAG)
+    return frozen(np.arange(n_rounds, dtype=np.uint64) * np.uint64(ROUND_TAG))
 
 
 def counted_keys(forest: Forest, spec: PatternSpec) -> tuple[Keys, Counts]:

@@ -81,11 +81,16 @@ class Table:
             if (values := getattr(self, name)) is not column.absent:
                 yield name, column, values
 
+    def _copy(self) -> Self:
+        table = object.__new__(type(self))
+        for name in Table.__slots__[1:]:
+            object.__setattr__(table, name, getattr(self, name))
+        return table
+
     @internal
     def replace(self, **changes: Any) -> Self:
         """The same trees with other columns, or another `reading`. None takes a column away."""
-        table = object.__new__(type(self))
-        table._set(**{name: getattr(self, name) for name in Table.__slots__[1:]})
+        table = self._copy()
         table._set(reading=changes.pop("reading", self.reading))
         table._set_columns(changes)
         return table
@@ -93,7 +98,7 @@ class Table:
     @internal
     def with_nodes(self, symbols: tuple[str, ...], labels: Any, degrees: Any) -> Self:
         """The same nodes, relabelled or linked otherwise within each tree. Nothing is checked."""
-        table = self.replace()
+        table = self._copy()
         table._set(symbols=symbols, labels=labels, degrees=degrees)
         return table
 

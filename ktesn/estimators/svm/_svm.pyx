@@ -139,3 +139,23 @@ def decide(
     if failed:
         raise MemoryError
     return out
+
+
+def tally(const double[:, :] outputs, Py_ssize_t n_classes):
+    """From the outputs for all pairs of classes to each class's votes, then each one's margin."""
+    result = np.zeros((outputs.shape[0], 2 * n_classes))
+    cdef double[:, ::1] tallies = result
+    cdef Py_ssize_t row, first, second, machine
+    cdef double output
+    with nogil:
+        for row in range(outputs.shape[0]):
+            machine = 0
+            for first in range(n_classes):
+                for second in range(first + 1, n_classes):
+                    output = outputs[row, machine]
+                    tallies[row, first] += output > 0
+                    tallies[row, second] += output <= 0
+                    tallies[row, n_classes + first] += output
+                    tallies[row, n_classes + second] -= output
+                    machine += 1
+    return result

@@ -65,9 +65,9 @@ class Voting(Declared):
         """From a column for each machine."""
         if not self.pairwise:
             return self.from_tallies(outputs)
-        first, second = self.pairs()
-        votes = (outputs > 0) @ first + (outputs <= 0) @ second
-        return self.from_tallies(np.hstack([votes, outputs @ (first - second)]))
+        if outputs.shape[1:] != (self.n_machines,):
+            raise ValueError(f"expected the outputs of {self.n_machines} machines")
+        return self.from_tallies(_svm.tally(np.asarray(outputs, np.float64), len(self.classes)))
 
     def from_tallies(self, tallies: Floats) -> Prediction:
         """From the outputs, or if `pairwise` from each class's votes and then its summed margins.
@@ -79,7 +79,7 @@ class Voting(Declared):
             return Prediction(classes, classes[(tallies[:, 0] > 0).astype(int)], tallies[:, 0])
         if not self.pairwise:
             return Prediction(classes, classes[tallies.argmax(axis=1)], tallies)
-        votes, margins = np.hsplit(tallies, 2)
+        votes, margins = tallies[:, : len(classes)], tallies[:, len(classes) :]
         scores = votes + margins / (3 * (np.abs(margins) + 1))  # never turns a vote
         return Prediction(classes, classes[votes.argmax(axis=1)], scores)
 
