@@ -56,7 +56,7 @@ def _source(args: argparse.Namespace, kernel: TreeKernel, bands: Bands, workers:
 def _write_file(
     args: argparse.Namespace, suffix: str, kernel: TreeKernel, bands: Bands, workers: Workers
 ) -> None:
-    with output(args.output, matrix_files.KINDS[suffix], args) as file:
+    with output(args.output, matrix_files.kind_of(suffix, bands.shape), args) as file:
         if args.scheduler is None:
             matrix = kernel.matrix(bands.rows, bands.columns, workers, dtype=bands.dtype)
         else:

@@ -2,12 +2,14 @@
 
 import sys
 from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn._utils.files import starting
+from ktesn._utils.files import Kind, starting
 from ktesn.cli.text import printable
 from ktesn.trees import Dataset
 
@@ -19,6 +21,34 @@ KINDS = {
     ".csv": starting("a matrix", rb"(?:%s[,\n])++[-+.\de]*\Z" % _CELL),
     ".libsvm": starting("a precomputed kernel", rb"\S+ 0:1 1:"),
 }
+
+
+def kind_of(suffix: str, shape: tuple[int, int]) -> Kind:
+    """The files that a matrix of this shape may replace. Any other may be the user's own data."""
+    kind = KINDS[suffix]
+    if suffix == ".libsvm":
+        return kind
+
+    def recognises(path: Path) -> bool:
+        if not kind.recognises(path):
+            return False
+        n_rows, n_columns = _npy_shape(path) if suffix == ".npy" else _csv_shape(path)
+        return n_rows == n_columns or (n_rows, n_columns) == shape
+
+    return Kind("a square matrix or one of this shape", recognises)
+
+
+def _npy_shape(path: Path) -> tuple[int, ...]:
+    with open(path, "rb") as file:
+        np.lib.format.read_magic(file)
+        return np.lib.format.read_array_header_1_0(file)[0]
+
+
+def _csv_shape(path: Path) -> tuple[int, ...]:
+    with open(path, "rb") as file:
+        n_columns = file.readline().count(b",") + 1
+        chunks = iter(partial(file.read, 2**20), b"")
+        return 1 + sum(chunk.count(b"\n") for chunk in chunks), n_columns
 
 
 def write_npy(file: BinaryIO, matrix: NDArray[np.float64]) -> None:

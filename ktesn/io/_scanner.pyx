@@ -7,6 +7,7 @@ is always safe.
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
+from libc.string cimport memchr
 
 from ktesn.io._builder cimport NO_NODE, Builder
 
@@ -14,7 +15,7 @@ import json
 import re
 from array import array
 
-from ktesn.io.annotations import NUMBER, measured, supports_of
+from ktesn.io.annotations import NUMBER, measured, numbers_in_label
 from ktesn.io.errors import FormatError, excerpt
 from ktesn.trees.brackets import unescape
 
@@ -55,6 +56,8 @@ cdef tuple AFTER_COLONS = ("length", "support", "probability")
 # A label in which a backslash hides a quote, as Glottolog writes it, and a standard one.
 cdef object ESCAPED_QUOTATION = re.compile(rb"'(?:\\.|[^'\\\n])*+'(?=\s*(?:[][:,);]|\Z))")
 cdef object PLAIN_QUOTATION = re.compile(rb"'(?:''|[^'\n])*+'(?=\s*(?:[][:,);]|\Z))")
+# Where both fit, the escaped one counts, unless its last quote could open the next label.
+cdef object LONGER_QUOTATION = re.compile(ESCAPED_QUOTATION.pattern + rb"(?<![(,)]')(?<![(,)] ')")
 cdef object EDGE_MARK = re.compile(rb"[#$] ?\d+|\{\d+\}")
 cdef object REST_OF_NEWICK = re.compile(rb"(?:'[^'\n]*'|\[[^][\n]*\]|[^;])*+;?")
 # Python's json module writes NaN and Infinity, so users' files hold them.
@@ -422,7 +425,9 @@ cdef class Scanner:
         cdef bint may_be_support, is_leaf = builder.nodes[node].degree == 0
         self.newick_token()
         start = self.run_to(SPACE | NEWICK | MARK)
-        may_be_support = not is_leaf and c"." <= self.text[start] <= c"9"
+        may_be_support = not is_leaf and self.at > start and (
+            c"." <= self.text[start] <= c"9" or memchr(self.text + start, c"/", self.at - start)
+        )
         if meanings is None and self.ends_word() and not may_be_support:
             builder.nodes[node].label = self.code_since(start)
         else:
@@ -453,8 +458,10 @@ cdef class Scanner:
         return KINDS[<uint8_t>self.text[self.at]] & NEWICK and self.peek() != c"["
 
     cdef str newick_label(self, bint is_leaf):
-        if self.peek() == c'"' or self.peek() == c"'":
+        if self.peek() == c'"' or (self.peek() == c"'" and is_leaf):
             return self.newick_quotation()
+        if self.peek() == c"'":
+            return self.without_numbers(self.newick_quotation(), True)
         cdef str label = self.newick_word()
         if label.endswith("}"):
             label = EDGE_NUMBER.sub("", label)
@@ -465,19 +472,25 @@ cdef class Scanner:
             ):
                 raise FormatError(f"{tag[0]} has two parents, so this is a network and no tree")
             self.hybrids.add(tag[0])
-        if not is_leaf and (supports := supports_of(label)):
-            self.met_supports = True
-            if self.takes_supports:
-                for name, value in supports:
-                    self.builder.measure(name, value)
-                return ""
-        return label
+        return label if is_leaf else self.without_numbers(label, False)
+
+    cdef str without_numbers(self, str label, bint is_quoted):
+        """Take the supports and the like in an inner node's label as its measurements."""
+        rest, numbers = numbers_in_label(label, is_quoted)
+        self.met_supports |= rest != label
+        if not self.takes_supports:
+            return label
+        for name, value in numbers:
+            self.builder.measure(name, value)
+        return rest
 
     cdef str newick_quotation(self):
         cdef Py_ssize_t start = self.at
-        if self.peek() == c"'" and not PLAIN_QUOTATION.match(self.owner, start):
-            if self.take(ESCAPED_QUOTATION) is not None:
-                return self.since(start + 1).removesuffix("'").replace("\\'", "'")
+        if self.peek() == c"'":
+            plain = PLAIN_QUOTATION.match(self.owner, start)
+            if plain is None or self.text[plain.end() - 2] == c"\\":
+                if self.take(ESCAPED_QUOTATION if plain is None else LONGER_QUOTATION) is not None:
+                    return self.since(start + 1).removesuffix("'").replace("\\'", "'")
         return self.quotation(c"\n")
 
     cdef inline int take_notes(self) except -1:

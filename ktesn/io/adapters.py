@@ -5,11 +5,12 @@ from functools import lru_cache, partial
 from numbers import Number, Real
 from typing import Any
 
-from ktesn.io.annotations import RESERVED_KEYS, measured, support_name
+from ktesn.io.annotations import RESERVED_KEYS, confidence_names, measured
 from ktesn.io.collector import Collector
 from ktesn.io.errors import FormatError
 from ktesn.io.options import Reading
 from ktesn.io.readers import _syntax
+from ktesn.io.readers.phyloxml import NAMES
 from ktesn.io.request import Request
 from ktesn.trees import Tree
 
@@ -96,14 +97,26 @@ def _clade(clade: Any, reading: Reading, out: Collector) -> Rooted:
     def describe(node: Any) -> tuple[Any, Iterable[Any]]:
         if comment := getattr(node, "comment", None):  # without its brackets in Newick
             measure(measured([f"[{comment.strip('[]')}]"], not node.clades), reading, out)
-        several = [each.value for each in getattr(node, "confidences", ())]  # in PhyloXML
-        supports = enumerate(several or [node.confidence])
-        measure(((support_name(place), value) for place, value in supports), reading, out)
+        several = getattr(node, "confidences", ())  # in PhyloXML
+        names = confidence_names(each.type for each in several)
+        supports = list(zip(names, (each.value for each in several), strict=True))
+        measure(supports or [("support", node.confidence)], reading, out)
         measure([("length", node.branch_length)], reading, out)
-        return node.name or "", node.clades
+        return node.name or _other_name(node), node.clades
 
     out.note(PHYLOGENY)
     return clade, describe
+
+
+def _other_name(clade: Any) -> str:
+    """As PhyloXML's reader finds it."""
+    parts = {"taxonomy": "taxonomies", "sequence": "sequences"}
+    for part, field in NAMES[1:]:
+        for each in getattr(clade, parts[part], ()):
+            found = getattr(each, field.replace("common_name", "common_names"), None)
+            if found := (found[0] if found and isinstance(found, list) else found):
+                return str(getattr(found, "value", found))
+    return ""
 
 
 def _graph(graph: Any, reading: Reading, out: Collector) -> Rooted:

@@ -69,6 +69,8 @@ def _detect(source: Source, request: Request) -> str:
         format = _markup(source, format) or format
     if format in (None, "newick") and newick.NEXUS.match(source.text_with_bad_bytes):
         return "nexus"
+    if format in (None, "tsv") and rna.has_classes(source) and not Hints.of(request).has_columns:
+        return "rna"
     format = format or _from_text(source, request)
     return "jsonl" if format == "json" and json.has_a_document_a_line(source) else format
 
@@ -122,18 +124,21 @@ def _from_text(source: Source, request: Request) -> str:
 def _is_table(text: str, lines: list[str], request: Request) -> bool:
     """A text is a table if its lines are no notation that we read, and its cells are."""
     hints = Hints.of(request)
-    has_columns = hints.width > 0 or hints.has_names
-    if not has_columns and _are_in_a_notation(lines):
+    if not hints.has_columns and _are_in_a_notation(lines):
         return False
     if (first := lines[0])[0] in "([{":
+        if hints.has_columns and not re.match(OPENINGS["json"], first):
+            return find_layout(text, ",", hints).separator != WHOLE_LINE
         return any(mark in first and is_tree(first.partition(mark)[0]) for mark in "\t,|")
     if re.match(OPENINGS["inex"], first) or re.match(ID_AND_TREE, first):
         return False
     layout = find_layout(text, ",", hints)
     if any(re.match(OPENINGS["conllu"], line) for line in lines):  # a word may be anything
         return 2 * layout.n_trees >= len(lines)
-    has_cells = layout.separator != WHOLE_LINE and layout.width > 1
-    return layout.names(hints.tree_name) or (has_cells and (has_columns or layout.n_trees > 0))
+    has_cells = layout.separator != WHOLE_LINE and layout.width >= hints.width
+    return layout.names(hints.tree_name) or (
+        has_cells and (hints.has_columns or layout.n_trees > 0)
+    )
 
 
 def _are_in_a_notation(lines: list[str]) -> bool:

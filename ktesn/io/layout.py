@@ -33,6 +33,10 @@ class Hints(NamedTuple):
     width: int = 0  # that the columns given by number need
     has_names: bool = False  # whether a column was given by its name
 
+    @property
+    def has_columns(self) -> bool:
+        return self.width > 0 or self.has_names
+
     @classmethod
     def of(cls, request: Request) -> Self:
         trees = [str(c) for c in request.columns("tree_column").values() if c is not None]

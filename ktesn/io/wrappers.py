@@ -25,6 +25,7 @@ METADATA = frozenset(
     limit links meta metadata next next_cursor nextpagetoken offset ok page pagination per_page
     previous schema success total total_count total_pages version""".split()  # noqa: SIM905
 )
+USUAL_IN_RECORDS = frozenset({"kind", "links", "total"})
 TO_RECORDS = "write it with to_json(orient='records')"
 
 
@@ -90,7 +91,8 @@ def _records(document: Document, root: Fields, named: set[str], request: Request
     # Each of many files is likely to be one example, whatever its keys are called.
     goes_by_name = request.has_one_file and (request.model is None or request.like.split)
     for path, siblings, items in _lists_of_objects(document, root):
-        has_metadata = siblings and METADATA.issuperset(map(str.lower, siblings))
+        beside = set(map(str.lower, siblings))
+        has_metadata = beside <= METADATA and not beside <= USUAL_IN_RECORDS
         is_named = len(items) > 1 and (has_metadata or path[-1].lower() in HOLDERS)
         is_named = is_named and all(key.lower() in HOLDERS | {"response"} for key in path[:-1])
         has_marks = "targets" not in request.given and _are_records(document, items, named)

@@ -8,7 +8,7 @@ from math import inf
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from ktesn.io.annotations import RESERVED_KEYS, SPLIT_KEYS, supports_of
+from ktesn.io.annotations import RESERVED_KEYS, SPLIT_KEYS, numbers_in_label, supports_of
 from ktesn.io.errors import excerpt, listing
 from ktesn.io.table import defused
 from ktesn.trees import Dataset, Forest, Tree
@@ -87,7 +87,9 @@ def _quoted(text: str) -> str:
 
 
 def _newick_node(label: str, degree: int, numbers: Numbers) -> tuple[str, str]:
-    if not PLAIN_NEWICK.fullmatch(label) or (degree and supports_of(label)):
+    if degree and numbers_in_label(label, is_quoted=True)[0] != label:
+        label = '"' + _on_one_line(label).replace('"', '""') + '"'  # which keeps it a label
+    elif not PLAIN_NEWICK.fullmatch(label) or (degree and supports_of(label)):
         label = "'" + _on_one_line(label).replace("'", "''") + "'"
     elif degree and not label and 0 <= numbers.get("support", -1) < inf:
         label = _number(numbers.pop("support"))
@@ -147,7 +149,7 @@ def _svmlight_tk(trees: Dataset, classes: Sequence[str] = ()) -> Iterator[str]:
     if not all(str(query).isdecimal() for query in queries):
         numbers = {query: number for number, query in enumerate(dict.fromkeys(queries), 1)}
         queries = [numbers[query] for query in queries]
-    for index, target in enumerate(_svm_targets(trees, classes, origin == "svmlight-tk")):
+    for index, target in enumerate(_svm_targets(trees, classes)):
         fields = [str(target), *(f"qid:{query}" for query in queries[index : index + 1])]
         fields += [f"|BT| {_svm_tree(forest[index])}" for forest in forests] + ["|ET|"]
         if vectors is not None:
@@ -166,25 +168,30 @@ def _code_point(match: re.Match[str]) -> str:
     return f"\\u{{{ord(match[0][-1]):x}}}"
 
 
-def _svm_targets(trees: Dataset, named: Sequence[str], are_svm_learns: bool) -> list[Any]:
+def _svm_targets(trees: Dataset, named: Sequence[str]) -> list[Any]:
     """svm_learn takes numbers, tells two classes by their sign, and reads 0 as no target.
 
     A file may lack some classes, so only those that are `named` can be numbered alike in all.
+    Without them, the class 0 is -1 in every file that is written.
     """
     if trees.targets is None:
         return [0] * len(trees)
-    targets = trees.targets.tolist()
+    targets, reading = trees.targets.tolist(), next(iter(trees.forests.values())).reading
     classes = sorted(set(targets))
     if not named and trees.targets.dtype.kind in "iuf":
-        if set(classes) <= {0, 1} and not are_svm_learns:
+        are_values = reading and (reading.format == "svmlight-tk" or "target_type" in reading.named)
+        if are_values or any(value % 1 for value in classes):
+            return targets
+        if set(classes) <= {0, 1} and trees.targets.dtype.kind != "f":
             return [1 if target else -1 for target in targets]
-        are_two_classes = len(classes) == 2 and not any(value % 1 for value in classes)
-        if are_svm_learns or not are_two_classes or classes[0] < 0 < classes[1]:
+        if 0 not in classes and (len(classes) != 2 or classes[0] < 0 < classes[1]):
             return targets
     if unknown := [name for name in map(str, classes) if name not in named]:
         raise ValueError(
             "so that all files number their classes alike, list them all with --classes A,B; "
             f"it lacks {listing(unknown)}"
+            + "; or to keep the numbers as they are, pass target_type='number'"
+            * (trees.targets.dtype.kind in "iuf")
         )
     numbers = dict(zip(named, (-1, 1) if len(named) == 2 else count(1), strict=False))
     return [numbers[str(target)] for target in targets]
@@ -229,6 +236,8 @@ def written(trees: Dataset, format: str, drop: Sequence[str] = (), **options: An
         "vectors": any(forest.vectors is not None for forest in forests),
         "targets": trees.targets is not None,
     }
+    if held["targets"] and trees.targets.ndim > 1 and format not in ("json", "jsonl"):
+        raise ValueError(f"{format} holds one target a tree; write jsonl, or pass --drop-targets")
     if lost := [what for what in held if held[what] and what not in WRITERS[format].keeps]:
         able = [name for name, writer in WRITERS.items() if {*lost} <= {*writer.keeps}]
         flags = " ".join(f"--drop-{what}" for what in lost)

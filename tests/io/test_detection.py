@@ -164,3 +164,17 @@ def test_as_forest_takes_the_options_of_parse():
 def test_as_forest_refuses_options_that_do_nothing(trees, options, message):
     with pytest.raises(ValueError, match=message):
         as_forest(trees, **options)
+
+
+@pytest.mark.parametrize(
+    ("lines", "format"),
+    [
+        (["1\t(NP (NN\t(kera)))", "2\t(S (NP (NN\t(a)))\t(VP (VB (b)))\t(X (y)))"], "bracket"),
+        (["3,6-Anhydro-Gal(a1-3)Gal"], "iupac"),
+        (["Gal(b1-4)3,6-Anhydro-Gal(a1-3)Gal", "Neu5,9Ac2", "2,5-Anhydro-Man"], "iupac"),
+        (["Gal(b1-4)Glc(b1-4)3,6-Anhydro-Gal(a1-3)Gal"] * 2, "iupac"),
+    ],
+)
+def test_a_notation_is_never_taken_for_a_table(lines, format):
+    forest = parse("\n".join(lines))
+    assert (forest, len(forest)) == (parse("\n".join(lines), format), len(lines))

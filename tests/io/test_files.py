@@ -31,7 +31,7 @@ def content(forest):
 def write(folder, files):
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
+        (folder / name).write_bytes(text.encode())
 
 
 def test_every_format_has_a_sample():
@@ -80,10 +80,10 @@ def test_documents_may_use_their_own_encoding(format, text, size):
     assert read(io.BytesIO(text.encode("latin-1")), format).sizes.tolist() == [size]
 
 
-def test_a_folder_is_one_forest(tmp_path):
+def test_a_folder_is_one_forest(tmp_path, symlink):
     write(tmp_path, {"b/y/1.txt": "(c)\n(d)", "a/2.nwk": "(a)b;", "README.md": "Hi", ".x": "?"})
     write(tmp_path, {"K.zarr/c/0": "?", "K.zarr.partial/c/0": "?"})
-    (tmp_path / "b/loop").symlink_to(tmp_path)
+    symlink(tmp_path, tmp_path / "b/loop")
     forest = read(tmp_path, targets="folder")
     assert content(forest) == ("(b (a))\n(c)\n(d)\n", ["a", "b", "b"])
     assert forest.names[2] == f"{tmp_path / 'b/y/1.txt'}:2"

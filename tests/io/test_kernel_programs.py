@@ -83,3 +83,12 @@ def test_features_count_from_one():
 @pytest.mark.parametrize("other", ["", "0:1 "])
 def test_a_feature_keeps_its_number_whatever_else_a_file_holds(other):
     assert written(parse(f"1 |BT| (a) |ET| {other}2:5"))[0].endswith(" 2:5.0 |EV|")
+
+
+@pytest.mark.parametrize("targets", [[0, 1, 2], [-1, 0, 1], [0.0, 1.0]])
+def test_the_class_0_is_never_written_in_two_ways(targets):
+    table = "tree,target\n" + "".join(f"(a b),{target}\n" for target in targets)
+    with pytest.raises(ValueError, match=r"--classes A,B.*target_type='number'"):
+        written(parse(table))
+    lines = written(parse(table, target_type="number"))
+    assert parse("\n".join(lines)).targets.tolist() == targets

@@ -1,9 +1,10 @@
-"""Helper processes change nothing but the time."""
+"""Worker processes change nothing but the time."""
 
 import signal
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 from ktesn.io import FormatError, parallel, read
@@ -38,8 +39,28 @@ def test_the_first_error_is_the_one_raised(folder):
 
 
 @pytest.mark.skipif(not hasattr(signal, "pthread_sigmask"), reason="no signal masks")
-def test_a_helper_does_not_hear_ctrl_c_while_it_starts():
+def test_a_worker_does_not_hear_ctrl_c_while_it_starts():
     with parallel._ctrl_c_held():
         child = subprocess.run([sys.executable, "-Sc", "import os; os.kill(os.getpid(), 2)"])
     assert child.returncode == 0
     assert signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, [])
+
+
+CALLER = """
+import sys, time
+from ktesn.io import collector, parallel, read
+
+parallel.LEAST_COST, parallel.IDLE_SECONDS = 0, 300
+collector.Collector.extend = lambda *_: (print(flush=True), time.sleep(60))
+read(".", errors="skip", n_jobs=2)
+"""
+
+
+def test_workers_end_with_a_caller_that_is_killed(folder):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-c", CALLER], **pipes) as caller:
+        caller.stdout.readline()
+        workers = psutil.Process(caller.pid).children(recursive=True)
+        caller.terminate()
+    assert len(workers) >= 2
+    assert not psutil.wait_procs(workers, 20)[1]

@@ -1,8 +1,11 @@
 """Newick and NEXUS, as programs write them."""
 
+import io
+
 import pytest
 
 from ktesn.io import FormatError, parse, read
+from ktesn.io.writing import written
 
 PAIR = parse("(a,b);")
 
@@ -81,3 +84,43 @@ def test_a_bad_nexus_tree_can_be_skipped():
 def test_a_word_after_the_last_tree_is_no_tree(word):
     with pytest.raises(FormatError, match=":2: a word after the last ';'"):
         parse(f"(a,b);\n{word}\n")
+
+
+@pytest.mark.parametrize(
+    ("label", "same"),
+    [
+        ("'[q1=0.61;pp1=0.97]'", "[&q1=0.61,pp1=0.97]"),
+        ("'[pp1=1.0;EN=NA;]'", "[&pp1=1]"),
+        ("Node2/77.5", "Node2[&support=77.5]"),
+        ("Node2/77.5/100", "Node2[&support=77.5,support.2=100]"),
+        ("95/NA", "95"),
+        ("/95", "[&support.2=95]"),
+        ("'100.0:p__Bacillota'", "p__Bacillota[&support=100]"),
+        ("H3N2/2012", "'H3N2/2012'"),
+        ("[&&NHX:T=9606:B=90]", "[&B=90]"),
+    ],
+)
+def test_numbers_inside_a_label(label, same):
+    assert parse(f"(a,(c,d){label}:0.6);") == parse(f"(a,(c,d){same}:0.6);")
+    labelled = parse(f"(a,(c,d){label});", measurements=False)
+    assert parse(written(labelled, "newick")) == labelled
+
+
+@pytest.mark.parametrize(
+    ("text", "leaves"),
+    [
+        (r"('Toala\' [x]':1,b:1);", ["Toala' [x]", "b"]),
+        (r"('a\', b',c);", ["a', b", "c"]),
+        (r"('a\',':');", ["a\\", ":"]),
+    ],
+)
+def test_a_quote_after_a_backslash(text, leaves):
+    assert parse(text)[0].labels == ["", *leaves]
+
+
+@pytest.mark.parametrize("start", ["#NEXUS\n[© 1999] begin trees; tree t = ", "[it's ©]"])
+def test_a_comment_need_not_be_decoded(start):
+    assert read(io.BytesIO(f"{start}(a[µ],b);".encode("latin-1"))) == PAIR
+    for leaf in ("é", "'[é]'"):
+        with pytest.raises(FormatError, match="encoding="):
+            read(io.BytesIO(f"{start}({leaf},b);".encode("latin-1")))

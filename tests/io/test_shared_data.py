@@ -41,9 +41,11 @@ def counts(forest):
         ("samples/glycowork_4_entries.kcf", {}, 4, 23),
     ],
 )
-def test_counts_with_and_without_the_extension(data, tmp_path, file, options, trees, nodes):
+def test_counts_with_and_without_the_extension(
+    data, tmp_path, file, options, trees, nodes, symlink
+):
     assert counts(read(data / file, **options)) == (trees, nodes)
-    (tmp_path / "plain").symlink_to(data / file)
+    symlink(data / file, tmp_path / "plain")
     assert counts(read(tmp_path / "plain", **options)) == (trees, nodes)
 
 

@@ -2,8 +2,7 @@
 
 import io
 import json
-from datetime import date
-from decimal import Decimal
+import zipfile
 
 import openpyxl
 import pyarrow
@@ -63,7 +62,7 @@ def test_a_stray_cell_cannot_exhaust_the_memory():
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["XFD1048576"] = "x"
     book.save(file := io.BytesIO())
-    with pytest.raises(FormatError, match="passes the limit of 1,\\d+,\\d+ cells"):
+    with pytest.raises(FormatError, match=r"passes the limit of 1,\d+,\d+ cells"):
         read(io.BytesIO(file.getvalue()))
 
 
@@ -80,18 +79,139 @@ def test_a_nested_column_is_a_tree_as_json_is(records):
     assert (forest, forest.targets.tolist()) == (expected, expected.targets.tolist())
 
 
-def test_the_types_of_parquet():
-    columns = {
-        "tree": [{"day": date(2020, 1, 2), "price": Decimal("1.50"), "code": b"x", "gap": None}],
-        "target": pyarrow.array(["1"]).dictionary_encode(),
-        "never": pyarrow.array([2**60], pyarrow.timestamp("us")),
-    }
-    parquet.write_table(pyarrow.table(columns), file := io.BytesIO())
-    forest = read(io.BytesIO(file.getvalue()))
-    assert forest == parse('{"day": "2020-01-02", "price": 1.5, "code": "x"}')
-    assert forest.targets.tolist() == ["1"]
-
-
 def test_a_nested_column_may_be_named():
     file = parquet_of([{"user": {"age": 1}, "items": [1], "target": 0}])
     assert read(file, tree_column="user") == parse('{"age": 1}')
+
+
+def edited(file, part, old, new):
+    with zipfile.ZipFile(file) as source, zipfile.ZipFile(copy := io.BytesIO(), "w", 8) as target:
+        for name in source.namelist():
+            text = source.read(name).decode()
+            assert part not in name or old in text
+            target.writestr(name, text.replace(old, new) if part in name else text)
+    return io.BytesIO(copy.getvalue())
+
+
+def ods(**sheets):
+    """Each sheet is rows of cells, where a row or cell that starts with "<" is XML as it stands."""
+
+    def cell(text):
+        own = f'<table:table-cell office:value-type="string"><text:p>{text}</text:p>'
+        return text if text[0] == "<" else own + "</table:table-cell>"
+
+    def row(cells):
+        own = f"<table:table-row>{''.join(map(cell, cells))}</table:table-row>"
+        return cells if isinstance(cells, str) else own
+
+    tables = "".join(
+        f'<table:table table:name="{name}">{"".join(map(row, rows))}</table:table>'
+        for name, rows in sheets.items()
+    )
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f"<office:spreadsheet>{tables}</office:spreadsheet>")
+    return io.BytesIO(file.getvalue())
+
+
+TABLE = [["tree", "target"], ["(a b)", "x"]]
+EMPTY_ROWS = (
+    '<table:table-row table:number-rows-repeated="1000000"><table:table-cell/></table:table-row>'
+)
+EMPTY_CELLS = '<table:table-cell table:number-columns-repeated="16000"/>'
+FAR = [EMPTY_ROWS, [EMPTY_CELLS, "x"]]
+
+
+def with_far_cell(place, **sheets):
+    book = openpyxl.load_workbook(workbook(**sheets))
+    book[list(sheets)[-1]][place] = "x"
+    book.save(file := io.BytesIO())
+    return io.BytesIO(file.getvalue())
+
+
+def with_shared_string(n_cells):
+    cells = '<row><c t="s"><v>0</v></c></row>' * n_cells
+    file = edited(workbook(a=[["x"]]), "sheet2", "</sheetData>", cells + "</sheetData>")
+    with zipfile.ZipFile(file) as source, zipfile.ZipFile(copy := io.BytesIO(), "w", 8) as target:
+        for name in set(source.namelist()) - {"xl/sharedStrings.xml"}:
+            target.writestr(name, source.read(name))
+        target.writestr("xl/sharedStrings.xml", f"<sst><si><t>{'a' * 10**6}</t></si></sst>")
+    return io.BytesIO(copy.getvalue())
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: ods(a=TABLE + FAR),
+        lambda: ods(a=[*TABLE, ['x<text:s text:c="2000000000"/>']]),
+        lambda: with_far_cell("AN1048576", a=TABLE),
+        lambda: edited(with_far_cell("XFD1048576", a=TABLE), "sheet2", 'r="XFD', 'r = "xfd'),
+        lambda: with_shared_string(10_000),
+    ],
+)
+def test_a_small_workbook_cannot_fill_the_memory(make):
+    with pytest.raises(FormatError, match="passes the limit of"):
+        read(make())
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda other: ods(a=[*TABLE, EMPTY_ROWS, [EMPTY_CELLS]], b=other + FAR),
+        lambda other: with_far_cell("XFD1048576", a=TABLE, b=other),
+    ],
+)
+def test_a_far_cell_on_another_sheet_is_passed_over(make):
+    assert read(make([["notes"]])) == read(make(TABLE), sheet="a") == parse("(a b)")
+    with pytest.raises(ValueError, match="trees on several sheets"):
+        read(make(TABLE))
+
+
+def test_a_sheets_name_wins_over_a_place():
+    sheets = {"x": TABLE, "1": [["tree"], ["(c d)"]]}  # after the empty one that openpyxl adds
+    assert read(workbook(**sheets), sheet="1") == parse("(c d)")
+    assert read(workbook(**sheets), sheet=1) == parse("(a b)")
+
+
+@pytest.mark.parametrize(
+    ("cells", "targets"),
+    [
+        (["3.10", "3.9"], ["3.10", "3.9"]),
+        (["3.10", 3.9], ["3.10", "3.9"]),
+        ([3.1, "4"], [3.1, 4]),
+        (["0,5", "2"], [0.5, 2]),
+    ],
+)
+def test_a_cell_keeps_its_type(cells, targets):
+    rows = [TABLE[0], *(["(a b)", cell] for cell in cells)]
+    assert read(workbook(a=rows)).targets.tolist() == targets
+
+
+def test_targets_that_are_formulas_need_their_values():
+    rows = [TABLE[0], ["(a b)", "=1+1"], ["(a c)", "=1+1"]]
+
+    def with_value(value):
+        file = workbook(a=rows)
+        empty = "<v />" if b"<v />" in zipfile.ZipFile(file).read(SHEET) else "<v></v>"
+        return edited(file, SHEET, empty, f"<v>{value}</v>")
+
+    formula = '<table:table-cell table:formula="of:=1+1"/>'
+    for file in (workbook(a=rows), with_value(0), ods(a=[TABLE[0], ["(a b)", formula]])):
+        with pytest.raises(FormatError, match="targets are formulas"):
+            read(file)
+    assert read(with_value(2)).targets.tolist() == [2, 2]
+
+
+SHEET = "xl/worksheets/sheet2.xml"
+
+
+def test_excels_escapes_are_decoded():
+    forest = read(workbook(a=[["tree"], ["(a_x000D_\nb)"]]))
+    assert forest == parse("(a b)")
+
+
+def test_excels_lock_file_is_passed_over(tmp_path):
+    (tmp_path / "book.xlsx").write_bytes(workbook(a=TABLE).getvalue())
+    (tmp_path / "~$book.xlsx").write_bytes(b"\5owner")
+    assert len(read(tmp_path)) == 1

@@ -1,5 +1,6 @@
 """Neurons in SWC, RNA in dot-bracket notation, and PhyloXML."""
 
+import io
 import random
 
 import numpy as np
@@ -39,6 +40,53 @@ def test_swc_as_programs_write_it(text):
 def test_swc_is_no_conll():
     forest = parse("1 1 5 5 2.5 1 -1 0 0 0 0\n2 3 6 5 3.5 1 1 0 0 0 0")
     assert str(forest[0]) == "(soma (dendrite))"
+
+
+def test_a_soma_of_several_points_is_one_node():
+    three = [*POINTS, "7 1 0 -5 0 5 1", "8 1 0 5 0 5 1"]
+    assert parse("\n".join(three)) == NEURON
+    chain = parse("1 1 0 0 0 5 -1\n2 1 1 0 0 5 1\n3 1 2 0 0 5 2\n4 3 2 7 0 1 3")
+    assert (str(chain[0]), chain.measurements["length"].tolist()) == ("(soma (dendrite))", [0, 7])
+
+
+def test_a_soma_inside_a_run_is_kept():
+    forest = parse("1 2 0 0 0 1 -1\n2 1 1 0 0 5 1\n3 3 4 0 0 1 2")
+    assert str(forest[0]) == "(axon (soma (dendrite)))"
+    assert forest.measurements["length"].tolist() == [0, 1, 3]
+
+
+@pytest.mark.parametrize(
+    ("header", "columns", "gap"),
+    [
+        (",id,type,x,y,z,radius,parent", "i0123456", ","),
+        ("n type x y z r parent", "i0123456", " "),
+        ("", "i0123456", " "),
+        ("Unnamed: 0,id,type,x,y,z,radius,parent", "i0123456", ","),
+        ("node_id,parent_id,x,y,z,radius,label", "0623451", ","),
+        ("# columns: id type z y x radius parent", "0143256", " "),
+    ],
+)
+def test_swc_is_read_by_its_header(header, columns, gap):
+    cells = [dict(zip("i0123456", [str(n), *p.split()], strict=True)) for n, p in enumerate(POINTS)]
+    rows = [gap.join(map(each.get, columns)) for each in cells]
+    assert parse("\n".join([header, *rows]), "swc") == NEURON
+
+
+def test_an_swc_header_that_cannot_be_followed():
+    with pytest.raises(FormatError, match="not in SWC's order"):
+        parse("id x y z width kind parent\n" + POINTS[0], "swc")
+
+
+def test_long_swc_ids():
+    rows = [point.split() for point in POINTS]
+    long = {str(n): str(10**17 + n) for n in range(1, 7)} | {"-1": "-1"}
+    assert parse("\n".join(" ".join([long[r[0]], *r[1:6], long[r[6]]]) for r in rows)) == NEURON
+
+
+@pytest.mark.parametrize("format", [None, "swc"])
+def test_a_comment_in_swc_need_not_be_decoded(format):
+    text = "\n".join(["# µm", *POINTS]) + " # ©"
+    assert read(io.BytesIO(text.encode("latin-1")), format) == NEURON
 
 
 def test_the_pieces_of_a_neuron_are_one_tree():
@@ -104,6 +152,15 @@ def test_an_rna_is_one_tree(header, before, after):
             " frequency of mfe structure in ensemble 0.6; ensemble diversity 1.0",
             1,
         ),
+        (f"#Name: x\n#Length: 14\n{SEQUENCE}\n{BARE}", 1),
+        (f"{SEQUENCE}\n{BARE} (-1.2)\n((,.,))((.,.)) [ -4.93]", 1),
+        (
+            f"length = 14\n{SEQUENCE}\n{BARE}\n minimum free energy = -1.20 kcal/mol\n"
+            "({,..})((...))\n free energy of ensemble = -1.50 kcal/mol",
+            1,
+        ),
+        ("GCAAAGC+AUCCCAU\n((...))+((...))", 1),
+        (f"{SEQUENCE}\n<<___>>((:,-))", 1),
         (f"name,fold\nx,{SEQUENCE} {BARE}", 1),
     ],
 )
@@ -127,9 +184,48 @@ def test_bad_rna(text, cause):
         parse(text)
 
 
+@pytest.mark.parametrize("name", ["a.txt", "a.tsv", "a.dbn"])
+@pytest.mark.parametrize("classes", [[1, 0], [-1, 1], ["tRNA", "rRNA"]])
+def test_a_class_after_a_structure_is_no_energy(tmp_path, name, classes):
+    (tmp_path / name).write_text("".join(f"((...))\t{each}\n" for each in classes))
+    forest = read(tmp_path / name)
+    assert (forest.targets.tolist(), len(forest.measurements)) == (classes, 0)
+
+
+def test_rna_marks_are_no_brackets():
+    assert parse("(((___)))") == parse("(((...)))") == parse("(((.+..)))")
+    assert parse("((...)),\n(....),", "csv") == parse("((...))\n(....)")
+
+
+def phyloxml(clade):
+    root = "<phyloxml xmlns='http://www.phyloxml.org' xmlns:o='urn:o'>"
+    return parse(f"{root}<phylogeny><clade>{clade}</clade></phylogeny></phyloxml>")
+
+
+@pytest.mark.parametrize(
+    "clade",
+    [
+        "<taxonomy><id>1</id><code>a</code></taxonomy>",
+        "<sequence><name>a</name><annotation><desc>b</desc></annotation></sequence>",
+        "<taxonomy><code>b</code></taxonomy><name>a</name><o:name>c</o:name>",
+        "<name>a</name><o:clade/><o:taxonomy><code>b</code></o:taxonomy>",
+        "<name>a</name><property ref='x:target'>1</property><property ref='id'>2</property>",
+    ],
+)
+def test_what_names_a_clade(clade):
+    assert phyloxml(clade) == parse("(a)")
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_each_type_of_confidence_is_a_measurement(step):
+    parts = ["<confidence type='bootstrap'>95", "<confidence type='probability'>0.8"][::step]
+    measured = phyloxml("".join(part + "</confidence>" for part in parts)).measurements
+    assert (measured["support"].tolist(), measured["probability"].tolist()) == ([95], [0.8])
+
+
 def test_phyloxml_has_a_tree_for_each_phylogeny():
     clades = (
-        "<clade><confidence type='b'>90</confidence><taxonomy><name>x</name></taxonomy>"
+        "<clade><confidence type='bootstrap'>90</confidence><taxonomy><name>x</name></taxonomy>"
         "<clade branch_length='1'><name>a</name><property ref='r'>5</property></clade>"
         "<clade><branch_length> 2 </branch_length><name>b</name></clade></clade>"
     )

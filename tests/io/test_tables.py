@@ -130,3 +130,19 @@ def test_rows_agree_with_the_csv_module(rows, quoting):
     text = io.StringIO()
     csv.writer(text, lineterminator="\n", quoting=quoting).writerows(rows)
     assert [row.cells for row in rows_of(text.getvalue(), ",")] == rows
+
+
+@pytest.mark.parametrize("format", [None, "csv"])
+@pytest.mark.parametrize("places", [(0, 1), ("0", "1")])
+def test_columns_by_number_lose_no_first_row(format, places):
+    columns = {"tree_column": places[0], "target_column": places[1]}
+    forest = parse("Glc,1\nMan,0", format, notation="iupac", **columns)
+    assert (forest, forest.targets.tolist()) == (parse("(Glc)(Man)"), [1, 0])
+    for first in ("lactose,neg", "lactose,0"):
+        with pytest.raises(FormatError, match=":1: 'lactose' is neither"):
+            parse(f"{first}\nGal(b1-4)Glc,pos", format, **columns)
+
+
+def test_a_header_above_many_rows_of_classes_is_known():
+    text = "molecule,outcome\n" + "Gal(b1-4)Glc,pos\nGlc,neg\n" * 5
+    assert len(parse(text, tree_column=0, target_column=1)) == 10

@@ -1,5 +1,6 @@
 """JSON and JSON Lines, as the documents from which `records` reads trees."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -12,21 +13,28 @@ from ktesn.io.request import Request
 from ktesn.io.source import Source
 from ktesn.io.wrappers import refuse_wrapped
 
+OBJECT_AHEAD, DOCUMENT_AHEAD = re.compile(rb"(?=\{)"), re.compile(rb"(?=[{[])")
+UP_TO_UNINDENTED_OBJECT = re.compile(rb"(?s).*?^(?=\{)", re.MULTILINE)
+
 
 def load_documents(source: Source, request: Request) -> Documents:
     """One document, or several that follow each other."""
     scanner = Scanner(source.text, NO_NODES)
     entries: list[Entry] = []
     while scanner.more():
-        line = scanner.line
+        line, is_object = scanner.line, scanner.take(OBJECT_AHEAD) is not None
         try:
-            entries.append((line, Document(*scanner.json())))
-        except FormatError as error:  # there is no telling where the next one starts
+            document = Document(*scanner.json())
+            if scanner.more() and scanner.take(DOCUMENT_AHEAD) is None:
+                scanner.finish()
+            entries.append((line, document))
+        except FormatError as error:
             entries.append((scanner.line, error))
-            break
-    if len(entries) == 1 and isinstance(document := entries[0][1], Document):
-        refuse_wrapped(document, request)
-        entries = [(None, document)]
+            if not is_object or scanner.take(UP_TO_UNINDENTED_OBJECT) is None:
+                break
+    if len(entries) == 1 and isinstance(only := entries[0][1], Document):
+        refuse_wrapped(only, request)
+        entries = [(None, only)]
     return Documents(lambda: iter(entries))
 
 

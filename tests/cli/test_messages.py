@@ -1,0 +1,36 @@
+"""What the commands say about options, and which matrices they replace."""
+
+import numpy as np
+import pytest
+
+from ktesn.cli import main
+from ktesn.cli.text import with_flags
+
+
+@pytest.mark.parametrize(
+    ("message", "translated"),
+    [
+        ("choose with tree_column= among 'a'", "choose with --tree-column among 'a'"),
+        ("pass split=False, view='y z'", "pass --no-split, --view 'y z'"),
+        ("read them with label_column=('a', 'b')", "read them with --label-column a,b"),
+        ("the trees' label 'a view=1' is bad", "the trees' label 'a view=1' is bad"),
+        ("data/format=csv: no trees", "data/format=csv: no trees"),
+    ],
+)
+def test_options_become_flags(message, translated):
+    assert with_flags(message) == translated
+
+
+@pytest.mark.parametrize("name", ["K.npy", "K.csv"])
+@pytest.mark.parametrize(("shape", "status"), [((5, 5), 0), ((2, 3), 0), ((3, 2), 1), ((9, 4), 1)])
+def test_a_matrix_replaces_only_one_that_is_square_or_of_its_shape(
+    tmp_path, monkeypatch, name, shape, status
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a").write_text("(a b)(a c)")
+    (tmp_path / "b").write_text("(a b)(a c)(a d)")
+    np.save("K.npy", np.full(shape, 0.5))
+    np.savetxt("K.csv", np.full(shape, 0.5), "%.1f", ",")
+    before = (tmp_path / name).read_bytes()
+    assert main(["gram", "a", "--against", "b", "-o", name]) == status
+    assert ((tmp_path / name).read_bytes() == before) == bool(status)
