@@ -236,7 +236,7 @@ def written(trees: Dataset, format: str, drop: Sequence[str] = (), **options: An
         "vectors": any(forest.vectors is not None for forest in forests),
         "targets": trees.targets is not None,
     }
-    if held["targets"] and trees.targets.ndim > 1 and format not in ("json", "jsonl"):
+    if trees.targets is not None and trees.targets.ndim > 1 and format not in ("json", "jsonl"):
         raise ValueError(f"{format} holds one target a tree; write jsonl, or pass --drop-targets")
     if lost := [what for what in held if held[what] and what not in WRITERS[format].keeps]:
         able = [name for name, writer in WRITERS.items() if {*lost} <= {*writer.keeps}]

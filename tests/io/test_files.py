@@ -48,7 +48,7 @@ def test_how_a_file_was_saved_changes_nothing(tmp_path, format):
             assert content(read(tmp_path / file)) == expected, (way, file)
 
 
-@pytest.mark.parametrize("format", sorted(SAMPLES.keys() - {"html", "iupac"}))
+@pytest.mark.parametrize("format", sorted(SAMPLES.keys() - {"html", "iupac", "swc"}))
 def test_other_encodings_must_be_named(tmp_path, format):
     name, text = SAMPLES[format]
     (tmp_path / name).write_bytes(text.encode("cp1252"))

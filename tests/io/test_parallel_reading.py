@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+import time
 
 import psutil
 import pytest
@@ -63,4 +64,14 @@ def test_workers_end_with_a_caller_that_is_killed(folder):
         workers = psutil.Process(caller.pid).children(recursive=True)
         caller.terminate()
     assert len(workers) >= 2
-    assert not psutil.wait_procs(workers, 20)[1]
+    deadline = time.monotonic() + 20
+    while any(map(is_alive, workers)):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
