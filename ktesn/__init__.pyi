@@ -25,6 +25,7 @@ from .kernels import VectorKernel as VectorKernel
 from .kernels import default_kernel as default_kernel
 from .kernels import gram as gram
 from .kernels import set_gram as set_gram
+from .nodes import Nodes as Nodes
 from .persist.archive import load as load
 from .persist.archive import save as save
 from .reservoir import Reservoir as Reservoir

@@ -11,7 +11,7 @@ from reference import run_script
 import ktesn
 
 PACKAGE = Path(ktesn.__file__).parent
-CORE = ["_utils", "trees", "io", "reservoir", "pairsum", "kernels"]
+CORE = ["_utils", "trees", "io", "nodes", "reservoir", "pairsum", "kernels"]
 MODELS = ["baselines", "estimators", "approx", "search", "report", "exploration"]
 ORDER = [*CORE, *MODELS, "persist", "scale", "plot", "datasets", "cli"]
 OF_NAMED_TUPLES = {"_asdict", "_field_defaults", "_fields", "_make", "_replace"}

@@ -16,7 +16,7 @@ These are all the public names. `make docs` builds this page from their docstrin
 have scikit-learn's `get_params`, `set_params` and, where it applies, `score`. Each command lists
 its flags with `--help`."""
 TOPICS = {
-    "Trees": "read parse as_forest from_parents Forest Tree Examples FormatError",
+    "Trees": "read parse as_forest from_parents Forest Tree Examples Nodes FormatError",
     "The kernel": (
         "gram KTESN default_kernel ProfileKernel MeasurementKernel PairKernel VectorKernel "
         "TreeKernel set_gram "

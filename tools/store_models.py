@@ -46,6 +46,7 @@ def inputs(described: dict[str, Any]) -> dict[str, Any]:
         "features": plain.with_features(lengths / 10),
         "vectors": plain.with_vectors(np.array(described["vectors"])),
         "records": ktesn.as_forest([{"x": x, f"y{y:.0f}": "a"} for x, y in described["vectors"]]),
+        "nodes": ktesn.Nodes(plain.with_measurements({"length": lengths}), plain.offsets[:-1] + 1),
         "pairs": ktesn.Examples({"first": plain, "second": plain[::-1]}),
     }
 
@@ -79,6 +80,7 @@ def unfitted_models() -> dict[str, Any]:
         "TreeESNClassifier-plain": ktesn.TreeESNClassifier(n_units=3),
         "TreeESNRegressor-features": ktesn.TreeESNRegressor(n_units=3),
         "AutoClassifier-repeated": ktesn.AutoClassifier(),
+        "AutoClassifier-nodes": ktesn.AutoClassifier(),
         "AutoClassifier-pairs": ktesn.AutoClassifier(),
         "AutoClassifier-vectors-linear": ktesn.AutoClassifier(route="linear"),
         "AutoRegressor-measured": ktesn.AutoRegressor(fixed={"trend_targets": [0]}),

@@ -93,6 +93,8 @@ class Trend(Declared):
     @classmethod
     def fit(cls, target: int, trees: Dataset, y: Floats, weights: Floats) -> Self:
         """Least squares. Terms are added one at a time, while they lower the extended BIC."""
+        if not trees.forests:
+            raise ValueError("a trend reads whole trees, so Nodes take no trend_targets")
         summaries, columns = zip(*_summaries(trees), strict=True)
         table = np.ma.masked_invalid(np.column_stack(columns))
         centres = np.ma.filled(np.ma.average(table, 0, weights), 0)

@@ -10,14 +10,16 @@ from ktesn.io.examples import Examples
 from ktesn.io.numerals import with_numbers_like
 from ktesn.io.objects import forest_of
 from ktesn.io.options import COLUMNS, Reading
-from ktesn.trees import Forest, Tree
+from ktesn.trees import Dataset, Forest, Tree
 
 
 def read_like(X: Any, reading: Reading | None) -> Any:
-    """A Forest or Examples, read as `reading` says. Trees that were read otherwise are refused."""
+    """A dataset, read as `reading` says. Trees that were read otherwise are refused."""
     if reading is None or not reading.views:
         if reading is None and (views := _views_in(X, expected=False)):
             return X if isinstance(X, Examples) else Examples(views)
+        if isinstance(X, Dataset):
+            return X.in_forest(lambda forest: _forest_like(forest, reading))
         return _forest_like(X, reading)
     wanted, views = dict(reading.views), _views_in(X, expected=True)
     if isinstance(X, list) and not X:

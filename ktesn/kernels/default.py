@@ -9,6 +9,7 @@ from ktesn._utils.declared import Declared
 from ktesn.io import read_like
 from ktesn.kernels.base import TreeKernel
 from ktesn.kernels.compose import check_kernel, weighted_sum
+from ktesn.kernels.default_contexts import context_parts
 from ktesn.kernels.ktesn import KTESN, KTESNOptions
 from ktesn.kernels.measurement import MeasurementKernel, measurements_vary
 from ktesn.kernels.pair import PairKernel, default_inner_kernel
@@ -66,7 +67,7 @@ def has_vectors_on_nodes(forest: Forest, given: Parameters) -> bool:
     return any(look_up(vectors, label) is not None for label in labels)
 
 
-def may_read_order(forest: Forest, given: Parameters) -> bool:
+def may_read_order(forest: Dataset, given: Parameters) -> bool:
     return given.get("ordered", forest.reading is None or forest.reading.sibling_order)
 
 
@@ -134,6 +135,9 @@ def default_parts(trees: Dataset, given: Parameters) -> list[NamedKernel]:
     """The parts that these trees call for. `given` holds parameters of KTESN, which they keep."""
     KTESN(**given)  # which refuses an unknown name
     given = {name: value for name, value in given.items() if name not in OF_THE_SUM}
+    if trees.n_ends:
+        ordered = may_read_order(trees, given)
+        return [NamedKernel(*part) for part in context_parts(trees, ordered, given)]
     forests = trees.forests
     parts = [
         part._replace(weight=part.weight / len(forests)).on(view)
@@ -149,7 +153,7 @@ def default_parts(trees: Dataset, given: Parameters) -> list[NamedKernel]:
 
 def warn_of_unused_vectors(trees: Dataset, label_vectors: Any) -> None:
     """Warn if the label vectors apply to none of the views."""
-    if label_vectors is not None and len(trees):
+    if label_vectors is not None and len(trees) and trees.forests:
         given = {"label_vectors": label_vectors}
         forest = max(trees.forests.values(), key=lambda each: has_vectors_on_nodes(each, given))
         warn_if_unused(label_vectors, forest)
@@ -178,10 +182,11 @@ def default_kernel(trees: Any, **parameters: Unpack[KTESNOptions]) -> TreeKernel
     of labels in preorder, and on ordered subtrees of each label's first word. It reads no order
     where the format gives that no meaning. It adds a `ProfileKernel` for measurements that vary,
     graded matches for features, a `VectorKernel` for vectors, and a `PairKernel` for two views.
+    For `Nodes`, it has exact matches of the labels and of the binned numbers in their contexts.
 
     Parameters
     ----------
-    trees : Forest, Examples or sequence of trees
+    trees : Forest, Examples, Nodes or sequence of trees
         They decide which parts there are. The kernel is not fitted on them.
     **parameters
         Those of `KTESN`, which then hold for each part, such as ``depth=1``. If they ask for graded

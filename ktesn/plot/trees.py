@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ktesn._utils.checks import check_integer
 from ktesn._utils.extras import require
+from ktesn.io import read_like
 from ktesn.kernels.matches import one_example
 from ktesn.plot.layout import AS_TEXT, CHARACTER, LEVEL, Layout, axes, shown
 
@@ -89,17 +90,25 @@ def node_scores(tree: Any, scores: ArrayLike, *, ax: Axes | None = None) -> Axes
 
     Parameters
     ----------
-    tree : tree
+    tree : tree, or Nodes that lie in one tree
     scores : array of shape (nodes,)
-        In preorder, such as ``model.node_scores(tree)`` or one of its columns.
+        In preorder, such as ``model.node_scores(tree)`` or one of its columns. For several
+        `Nodes`, a prediction for each instead. Classes that are no numbers get a colour each.
     ax : matplotlib Axes, optional
     """
-    tree, values = _one_tree(tree), np.asarray(scores, np.float64)
-    if values.shape != (tree.size,):
+    examples, given = read_like(tree, None), np.asarray(scores)
+    tree = _one_tree(examples.whole_trees()[0])
+    are_predictions = examples.n_ends == 1 and given.shape == examples.shape
+    nodes = examples.own_nodes() if are_predictions else np.arange(tree.size)
+    if given.shape != nodes.shape:
         raise ValueError(
-            f"expected a score for each of {tree.size} nodes, not the shape {values.shape}; "
+            f"expected a score for each of {tree.size} nodes, not the shape {given.shape}; "
             "with several machines, pass one column"
         )
+    if are_predictions and given.dtype.kind not in "iuf":
+        return _node_classes(tree, nodes, given, ax)
+    values = np.zeros(tree.size)
+    values[nodes] = given
     layout = Layout(tree, np.abs(values), ROOM)
     ax = _canvas(ax, layout.width, layout.height, margin=1.4)
     colours = require("matplotlib.cm", "plot").ScalarMappable(cmap="RdBu_r")
@@ -107,7 +116,24 @@ def node_scores(tree: Any, scores: ArrayLike, *, ax: Axes | None = None) -> Axes
     colours.set_clim(-largest, largest)
     layout.draw(ax, colours.to_rgba(values))
     shrink = min(0.8, 3 / layout.height)
-    ax.figure.colorbar(colours, ax=ax, label="share of the decision", shrink=shrink, pad=0.02)
+    label = "prediction" if are_predictions else "share of the decision"
+    ax.figure.colorbar(colours, ax=ax, label=label, shrink=shrink, pad=0.02)
+    return ax
+
+
+def _node_classes(tree: Tree, nodes: Any, predicted: Any, ax: Axes | None) -> Axes:
+    classes, codes = np.unique(predicted, return_inverse=True)
+    palette = require("matplotlib", "plot").colormaps["Set3"]
+    fills, importance = np.ones((tree.size, 4)), np.zeros(tree.size)
+    fills[nodes], importance[nodes] = palette(codes % palette.N), 1
+    layout = Layout(tree, importance, ROOM)
+    ax = _canvas(ax, layout.width, layout.height, margin=1.4)
+    layout.draw(ax, fills)
+    patch = require("matplotlib.patches", "plot").Patch
+    handles = [patch(color=palette(code % palette.N)) for code in range(len(classes))]
+    legend = ax.legend(handles, map(shown, classes), loc="upper left", bbox_to_anchor=(1, 1))
+    for text in legend.get_texts():
+        text.set(**AS_TEXT)
     return ax
 
 

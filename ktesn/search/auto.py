@@ -56,6 +56,12 @@ from ktesn.trees.columns import INPUTS
 
 FAMILIAR_TREES = 20_000
 N_IMPORTANCES = 5
+# What the summary calls the examples and the control, by `Dataset.n_ends`.
+WORDS = (
+    ("trees", "a bag of labels"),
+    ("nodes", "the node without its context"),
+    ("pairs", "the two nodes without their context"),
+)
 EXPLAINED_NODES, EXPLAINED_SCORES = 2**19, 2**25
 OF_THE_LINEAR_ROUTE = {"epsilon": 0, "gamma": None, "multi_class": "ovr"}
 
@@ -89,7 +95,8 @@ ATTRIBUTES = """best_params_ : dict
         was fixed. It can be passed as `fixed`.
     best_score_, bag_score_ : float
         The cross-validated scores of that setting, and of a bag of labels on the same folds. The
-        bag gets all that the model gets but the trees' structure.
+        bag gets all that the model gets but the trees' structure. For `Nodes`, it has the labels
+        in the node's subtree and the node's own numbers.
     cv_results_ : dict
         As in GramSearchCV, with an entry for each setting that was tried.
     best_estimator_, kernel_ : estimator and kernel
@@ -344,12 +351,13 @@ class AutoModel(RoutesGroups, TreeEstimator, ABC):
         model, best = self.best_model(), self.best_params_
         machine = ", ".join(f"{name}={value!r}" for name, value in machine_of(best).items())
         kernel = _kernel_in_words(best) if "weights" in best else repr(model.kernel)
-        details = [f"kernel: {kernel}", f"machine: {machine}", *self.results_.score_lines()]
+        examples, control = WORDS[model.kernel_.packed_trees.trees.n_ends]
+        details = [f"kernel: {kernel}", f"machine: {machine}", *self.results_.score_lines(control)]
         details += self._summary_details()
-        lines = [self.results_.opening(), *(f"  {line}" for line in details)]
+        lines = [self.results_.opening(examples), *(f"  {line}" for line in details)]
         if self.route_ == "linear":
             lines.append(
-                "Trained a linear model on features of all the trees, with no Gram matrix."
+                f"Trained a linear model on features of all the {examples}, with no Gram matrix."
             )
         return "\n".join(lines)
 

@@ -23,6 +23,7 @@ from ktesn.kernels.default import (
     may_read_order,
     mean_of,
 )
+from ktesn.kernels.default_contexts import GROUPS
 from ktesn.kernels.parameters import HOW_TO_RUN
 from ktesn.trees import Dataset, Forest
 from ktesn.trees.columns import INPUTS
@@ -35,7 +36,7 @@ MACHINE = "C", "alpha", "multi_class", "class_weight", "log_targets", "trend_tar
 PENALTIES = [float(f"{digit}e{power}") for power in range(-4, 7) for digit in (1, 3)]
 GAMMAS = None, 0.5, 2
 FACTORS = 1 / 8, 8  # by which one part's weight is changed
-WITHOUT_SUBTREES = "profile", "vectors", "linear vectors", "rbf vectors"
+WITHOUT_SUBTREES = "profile", "vectors", "linear vectors", "rbf vectors", "features"
 MOST_WEIGHT_STEPS = 16  # each costs up to three candidates
 
 # Parts that the default kernel lacks, and that the search may add.
@@ -191,7 +192,7 @@ class SearchSpace:
 
         groups: dict[Any, list[str]] = {}
         for name, part in parts.items():
-            kind = "patterns" if part.kind in PATTERNS else part.kind
+            kind = "patterns" if part.kind in PATTERNS else GROUPS.get(part.kind, part.kind)
             groups.setdefault((part.view, kind), []).append(name)
         present = [names for names in groups.values() if names[0] in first["weights"]]
         absent = [names for names in groups.values() if names not in present]

@@ -20,6 +20,7 @@ TAIL = 0.005  # the fraction of the training trees beyond each end of a usual ra
 MARKED = 0.015  # the fraction of held-out trees that may be marked
 LEAST_DISTANCE = 1.1  # from the middle of a usual range, in half its width
 LEAST_HALF_WIDTHS = np.log(2), 0.3  # for the size, and for the fraction of known labels
+OF_A_MEASUREMENT = 1e-3, 1e-3, 0.3  # likewise, for its two magnitudes and for its presence
 N_FOLDS = 5
 
 
@@ -62,7 +63,7 @@ class TreeStatistics(Declared):
         return cls(view, _shared_labels(forest), names, np.array(units))
 
     def table(self, forest: Forest) -> Floats:
-        """The size, the fraction of nodes with known labels, and each measurement's magnitude."""
+        """The size, the fraction of nodes with known labels, and three columns a measurement."""
         n_known = np.bincount(_owners(forest), np.isin(_label_hashes(forest), self.labels))
         columns = [np.log(forest.sizes), n_known / forest.sizes]
         for name, unit in zip(self.measurements, self.units, strict=True):
@@ -72,12 +73,12 @@ class TreeStatistics(Declared):
             sums = np.bincount(owners, abs(values) / unit, len(forest))
             means = np.where(counts, sums, np.nan) / np.maximum(counts, 1)
             signed = np.bincount(owners, np.arcsinh(values / unit), len(forest))
-            columns += [np.log(means + 0.01), signed / np.where(counts, counts, np.nan)]
+            columns += [np.log(means + 0.01), signed / np.where(counts, counts, np.nan), counts > 0]
         return np.column_stack(columns)
 
     @property
     def least_half_widths(self) -> Floats:
-        return np.append(LEAST_HALF_WIDTHS, np.full(2 * len(self.measurements), 1e-3))
+        return np.append(LEAST_HALF_WIDTHS, np.tile(OF_A_MEASUREMENT, len(self.measurements)))
 
 
 def _usual_ranges(table: Floats, least_half_widths: Floats) -> tuple[Floats, Floats]:
@@ -107,7 +108,8 @@ class Familiarity(Declared):
     @classmethod
     def fit(cls, trees: Dataset, views: Any) -> Self:
         """`trees` are distinct training trees, and `views` the names that the model reads."""
-        forests = {view: forest for view, forest in trees.forests.items() if view in {None, *views}}
+        forests = trees.whole_trees()[0].forests
+        forests = {view: forest for view, forest in forests.items() if view in {None, *views}}
         statistics = [TreeStatistics.fit(view, forest) for view, forest in forests.items()]
         table = np.hstack([each.table(forests[each.view]) for each in statistics])
         least = np.concatenate([each.least_half_widths for each in statistics])
@@ -121,5 +123,6 @@ class Familiarity(Declared):
     def is_unfamiliar(self, trees: Dataset) -> NDArray[np.bool_]:
         if not len(trees):
             return np.zeros(0, bool)
-        table = np.hstack([each.table(trees.forests[each.view]) for each in self.views])
-        return _distances(table, self.middles, self.half_widths) > self.limit
+        whole, of_example = trees.whole_trees()
+        table = np.hstack([each.table(whole.forests[each.view]) for each in self.views])
+        return _distances(table, self.middles, self.half_widths)[of_example] > self.limit

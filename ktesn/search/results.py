@@ -33,20 +33,20 @@ class SearchResults(Declared):
         table = results_table(self.candidates, self.scores)
         return table if self.auc is None else table | {"mean_test_auc": mean_scores(self.auc)}
 
-    def opening(self) -> str:
-        n_folds, trees = self.scores.shape[1], f"{self.n_trees:,} trees"
+    def opening(self, examples: str) -> str:
+        n_folds, trees = self.scores.shape[1], f"{self.n_trees:,} {examples}"
         if not n_folds:
-            return f"Too few trees to cross-validate ({self.n_trees:,}), so nothing was tuned."
+            return f"Too few {examples} to cross-validate ({self.n_trees:,}), so nothing was tuned."
         if self.n_searched < self.n_trees:
             trees = f"{self.n_searched:,} of the {trees}"
         by = "" if self.auc is None else ", by their AUC"
         return f"Compared {len(self.candidates)} settings on {n_folds} folds of {trees}{by}."
 
-    def score_lines(self) -> list[str]:
+    def score_lines(self, control: str) -> list[str]:
         lines = []
         if self.scores.size:
             best, bag = mean_scores(self.scores)[[self.best, self.bag]]
-            lines.append(f"{self.metric}: {best:.4f}, against {bag:.4f} for a bag of labels")
+            lines.append(f"{self.metric}: {best:.4f}, against {bag:.4f} for {control}")
             if not np.isnan(self.constant_score):
                 lines[0] += f" and {self.constant_score:.4f} for a constant guess"
         if self.importances:

@@ -26,6 +26,8 @@ MOST_UNSEEN = 0.25  # of the held-out trees, the share whose class their fold ma
 
 def equal_examples(trees: Dataset) -> NDArray[np.int32]:
     """A number for each example, the same where all that the default kernel reads is equal."""
+    if not trees.forests:  # nodes, whose places depend on the order
+        return trees.equal_groups(INPUTS, True)
     return joint_numbering(
         forest.equal_groups(INPUTS, forest.reading is None or forest.reading.sibling_order)
         for forest in trees.forests.values()

@@ -71,7 +71,8 @@ def choose_transforms(
     model.new_transform(validation.trees, validation.folds.y, validation.folds.weights)
     if not validation.folds.splits:
         return {}
-    free = "trend_targets" not in fixed and y.shape[1] <= MOST_TREND_TARGETS
+    has_trees = bool(validation.trees.forests)  # a trend reads a tree for each example
+    free = has_trees and "trend_targets" not in fixed and y.shape[1] <= MOST_TREND_TARGETS
     every = list(range(y.shape[1])) if free else list(fixed.get("trend_targets", ()))
 
     def best_errors(logged: list[int]) -> tuple[Floats, list[int]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Dataset(ABC):
-    """A sequence of examples. In a Forest an example is a tree; in Examples it is several trees."""
+    """A sequence of examples: a tree each in a Forest, several in Examples, a node in Nodes."""
 
     __slots__ = ()
 
@@ -48,7 +48,7 @@ class Dataset(ABC):
     @abstractmethod
     @internal
     def forests(self) -> Mapping[Any, Forest]:
-        """The forests that it consists of, by their views' names. A lone forest's name is None."""
+        """The forests with a tree for each example, by their views' names, or None if only one."""
 
     @abstractmethod
     @internal
@@ -80,6 +80,27 @@ class Dataset(ABC):
     def require_forest(self) -> Forest:
         """Itself if it is a Forest. Otherwise the error says how to give it to a tree kernel."""
 
+    @property
+    @internal
+    def n_ends(self) -> int:
+        """How many nodes an example asks about: 1 or 2, or 0 if it asks about whole trees."""
+        return 0
+
+    @internal
+    def whole_trees(self) -> tuple[Dataset, NDArray[Any]]:
+        """The trees in which the examples lie, and which of them each example lies in."""
+        return self, np.arange(len(self))
+
+    @internal
+    def own_nodes(self) -> slice | NDArray[Any]:
+        """The nodes of `whole_trees` that the examples stand for."""
+        return slice(None)
+
+    @internal
+    def in_forest(self, function: Callable[[Forest], Forest]) -> Dataset:
+        """The same examples in what the function makes of their one forest. Nodes stay in place."""
+        return function(self.require_forest())
+
     @internal
     def view(self, name: str) -> Dataset:
         """The trees of one view."""
@@ -89,7 +110,7 @@ class Dataset(ABC):
         )
 
     @internal
-    def keep_views(self, names: Collection[str]) -> Self:
+    def keep_views(self, names: Collection[str]) -> Dataset:
         """The same examples without their other views, if they have views."""
         return self
 

@@ -51,3 +51,15 @@ def parent_nodes(const int32_t[::1] degrees):
             orphans[top] = <int32_t>node
             top += 1
     return result
+
+
+def subtree_sums(const int32_t[::1] parents, values):
+    """The sum of the values in each node's subtree. Other trees change no bit of it."""
+    cdef Py_ssize_t node
+    result = np.array(values, np.float64)
+    cdef double[::1] sums = result
+    with nogil:
+        for node in range(parents.shape[0] - 1, -1, -1):
+            if parents[node] >= 0:
+                sums[parents[node]] += sums[node]
+    return result

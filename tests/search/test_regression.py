@@ -106,6 +106,12 @@ def test_lengths_in_another_unit_are_unfamiliar(rate_model, unit):
     assert rate_model.is_unfamiliar(phylogenies(400, 1, unit)[0]).mean() > 0.97
 
 
+def test_trees_without_their_lengths_are_unfamiliar(rate_model):
+    trees = phylogenies(5, 1)[0].with_measurements({"length": None})
+    with pytest.warns(UserWarning, match="length"):
+        assert rate_model.is_unfamiliar(trees).all()
+
+
 def test_other_labels_and_sizes_are_unfamiliar_to_a_classifier():
     model = AutoClassifier(fixed=QUICK).fit(planted(90))
     assert model.is_unfamiliar(planted(200, seed=1)).mean() < 0.05
