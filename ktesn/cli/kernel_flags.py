@@ -2,6 +2,7 @@
 
 import argparse
 import zipfile
+from collections.abc import Callable
 from contextlib import suppress
 from pkgutil import resolve_name
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 
 from ktesn._utils.declared import parameter_fields
 from ktesn._utils.flags import as_value, flag_of
+from ktesn.cli.help import only_if, wants_all
 
 # Each name's class, which is imported only when it is used. The baselines load scikit-learn.
 KERNELS = {
@@ -47,34 +49,34 @@ def _value(text: str) -> Any:
     return None if text.lower() == "none" else text.lower()
 
 
-def _add_combining_flags(group: Any) -> None:
-    group.add_argument(
+def _add_combining_flags(add_flag: Callable[..., None]) -> None:
+    add_flag(
         "--pair",
         action="store_true",
         help="compare pairs by what their two trees share, and do not add up the views' kernels",
     )
-    group.add_argument(
+    add_flag(
         "--symmetric", action="store_true", help="as --pair, where a pair's order means nothing"
     )
-    group.add_argument(
+    add_flag(
         "--vector-kernel",
         choices=("linear", "rbf"),
         type=str.lower,
         help="also compare the vectors beside the trees of an SVM-light-TK or KeLP file",
     )
-    group.add_argument(
+    add_flag(
         "--vector-combine",
         choices=("sum", "product"),
         type=str.lower,
         help="add that kernel to the trees' (the default), or multiply the two",
     )
-    group.add_argument("--vector-weight", type=float, metavar="VALUE", help="its factor; default 1")
-    group.add_argument(
+    add_flag("--vector-weight", type=float, metavar="VALUE", help="its factor; default 1")
+    add_flag(
         "--vector-gamma", type=float, metavar="VALUE", help="for rbf; by default from the data"
     )
 
 
-def _add_parameter_flags(group: Any, kernel: str, for_matrix: bool) -> None:
+def _add_parameter_flags(add_flag: Callable[..., None], kernel: str, for_matrix: bool) -> None:
     # Progress follows the terminal, and no file gives nodes features.
     without_flag = {"progress", "features"} if for_matrix else {"progress", "features", "dtype"}
     for field in parameter_fields(kernel_class(kernel)):
@@ -82,7 +84,7 @@ def _add_parameter_flags(group: Any, kernel: str, for_matrix: bool) -> None:
             continue
         if field.name == "label_vectors":
             help = "a NumPy file with the arrays `labels` and `vectors`, so that near labels match"
-            group.add_argument("--label-vectors", metavar="NPZ", help=help)
+            add_flag("--label-vectors", metavar="NPZ", help=help)
             continue
         help = field.metadata["meaning"]
         if kernel != "default":  # whose parts differ in their defaults
@@ -91,7 +93,7 @@ def _add_parameter_flags(group: Any, kernel: str, for_matrix: bool) -> None:
         how: dict[str, Any] = {"type": _value, "metavar": "VALUE"}
         if field.metadata["kind"] == "bool":
             how = {"action": argparse.BooleanOptionalAction}
-        group.add_argument(
+        add_flag(
             flag_of(field.name),
             dest=PREFIX + field.name,
             default=argparse.SUPPRESS,
@@ -117,11 +119,16 @@ def add_kernel_flags(
 
     if kernel == "default":
         preface = f"{preface} {ABOUT_THE_DEFAULT_KERNEL}"
-    group = parser.add_argument_group("kernel", preface.strip() or None)
-    help = f"`{usual}` unless given; with --help, lists that kernel's flags"
-    group.add_argument("--kernel", help=help, **choice)
-    _add_combining_flags(group)
-    _add_parameter_flags(group, kernel, for_matrix)
+    is_named = any(word.startswith("--kernel") for word in parser.get_default("command_line"))
+    shown = for_matrix or is_named or wants_all(parser)
+    group = parser.add_argument_group("kernel", (preface.strip() or None) if shown else None)
+
+    def add_flag(*names: str, help: str, **how: Any) -> None:
+        group.add_argument(*names, help=only_if(shown, help), **how)
+
+    add_flag("--kernel", help=f"`{usual}` unless given; with --help, lists its flags", **choice)
+    _add_combining_flags(add_flag)
+    _add_parameter_flags(add_flag, kernel, for_matrix)
     parser.set_defaults(normalize_by_default=kernel == "default" or not for_matrix)
 
 

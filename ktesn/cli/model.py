@@ -7,6 +7,7 @@ from typing import Any
 
 from sklearn.model_selection import ParameterGrid
 
+from ktesn.cli.help import only_if, wants_all
 from ktesn.cli.kernel import (
     Parameters,
     checked_parameters,
@@ -46,42 +47,36 @@ SEARCHED = "A search keeps what a flag gives."
 
 def add_model_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="trees with their targets")
-    group = parser.add_argument_group("model")
+    add_reading_flags(parser)
+    every, group = wants_all(parser), parser.add_argument_group("model")
     group.add_argument(
         "--search",
         action=argparse.BooleanOptionalAction,
         default=True,
-        help="choose the kernel and the machine by cross-validation (the default)",
+        help="tune by cross-validation (the default)",
     )
     group.add_argument(
         "--regress",
         action=argparse.BooleanOptionalAction,
-        help="whether numbers are quantities or classes; by default fractions are quantities, and "
-        "a few whole numbers are classes",
+        help="whether numeric targets are quantities or classes",
+    )
+    help = (
+        "what cross-validation measures: accuracy, r2 for quantities, or for two classes auc, and "
+        "map or mrr, which rank the later class first within each group"
     )
     group.add_argument(
-        "--metric",
-        choices=tuple(SCORING),
-        type=str.lower,
-        help="what cross-validation measures: accuracy, r2 for quantities, or for two classes auc, "
-        "and map or mrr, which rank the later class first within each group",
+        "--metric", choices=tuple(SCORING), type=str.lower, help=only_if(every, help)
     )
-    group.add_argument(
-        "-C", "--C", type=float, help=f"the cost of a margin error; searched, or else {TreeSVC.C}"
+    help = f"the cost of a margin error; searched, or else {TreeSVC.C}"
+    group.add_argument("-C", "--C", type=float, help=only_if(every, help))
+    help = (
+        "a machine for each pair of classes, or for each class against the rest; searched, or else "
+        f"{TreeSVC.multi_class}"
     )
-    group.add_argument(
-        "--multi-class",
-        choices=("ovo", "ovr"),
-        help="a machine for each pair of classes, or for each class against the rest; searched, "
-        f"or else {TreeSVC.multi_class}",
-    )
-    group.add_argument(
-        "--class-weight",
-        choices=("balanced",),
-        help="let rare classes count as much as common ones",
-    )
+    group.add_argument("--multi-class", choices=("ovo", "ovr"), help=only_if(every, help))
+    help = "let rare classes count as much as common ones"
+    group.add_argument("--class-weight", choices=("balanced",), help=only_if(every, help))
     add_kernel_flags(parser, SEARCHED)
-    add_reading_flags(parser)
 
 
 def read_training(args: argparse.Namespace) -> Dataset:

@@ -6,19 +6,25 @@ from collections.abc import Sequence
 from typing import Any
 
 from ktesn._utils.flags import flag_of
+from ktesn.cli.help import add_help_all, only_if, wants_all
 from ktesn.cli.text import with_flags
 from ktesn.io import FormatError, Reading, read_like
 from ktesn.io.options import OPTIONS, SWITCHES
 from ktesn.io.reading import read_with
 
+USUAL = ("targets", "tree_column", "target_column")
 SEVERAL = ("tree_column", "view")
 
 
 def add_reading_flags(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("reading", "A FILE may be gzipped, a folder, or - for stdin.")
-    group.add_argument("--encoding", metavar="NAME", help="such as cp1252 (default: UTF-8)")
+    add_help_all(parser)
+    every = wants_all(parser)
+    group = parser.add_argument_group("reading (a FILE may be gzipped, a folder, or - for stdin)")
     group.add_argument("--skip-bad", action="store_true", help="drop bad records, and sum them up")
-    group.add_argument("--list-bad", action="store_true", help="drop bad records, and list each")
+    help = only_if(every, "drop bad records, and list each")
+    group.add_argument("--list-bad", action="store_true", help=help)
+    help = only_if(every, "such as cp1252 (default: UTF-8)")
+    group.add_argument("--encoding", metavar="NAME", help=help)
     for name, option in OPTIONS.items():
         how: dict[str, Any] = {"metavar": "NAME"}
         if name in SWITCHES:
@@ -27,7 +33,9 @@ def add_reading_flags(parser: argparse.ArgumentParser) -> None:
             how["action"] = "append"
         elif isinstance(option["kind"], tuple):
             how = {"type": str.lower, "choices": option["kind"]}
-        group.add_argument(flag_of(name), help=option["help"], **how)
+        group.add_argument(
+            flag_of(name), help=only_if(every or name in USUAL, option["help"]), **how
+        )
 
 
 def read_trees(

@@ -1,4 +1,4 @@
-"""Train a model on trees with targets, and save it. It tunes itself unless told --no-search."""
+"""Train a model that tunes itself on trees with targets, and save it."""
 
 import argparse
 import sys
@@ -14,7 +14,8 @@ from ktesn.trees import Dataset
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", required=True, metavar="MODEL")
+    parser.usage = "%(prog)s FILE [FILE ...] -o MODEL [options]"
+    parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="where to save it")
     add_model_flags(parser)
 
 

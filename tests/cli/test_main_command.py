@@ -70,10 +70,18 @@ def test_help_shows_the_commands_own_defaults(command, words, default):
 
 @pytest.mark.parametrize("name", ["train", "evaluate", "nearest", "explore"])
 def test_help_describes_the_default_kernel(command, name):
-    text = " ".join(command(name, "--help")[1].split())
+    text = " ".join(command(name, "--help-all")[1].split())
     assert "The default kernel is" in text
     assert "Default:" not in text
     assert all(flag in text for flag in ("--min-depth", "--along", "--first-word"))
+
+
+def test_the_short_help_has_the_usual_flags_alone(command, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")
+    short, full = (command("train", flag)[1] for flag in ("--help", "--help-all"))
+    assert len(short.splitlines()) <= 26
+    assert all(flag in short for flag in ("--target-column", "--no-search", "--help-all"))
+    assert all(flag in full and flag not in short for flag in ("--epsilon", "--linkage", "--C"))
 
 
 def test_several_views_are_compared_learnt_and_explained(command, pairs):
