@@ -26,7 +26,7 @@ from ktesn._utils.workers import Workers
 from ktesn.estimators.svm.machines import Prediction, Voting
 from ktesn.estimators.targets import Folds, classes_of, numbers_of, weights_of
 from ktesn.estimators.trend import TargetTransform
-from ktesn.io import Reading
+from ktesn.io import Reading, read_like
 from ktesn.kernels import TreeKernel
 from ktesn.kernels.attribution import Attributions, by_node
 from ktesn.kernels.conventions import training_trees
@@ -153,7 +153,12 @@ class KernelModel(KernelEstimator, ABC):
     @internal
     def scores_by_node(self, tree: Any, mixing: Any) -> Floats:
         """One tree's ``outputs @ mixing`` without the intercepts, split among its nodes."""
-        example = one_example(self.read(tree))
+        whole, keys = one_example(read_like(tree, self.reading_)), self.kernel_.keys_
+        scores = self._scores_by_node(self.read(whole), mixing)
+        return scores if keys is None else keys.with_unseen(scores, whole)
+
+    def _scores_by_node(self, example: Dataset, mixing: Any) -> Floats:
+        """The same for an example that has come through `read`."""
         total = (self.outputs(example) - self.intercept_) @ mixing
         return by_node(self.attributions(example, mixing), total[0], example)
 
@@ -282,10 +287,9 @@ class Regressor(MultiOutputMixin, RegressorMixin, KernelModel):
     def baseline(self) -> Floats:
         return self.transform_.exponentials(self.intercept_)
 
-    def scores_by_node(self, tree: Any, mixing: Any) -> Floats:
+    def _scores_by_node(self, example: Dataset, mixing: Any) -> Floats:
         """Under a logarithm, the scores are scaled so that they still add up to the prediction."""
-        example = one_example(self.read(tree))
-        scores = super().scores_by_node(example, self.output_mixing())
+        scores = super()._scores_by_node(example, self.output_mixing())
         for trend in self.transform_.trends:
             scores[:, trend.target] += trend.by_node(example)
         logged = self.transform_.logged

@@ -7,15 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ktesn._utils.constraints import Floats, Integers
+from ktesn._utils.keytable import KeyTable
 from ktesn._utils.workers import Workers
 from ktesn.kernels.base import BLOCK_ENTRIES, TreeKernel
 from ktesn.kernels.features import Hashing
+from ktesn.kernels.profile.explaining import source_attributions
 from ktesn.kernels.terms import SubtreeTerm
 from ktesn.pairsum import Side, matrix_of
 from ktesn.trees import Dataset
-from ktesn.trees.rounds import Rounds
+from ktesn.trees.arrays import batches
+from ktesn.trees.distinct import Counts
+from ktesn.trees.rounds import Keys, Rounds
 
-BATCH_NODES = 2**16
+BATCH_NODES, BLOCK_MATCHES = 2**16, 2**20
 
 
 class Attributions(NamedTuple):
@@ -27,27 +31,71 @@ class Attributions(NamedTuple):
     values: Floats
     first_tree: int  # of that batch
     view: str | None
+    by_node: bool = False  # whether row i also belongs to node i of the rounds alone
 
 
 def _owners(offsets: Integers) -> Integers:
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
-def _of_term(term: SubtreeTerm, weights: Any, first_tree: int, workers: Workers) -> Attributions:
-    """One term's attributions. Each subtree meets the columns as if it were a tree's only one."""
-    kernel, rounds = term.kernel, term.kernel.rounds(term.rows)
-    codes, (offsets, members, amounts) = kernel.encode(rounds), kernel.weigh(rounds)
+def _holders(kernel: Any, trees: Dataset, workers: Workers) -> tuple[KeyTable, Any]:
+    """The keys of the trees' patterns, and for each a sparse row of its weight in each tree.
+
+    The last row is empty, for a pattern that no tree holds.
+    """
+    from scipy.sparse import csr_array
+
+    bags, table = kernel.items(trees).whole, KeyTable()
+    numbers = table.add(bags.keys)[bags.members]
+    by_tree = csr_array((bags.values, numbers, bags.offsets), (len(trees), table.count + 1))
+    return table, by_tree.T.tocsr()
+
+
+def _exact_values(
+    term: SubtreeTerm, keys: Keys, sets: Counts, weights: Any, workers: Workers
+) -> Any:
+    """Each subtree meets only the columns that hold it too."""
+    (offsets, members, amounts), values = sets, np.empty((len(sets[1]), weights.shape[1]))
+    table, holders = term.columns.derived(term.kernel, _holders, workers)
+    numbers, owners = table.find(keys)[members] % holders.shape[0], _owners(offsets)
+    for part in batches(1 + np.diff(holders.indptr)[numbers], BLOCK_MATCHES):
+        block = holders[numbers[part]]
+        block.data *= term.factors[np.repeat(owners[part], np.diff(block.indptr)), block.indices]
+        values[part] = block @ weights
+    return values * amounts[:, np.newaxis]
+
+
+def _graded_values(
+    term: SubtreeTerm, rounds: Rounds, states: Any, sets: Counts, weights: Any, workers: Workers
+) -> Any:
+    """Each subtree meets the columns as if it were a tree's only one."""
+    kernel, (offsets, members, amounts) = term.kernel, sets
     owners, columns = _owners(offsets), term.columns.side(kernel, workers)
     values = np.empty((len(members), weights.shape[1]))
     step = max(1, BLOCK_ENTRIES // len(columns))
     for start in range(0, len(members), step):
         part = slice(start, start + step)
         each = np.arange(len(members[part]) + 1, dtype=np.int64)
-        alone = kernel.gather(rounds, codes, (each, members[part], amounts[part]))
+        alone = kernel.gather(rounds, states, (each, members[part], amounts[part]))
         block = matrix_of(Side(alone.pack(workers), each[:-1].astype(np.int32)), columns, workers)
         block *= term.factors[owners[part]]
         values[part] = block @ weights
-    return Attributions(rounds, owners + first_tree, members, values, first_tree, term.view)
+    return values
+
+
+def _of_term(term: SubtreeTerm, weights: Any, first_tree: int, workers: Workers) -> Attributions:
+    if term.of_profile:
+        sources, values = source_attributions(term, weights, workers)
+        owners, members = sources.owners() + first_tree, sources.of_node().ravel()
+        return Attributions(sources, owners, members, values, first_tree, term.view, by_node=True)
+    rounds = term.kernel.rounds(term.rows)
+    codes, sets = term.kernel.encode(rounds), term.kernel.weigh(rounds)
+    if codes.dtype == np.uint64:
+        values = _exact_values(term, codes, sets, weights, workers)
+    else:
+        values = _graded_values(term, rounds, codes, sets, weights, workers)
+    owners, members = _owners(sets[0]) + first_tree, sets[1]
+    return Attributions(rounds, owners, members, values, first_tree, term.view)
 
 
 def kernel_attributions(kernel: TreeKernel, trees: Dataset, weights: Any) -> Iterator[Attributions]:
@@ -78,19 +126,29 @@ def hashed_attributions(
             )
 
 
+def scores_of_nodes(each: Attributions) -> Floats:
+    """A row for each node of the rounds. A tree's nodes with one subtree get equal parts of it."""
+    if each.by_node:
+        return each.values
+    rounds, n_subtrees = each.rounds, each.rounds.bounds[-1]
+    listed = (each.owners - each.first_tree) * n_subtrees + each.members
+    held = rounds.owners()[:, np.newaxis] * n_subtrees + rounds.of_node()
+    distinct, places = np.unique(np.append(listed, held), return_inverse=True)
+    of_listed, of_held = np.split(places, [len(listed)])
+    parts = np.zeros((len(distinct), each.values.shape[1]))
+    np.add.at(parts, of_listed, each.values)
+    parts /= np.maximum(np.bincount(of_held, minlength=len(distinct)), 1)[:, np.newaxis]
+    return np.sum([parts[column] for column in of_held.reshape(held.shape).T], axis=0)
+
+
 def by_node(attributions: Iterable[Attributions], total: Floats, example: Dataset) -> Floats:
     """One example's attributions, with a row for each node of each of its views in turn.
 
-    Nodes with the same subtree get equal parts of it. What remains of `total` is spread evenly.
+    What remains of `total` is spread evenly.
     """
     forests = example.forests
     scores = {name: np.zeros((len(each.labels), np.size(total))) for name, each in forests.items()}
     for each in attributions:
-        of_node = each.rounds.of_node()
-        n_nodes = np.bincount(of_node.ravel(), minlength=each.rounds.bounds[-1])
-        of_subtree = np.zeros((len(n_nodes), np.size(total)))
-        of_subtree[each.members] = each.values / n_nodes[each.members, np.newaxis]
-        added = sum(of_subtree[subtrees] for subtrees in of_node.T)
-        np.add.at(scores[each.view], each.rounds.origins(), added)
+        np.add.at(scores[each.view], each.rounds.origins(), scores_of_nodes(each))
     joined = np.concatenate([*scores.values()])
     return joined + (total - joined.sum(axis=0)) / len(joined)

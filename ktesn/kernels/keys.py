@@ -41,6 +41,17 @@ def nearest_above(parents: NDArray[np.int32], chosen: Mask) -> NDArray[np.int32]
     return above
 
 
+def path_hashes(labels: Hashes, parents: NDArray[np.int32]) -> Hashes:
+    """For each node, a hash of the labels on its path to the root."""
+    hashes, above = labels.copy(), parents.copy()
+    going, factor = np.flatnonzero(above >= 0), np.array([FACTOR])
+    while len(going):  # each pass doubles the length of the paths
+        hashes[going] += factor * hashes[above[going]]
+        above[going] = above[above[going]]
+        going, factor = going[above[going] >= 0], factor * factor
+    return hashes
+
+
 class Roles(NamedTuple):
     """What each node of some records is: a key, a value, or else a root or an array's item."""
 
@@ -96,6 +107,23 @@ def _with_nodes(records: Forest, kept: Mask) -> Forest:
     return records.part_of_each(np.flatnonzero(kept), degrees[kept])
 
 
+class KeyPaths(NamedTuple):
+    """The keys of some records, by their paths without the items of arrays and maps."""
+
+    records: Forest
+    keys: NDArray[np.intp]  # for each node, itself if it is a key, or else the one above it or -1
+    above: NDArray[np.int32]  # for each key, the next on its path or -1
+    hashes: Hashes  # for each key, of its path
+
+    def text(self, key: int) -> str:
+        """Such as "orders.price"."""
+        labels = []
+        while key >= 0:
+            labels.append(self.records.symbols[self.records.labels[key]])
+            key = self.above[key]
+        return ".".join(reversed(labels))
+
+
 class KnownKeys(Declared):
     """Hashes of the training records' keys, each with the key above it.
 
@@ -131,6 +159,22 @@ class KnownKeys(Declared):
         ends = unseen + subtree_sizes(forest.degrees)[unseen]
         opened, closed = (np.bincount(each, minlength=len(places) + 1) for each in (unseen, ends))
         return np.cumsum(opened - closed)[:-1] == 0
+
+    def paths(self, records: Forest, view: str | None) -> "KeyPaths":
+        roles = Roles.of(records)
+        is_field = _places(roles, _root_of(view), self.maps)[0]
+        above = nearest_above(roles.parents, is_field)
+        keys = np.where(is_field, np.arange(len(above)), above)
+        return KeyPaths(records, keys, above, path_hashes(roles.labels, above))
+
+    def with_unseen(self, rows: NDArray[Any], trees: Dataset) -> NDArray[Any]:
+        """From rows for the nodes of ``pruned(trees)`` to rows for all, with 0 for the others."""
+        if not isinstance(trees, Forest | Examples):
+            return rows
+        kept = np.concatenate([self.kept_nodes(each, v) for v, each in trees.forests.items()])
+        every = np.zeros((len(kept), *rows.shape[1:]))
+        every[kept] = rows
+        return every
 
     def pruned(self, trees: Dataset) -> Dataset:
         """The trees without their unseen keys, or the same object if they have none."""

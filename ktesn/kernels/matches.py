@@ -116,9 +116,18 @@ def _matches_by_round(term: SubtreeTerm, limit: int | None) -> Iterator[Iterator
         yield listed(round_, left, right, _heaviest(blocks, left, right, limit))
 
 
+def _profile_matches(term: SubtreeTerm, workers: Workers) -> Iterator[Any]:
+    from ktesn.kernels.profile.explaining import source_pairs  # which imports the kernels' base
+
+    for found in source_pairs(term, workers):
+        yield Match(*found) if term.view is None else ViewMatch(*found, term.view)
+
+
 def require_subtrees(kernel: "TreeKernel") -> None:
     if not kernel.has_subtrees:
-        raise ValueError("only KTESN is split by node; this kernel has no node scores")
+        raise ValueError(
+            "only KTESN and ProfileKernel are split by node; this kernel has no node scores"
+        )
 
 
 def matches(
@@ -131,5 +140,10 @@ def matches(
     terms = kernel.subtree_terms(first, PackedTrees(second), workers)
     if any(term.under_gaussian for term in terms):
         raise ValueError("a kernel with gamma does not split by node pair; use gamma=None")
-    lists = [each for term in terms for each in _matches_by_round(term, limit)]
+    lists: list[Iterator[Any]] = []
+    for term in terms:
+        if term.of_profile:
+            lists.append(_profile_matches(term, workers))
+        else:
+            lists += _matches_by_round(term, limit)
     return list(islice(merge(*lists[::-1], key=lambda match: -match.weight), limit))

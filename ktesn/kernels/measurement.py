@@ -10,7 +10,7 @@ from ktesn._utils.constraints import Between, Floats, Integers, Shape, require
 from ktesn._utils.declared import fitted, internal, parameter
 from ktesn._utils.memory import require_floats
 from ktesn.kernels.base import TreeKernel
-from ktesn.kernels.keys import FACTOR, Hashes, are_records, hashes_of
+from ktesn.kernels.keys import FACTOR, Hashes, are_records, hashes_of, path_hashes
 from ktesn.pairsum.distances import DistanceRows
 from ktesn.trees import Forest
 from ktesn.trees.rounds import PatternSpec, Rounds
@@ -26,15 +26,8 @@ SAMPLE_TREES = 256
 
 
 def _path_hashes(forest: Forest) -> Hashes:
-    """For each node, a hash of the labels on its path to the root."""
     symbols, codes = forest.used_labels()
-    hashes, above = hashes_of(symbols)[codes], parent_nodes(forest.degrees)
-    going, factor = np.flatnonzero(above >= 0), np.array([FACTOR])
-    while len(going):  # each pass doubles the length of the paths
-        hashes[going] += factor * hashes[above[going]]
-        above[going] = above[above[going]]
-        going, factor = going[above[going] >= 0], factor * factor
-    return hashes
+    return path_hashes(hashes_of(symbols)[codes], parent_nodes(forest.degrees))
 
 
 def _kinds(forest: Forest, by_path: bool) -> Hashes:

@@ -1,6 +1,7 @@
 """From a kernel's items to one side of a matrix."""
 
 import weakref
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -46,6 +47,7 @@ class PackedTrees:
         self._source = weakref.ref(trees if source is None else source)
         self._sides: weakref.WeakKeyDictionary[TreeKernel, Side] = weakref.WeakKeyDictionary()
         self._summed: tuple[Any, Product | None] = None, None  # for the last weights
+        self._derived: weakref.WeakKeyDictionary[TreeKernel, Any] = weakref.WeakKeyDictionary()
         self._views: dict[str, PackedTrees] = {}
 
     def view(self, name: str) -> "PackedTrees":
@@ -82,6 +84,12 @@ class PackedTrees:
                 product = summed(kernel.part(self.trees), csr_array(weights), workers)
             self._summed = weights, product
         return product
+
+    def derived(self, kernel: "TreeKernel", make: Callable[..., Any], workers: Workers) -> Any:
+        """``make(kernel, trees, workers)``, made once. Explanations keep one such for a kernel."""
+        if kernel not in self._derived:
+            self._derived[kernel] = make(kernel, self.trees, workers)
+        return self._derived[kernel]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PackedTrees, (self.trees,)

@@ -23,12 +23,13 @@ class FeaturePart(NamedTuple):
 class SubtreeTerm(NamedTuple):
     """A term of a kernel's matrix: an unnormalised sum over subtrees, times the factors."""
 
-    kernel: Any  # a `PatternKernel`
+    kernel: Any  # a `PatternKernel`, unless `of_profile`
     rows: Forest
     columns: PackedTrees
     factors: Floats  # one for each entry of the matrix
     under_gaussian: bool = False
     view: str | None = None
+    of_profile: bool = False  # a `ProfileKernel` is no such sum, but is split among nodes too
 
 
 def gaussian_slope(k: Floats, gamma: float) -> Floats:

@@ -1,7 +1,6 @@
 """What AutoClassifier and AutoRegressor share: the steps of a fit, and the explanations."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY
 from typing import Any, ClassVar, Literal, NamedTuple
@@ -39,6 +38,7 @@ from ktesn.search.candidates import (
 )
 from ktesn.search.evaluate import CrossValidation
 from ktesn.search.familiarity import Familiarity
+from ktesn.search.importances import importances
 from ktesn.search.results import SearchResults
 from ktesn.search.routing import RoutesGroups
 from ktesn.search.scoring import Scorer
@@ -55,7 +55,6 @@ from ktesn.trees import Dataset
 from ktesn.trees.columns import INPUTS
 
 FAMILIAR_TREES = 20_000
-N_IMPORTANCES = 5
 # What the summary calls the examples and the control, by `Dataset.n_ends`.
 WORDS = (
     ("trees", "a bag of labels"),
@@ -208,7 +207,7 @@ class AutoModel(RoutesGroups, TreeEstimator, ABC):
             model = self._fold_model(kernel, machine_of(best), training.folds.y)
             self._refit(training, searched, model, best, linear)
         self.familiarity_ = _familiarity(training, self.kernel_)
-        results.importances = _largest_fractions(self.kernel_.importances())
+        results.importances = importances(self.best_estimator_, training.trees)
         self.results_ = results
 
     def _training(
@@ -424,11 +423,6 @@ def _familiarity(training: Training, kernel: TreeKernel) -> Familiarity:
     some = training.sampler.order[:FAMILIAR_TREES]
     distinct = some[np.sort(np.unique(training.equal[some], return_index=True)[1])]
     return Familiarity.fit(training.trees[distinct], kernel.views_read)
-
-
-def _largest_fractions(importances: dict[str, float]) -> dict[str, float]:
-    total, largest = sum(importances.values()), Counter(importances).most_common(N_IMPORTANCES)
-    return {name: importance / total for name, importance in largest if importance}
 
 
 def _kernel_in_words(candidate: Candidate) -> str:

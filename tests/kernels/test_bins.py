@@ -143,12 +143,12 @@ def test_matches_add_up_to_the_kernel(options):
     assert_close(found, kernel(trees))
 
 
-def test_a_model_with_bins_finds_the_node_whose_number_decides():
+@pytest.mark.parametrize("parameters", [{}, {"kernel__bins": (4, 12)}])
+def test_a_model_finds_the_node_whose_number_decides(parameters):
     y, values = np.arange(60) % 2, RNG.rand(60, 3)
     values[:, 2] += y
     forest = ktesn.parse("(r (a) (b))\n" * 60).with_measurements({"x": values.ravel()})
-    assert TreeSVC().fit(forest[:40], y[:40]).score(forest[40:], y[40:]) >= 0.9
-    model = TreeSVC().set_params(kernel__bins=(4, 12)).fit(forest[:40], y[:40])
+    model = TreeSVC().set_params(**parameters).fit(forest[:40], y[:40])
     assert model.score(forest[40:], y[40:]) >= 0.9
     assert np.argmax(sum(model.node_scores(tree) for tree in forest[y == 1])) == 2
 

@@ -36,7 +36,8 @@ def test_it_learns_from_a_number_and_names_it(route, tmp_path):
     ktesn.save(AutoClassifier(route=route, cv=2).fit(train, y), tmp_path / "model")
     model = ktesn.load(tmp_path / "model")
     assert model.score(test, truth) > 0.95
-    assert "count most: 'price'" in model.summary()
+    assert "count most: 'items.price'" in model.summary()
+    assert "price" in str(model.top_subtrees(train, 3)[1])
     total = model.node_scores(test[:1]).sum() + model.intercept_
     assert_close(total, model.decision_function(test[:1]), 1e-9)
 

@@ -93,9 +93,14 @@ class BinGroups(Declared):
         if (kind := group - 2 * len(self.names)) >= 0:
             slot, code = divmod(int(self.kinds[kind]), len(self.labels))
             label = self.labels[code]
-        name, shown = self.names[slot // 2], _rounded(edges[~np.isnan(edges)].tolist())
-        bounds = zip(["", *(f"{x}≤" for x in shown)], [*(f"<{x}" for x in shown), ""], strict=True)
-        return [f"{'' if label == name else label}[{low}{name}{high}]" for low, high in bounds]
+        return range_texts(label, self.names[slot // 2], edges[~np.isnan(edges)])
+
+
+def range_texts(label: str, name: str, edges: NDArray[np.float64]) -> list[str]:
+    """The ranges that the edges cut a measurement into, as labels of a node."""
+    shown = _rounded(edges.tolist())
+    bounds = zip(["", *(f"{x}≤" for x in shown)], [*(f"<{x}" for x in shown), ""], strict=True)
+    return [f"{'' if label == name else label}[{low}{name}{high}]" for low, high in bounds]
 
 
 def _rounded(edges: list[float]) -> list[str]:

@@ -10,15 +10,17 @@ from numpy.typing import NDArray
 
 from ktesn._utils.checks import LARGEST, SMALLEST, check_integer, check_number
 from ktesn._utils.constraints import Between, Floats, Integers, Shape, require
-from ktesn._utils.declared import fitted, parameter
+from ktesn._utils.declared import fitted, internal, parameter
 from ktesn._utils.memory import require_floats
 from ktesn._utils.workers import Workers
 from ktesn.kernels.base import TreeKernel
 from ktesn.kernels.conventions import draw_seed
+from ktesn.kernels.packing import PackedTrees
 from ktesn.kernels.patterns import MAX_DEPTH
 from ktesn.kernels.profile.groups import require_indices
 from ktesn.kernels.profile.profiler import Profiler
 from ktesn.kernels.profile.relevance import learn_weights, mean_distance, sampled_targets, shuffled
+from ktesn.kernels.terms import SubtreeTerm
 from ktesn.pairsum.ranks import (
     N_QUANTILES,
     QuantileTransform,
@@ -117,6 +119,16 @@ class ProfileKernel(TreeKernel, kw_only=True):
     def is_normalised(self) -> bool:
         return False  # every tree's kernel with itself is 1 as it is
 
+    @property
+    def has_subtrees(self) -> bool:
+        return True
+
+    def _unnormalised_terms(
+        self, rows: Forest, columns: PackedTrees, workers: Workers
+    ) -> list[SubtreeTerm]:
+        factors = np.ones((len(rows), len(columns.trees)))
+        return [SubtreeTerm(self, rows, columns, factors, of_profile=True)]
+
     def learn(self, trees: Forest, y: Any) -> None:
         if not len(trees):
             raise ValueError("a profile kernel needs training trees")
@@ -134,11 +146,14 @@ class ProfileKernel(TreeKernel, kw_only=True):
             self.weights_ = weights / weights.mean()
             if y is not None:
                 rows, targets = sampled_targets(y, len(trees))
-                ranks = self._ranks(trees[rows], workers)
+                ranks = self.ranks(trees[rows], workers)
                 self.weights_ = learn_weights(ranks, self.weights_, targets, workers)
         self.mean_distance_ = mean_distance(ranks, self.weights_)
 
-    def _ranks(self, trees: Forest, workers: Workers) -> Ranks:
+    @internal
+    def ranks(self, trees: Forest, workers: Workers) -> Ranks:
+        """The trees' ranks in the columns that count."""
+
         def finish(rows: Floats) -> Ranks:
             return self.ranking_.in_bytes(rows.take(self.kept_, axis=1))
 
@@ -147,14 +162,14 @@ class ProfileKernel(TreeKernel, kw_only=True):
 
     def items(self, trees: Forest) -> RankRows:
         rate = self.gamma / self.mean_distance_
-        return RankRows(len(trees), partial(self._ranks, trees), self.weights_, rate)
+        return RankRows(len(trees), partial(self.ranks, trees), self.weights_, rate)
 
     def fold_matrices(
         self, trees: Forest, y: Any, trains: Sequence[Any], workers: Workers
     ) -> Iterator[Floats]:
         """The ranks do not depend on y, so all folds share them and learn only the weights."""
         kernel = self.trained(trees)
-        ranks = kernel._ranks(trees, workers)
+        ranks = kernel.ranks(trees, workers)
         for train in trains:
             rows, targets = sampled_targets(y[train], len(train))
             learnt_from = ranks[train[rows]]

@@ -169,13 +169,21 @@ class Profiler(Declared):
         fractions = counts / batch.sizes[:, np.newaxis]
         return np.hstack([counts, fractions, summaries.reshape(len(batch), -1), pools])
 
+    def prepared(self, forest: Forest) -> Forest:
+        """The trees with all the measurements that a profile summarises, and no other column."""
+        forest = with_numerals(forest.keep_columns({"measurements"}), self.numerals)
+        return self.derived.added_to(forest)
+
+    def channels(self, forest: Forest) -> NDArray[np.int32]:
+        """The channel of each of the forest's measurements, or -1."""
+        return _channels(self.names, forest)
+
     def fill(
         self, out: NDArray[Any], forest: Forest, finish: Callable[[Floats], Any], workers: Workers
     ) -> NDArray[Any]:
         """Put what `finish` makes of each tree's row in `out`. NaN in a row is a gap."""
-        forest = with_numerals(forest.keep_columns({"measurements"}), self.numerals)
-        forest = self.derived.added_to(forest)
-        codes, channel_of = self.groups.codes(forest), _channels(self.names, forest)
+        forest = self.prepared(forest)
+        codes, channel_of = self.groups.codes(forest), self.channels(forest)
 
         def run(batch: slice) -> None:
             table = self._table(forest[batch], codes, channel_of, workers.stop)
