@@ -17,7 +17,7 @@ from ktesn.approx.index import Index, Selection, index_pays
 from ktesn.io import read_sides
 from ktesn.kernels import TreeKernel
 from ktesn.kernels.default import is_default, similarity_kernel
-from ktesn.kernels.keys import KnownKeys
+from ktesn.kernels.keys import KnownKeys, without_numerals
 from ktesn.pairsum.tiling import Side, for_each_tile, positions_by_group
 from ktesn.trees import Dataset
 from ktesn.trees.arrays import batches
@@ -131,11 +131,15 @@ def _prepared(
     kernel: TreeKernel | None, queries: Dataset, trees: Dataset
 ) -> tuple[TreeKernel, Dataset, Dataset]:
     """The user's kernel or else the default one, and the queries and trees that it is to read."""
+    if not is_default(kernel):
+        return similarity_kernel(kernel, trees), queries, trees
     has_vectors = any(forest.vectors is not None for forest in queries.forests.values())
-    chosen = similarity_kernel(kernel, trees, () if has_vectors else ["vectors"])
-    if is_default(kernel) and queries is not trees and (keys := KnownKeys.fit(trees)):
-        queries = keys.pruned(queries)
-    return chosen, queries, trees
+    # As a label, a common numeral would be more similar to all others than a rare one.
+    asked = searched = without_numerals(trees)
+    if queries is not trees:
+        asked, keys = without_numerals(queries), KnownKeys.fit(searched)
+        asked = asked if keys is None else keys.pruned(asked)
+    return similarity_kernel(kernel, searched, () if has_vectors else ["vectors"]), asked, searched
 
 
 def nearest(

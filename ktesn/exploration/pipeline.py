@@ -19,6 +19,7 @@ from ktesn.exploration.subtrees import discriminative_subtrees
 from ktesn.io import read_like
 from ktesn.kernels import TreeKernel
 from ktesn.kernels.default import is_default, kernel_or_default, similarity_kernel
+from ktesn.kernels.keys import without_numerals
 
 LANDMARKS = 1500
 # With so few distinct trees, and so many copies of each on average, each is its own cluster.
@@ -104,7 +105,8 @@ def explore(
         alike = near  # the neighbours that show the copies and the outliers
         if reads_numbers and is_default(kernel):
             similarity = similarity_kernel(kernel, trees).set_params(progress=False)
-            alike = graph.neighbours(similarity.fit(trees), distinct.trees, points, seed)
+            similarity.fit(without_numerals(trees))
+            alike = graph.neighbours(similarity, without_numerals(distinct.trees), points, seed)
         if reads_numbers:
             smooth = np.hstack([smooth, sides_of_wide_gaps(forest[distinct.firsts])])
 

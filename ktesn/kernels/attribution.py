@@ -101,6 +101,7 @@ def _of_term(term: SubtreeTerm, weights: Any, first_tree: int, workers: Workers)
 def kernel_attributions(kernel: TreeKernel, trees: Dataset, weights: Any) -> Iterator[Attributions]:
     """The subtrees' parts of ``kernel.transform(trees) @ weights``, a batch at a time."""
     columns = kernel.packed_trees
+    weights = weights.toarray() if hasattr(weights, "toarray") else weights
     most_trees = max(1, BLOCK_ENTRIES // len(columns.trees))
     with kernel.workers() as workers:
         for batch in workers.track(trees.batches(BATCH_NODES, most_trees), "batch"):

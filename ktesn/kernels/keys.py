@@ -1,5 +1,7 @@
 """The keys of JSON records, and taking out those that training never saw."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
@@ -8,6 +10,7 @@ from numpy.typing import NDArray
 from ktesn._utils.constraints import Shape
 from ktesn._utils.declared import Declared
 from ktesn.io import Examples
+from ktesn.io.numerals import with_numbers_like
 from ktesn.trees import Dataset, Forest
 from ktesn.trees.rounds import keys_of_texts
 from ktesn.trees.shape import parent_nodes, subtree_sizes
@@ -178,13 +181,31 @@ class KnownKeys(Declared):
 
     def pruned(self, trees: Dataset) -> Dataset:
         """The trees without their unseen keys, or the same object if they have none."""
-        if not isinstance(trees, Forest | Examples):  # others refer to their nodes by place
-            return trees
-        changed = {}
-        for view, forest in trees.forests.items():
-            if not (kept := self.kept_nodes(forest, view)).all():
-                changed[view] = _with_nodes(forest, kept)
-        if isinstance(trees, Forest) or not changed:
-            return changed.get(None, trees)
-        carried = {name: getattr(trees, name) for name in ("targets", "names", "group_ids")}
-        return Examples({**trees.views, **changed}, **carried)
+
+        def prune(records: Forest, view: str | None) -> Forest:
+            kept = self.kept_nodes(records, view)
+            return records if kept.all() else _with_nodes(records, kept)
+
+        return _with_records_changed(trees, prune)
+
+
+def without_numerals(trees: Dataset) -> Dataset:
+    """The trees with each numeral of a record, such as "75", as its number and not as a leaf too."""
+
+    def change(records: Forest, view: str | None) -> Forest:
+        return with_numbers_like(records, replace(records.reading, numerals="number"))
+
+    return _with_records_changed(trees, change)
+
+
+def _with_records_changed(trees: Dataset, change: Callable[[Forest, Any], Forest]) -> Dataset:
+    """The same object if nothing changes."""
+    if not isinstance(trees, Forest | Examples):  # others refer to their nodes by place
+        return trees
+    old = trees.forests
+    new = {view: change(each, view) if are_records(each) else each for view, each in old.items()}
+    if all(new[view] is old[view] for view in old):
+        return trees
+    if isinstance(trees, Forest):
+        return new[None]
+    return Examples(new, targets=trees.targets, names=trees.names, group_ids=trees.group_ids)

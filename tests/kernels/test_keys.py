@@ -68,6 +68,7 @@ def test_a_record_has_one_answer_in_any_batch(model):
         {"home": {"city": "Oslo"}, "orders": [{"price": 0.5}]},
         {"age": None, "orders": []},
         {"age": 30, "orders": None},
+        {"age": "75", "orders": [{"price": "0.5"}]},
         {"note": "x"},
         {},
     ]
