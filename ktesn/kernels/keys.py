@@ -190,7 +190,7 @@ class KnownKeys(Declared):
 
 
 def without_numerals(trees: Dataset) -> Dataset:
-    """The trees with each numeral of a record, such as "75", as its number and not as a leaf too."""
+    """The trees with each numeral of a record, such as "75", as its number alone."""
 
     def change(records: Forest, view: str | None) -> Forest:
         return with_numbers_like(records, replace(records.reading, numerals="number"))

@@ -27,7 +27,7 @@ def test_several_values_are_compared_in_sorted_order():
 
 SHAPES = {
     "flat": lambda x, r: {"x": x, "age": r.normal(), "city": f"c{r.integers(3)}"},
-    "quoted": lambda x, r: {"x": repr(x), "age": str(r.integers(3))},
+    "quoted": lambda x, r: {"x": str(x), "age": str(r.integers(3))},
     "point": lambda x, r: {"at": [x, r.random()]},
     "nested": lambda x, r: {"a": {"v": x}, "b": {"v": 1e6 * r.random()}, "version": 4},
     "listed": lambda x, r: {"items": [{"p": x}, *({"p": p} for p in r.random(r.integers(5)))]},

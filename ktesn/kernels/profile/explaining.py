@@ -11,7 +11,7 @@ from ktesn.kernels.profile.sources import Fractions, Sources, fractions_of, n_co
 from ktesn.kernels.terms import SubtreeTerm
 from ktesn.pairsum import matrix_of
 from ktesn.pairsum.ranks import TOP
-from ktesn.trees import Forest
+from ktesn.trees import Forest, Tree
 
 MOST_COLUMNS = 64  # the work grows with them, and the rest belongs to no node
 BLOCK_ENTRIES = 2**20
@@ -81,7 +81,7 @@ def source_attributions(
     return shown, csr_array((fractions, places), (len(shown.forest), ranks.size)) @ values
 
 
-def source_pairs(term: SubtreeTerm, workers: Workers) -> Iterator[tuple[Any, ...]]:
+def source_pairs(term: SubtreeTerm, workers: Workers) -> Iterator[tuple[int, int, Tree, Tree, float]]:
     """Pairs of nodes of a term's two trees, with their labels and weights, heaviest first.
 
     Each column pairs its main source in one tree with that in the other. The pairs divide the
@@ -96,7 +96,9 @@ def source_pairs(term: SubtreeTerm, workers: Workers) -> Iterator[tuple[Any, ...
         order = np.lexsort((-side.sources, side.fractions))
         main[side.columns[order]] = side.sources[order]  # the last assignment stays
     in_both = (mains >= 0).all(axis=1) & (weights > 0)
-    mains, weights = (mains[in_both], weights[in_both]) if in_both.any() else ([[0, 0]], np.ones(1))
+    mains, weights = mains[in_both], weights[in_both]
+    if not len(mains):  # the roots stand in
+        mains, weights = np.zeros((1, 2), int), np.ones(1)
     pairs, places = np.unique(mains, axis=0, return_inverse=True)
     value = term.factors[0, 0] * kernel.matrix(*trees, workers)[0, 0]
     totals = np.bincount(places.ravel(), weights) * (value / weights.sum())
