@@ -81,7 +81,9 @@ def source_attributions(
     return shown, csr_array((fractions, places), (len(shown.forest), ranks.size)) @ values
 
 
-def source_pairs(term: SubtreeTerm, workers: Workers) -> Iterator[tuple[int, int, Tree, Tree, float]]:
+def source_pairs(
+    term: SubtreeTerm, workers: Workers
+) -> Iterator[tuple[int, int, Tree, Tree, float]]:
     """Pairs of nodes of a term's two trees, with their labels and weights, heaviest first.
 
     Each column pairs its main source in one tree with that in the other. The pairs divide the
