@@ -68,6 +68,8 @@ def libsvm_targets(rows: Dataset, training: Dataset) -> list[Any]:
     """LIBSVM takes only numbers. The training trees number the classes, so that files agree."""
     if rows.targets is None:
         return [0] * len(rows)
+    if rows.targets.ndim > 1:
+        raise ValueError("LIBSVM takes one target a tree; write .npy or .csv")
     known = rows.targets if training.targets is None else training.targets
     targets = rows.targets.tolist()
     if known.dtype.kind in "iuf" and rows.targets.dtype.kind in "iuf":

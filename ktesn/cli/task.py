@@ -47,7 +47,7 @@ def _flags_of_classes(args: argparse.Namespace) -> list[str]:
 def _regresses(args: argparse.Namespace, targets: NDArray[Any]) -> bool:
     if args.regress is not None:
         return args.regress
-    if args.metric == "r2":
+    if args.metric == "r2" or targets.ndim > 1:
         return True
     if targets.dtype.kind not in "iuf":
         return False

@@ -34,3 +34,13 @@ def test_a_matrix_replaces_only_one_that_is_square_or_of_its_shape(
     before = (tmp_path / name).read_bytes()
     assert main(["gram", "a", "--against", "b", "-o", name]) == status
     assert ((tmp_path / name).read_bytes() == before) == bool(status)
+
+
+def test_several_targets_are_regressed(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a").write_text("".join(f'{{"a": {n}, "target": [{n}, 1]}}\n' for n in range(6)))
+    assert (
+        main(["train", "a", "--no-search", "-o", "model"]) == main(["predict", "model", "a"]) == 0
+    )
+    assert "prediction_0,prediction_1" in capsys.readouterr().out
+    assert main(["gram", "a", "-o", "K.libsvm"]) == 1

@@ -10,6 +10,7 @@ import pytest
 from pyarrow import parquet
 
 from ktesn.io import FormatError, parse, read
+from ktesn.io.readers import binary, workbook_trial
 
 ROWS = [["id", "Parse", "target"], [7, "(a b)", 0.5], [8, "(c d)", 2]]
 
@@ -215,3 +216,14 @@ def test_excels_lock_file_is_passed_over(tmp_path):
     (tmp_path / "book.xlsx").write_bytes(workbook(a=TABLE).getvalue())
     (tmp_path / "~$book.xlsx").write_bytes(b"\5owner")
     assert len(read(tmp_path)) == 1
+
+
+def test_a_binary_workbook_is_tried_in_another_process(monkeypatch):
+    damaged = b"\xd0\xcf\x11\xe0" + "Workbook".encode("utf-16-le")
+    with pytest.raises(FormatError, match="cannot read this workbook"):
+        read(io.BytesIO(damaged))
+    monkeypatch.setattr(binary, "FREE_BYTES", 2**23)
+    for trial in ("import time; x = b'x' * 2**26; time.sleep(60)", "import os; os._exit(134)"):
+        monkeypatch.setattr(workbook_trial, "TRIAL", trial)
+        with pytest.raises(FormatError, match="its sheets pass the limit"):
+            read(io.BytesIO(damaged))

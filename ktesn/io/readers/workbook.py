@@ -1,7 +1,6 @@
 """Workbooks: the one sheet that holds trees is a table."""
 
 import re
-import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -14,7 +13,8 @@ from ktesn.io.layout import ROWS_PROBED, Hints, Layout, layout_of
 from ktesn.io.notations import is_tree
 from ktesn.io.options import Reading
 from ktesn.io.readers.binary import Size, binary_file, library_errors, text_of
-from ktesn.io.readers.workbook_xml import Survey, survey
+from ktesn.io.readers.workbook_trial import check_by_trial
+from ktesn.io.readers.workbook_xml import Survey, is_xml, survey
 from ktesn.io.request import Request
 from ktesn.io.rows import Row, without_empty_end
 from ktesn.io.source import Source
@@ -22,6 +22,7 @@ from ktesn.io.table import Places, Table
 from ktesn.io.targets import NUMBER, is_missing
 
 WHAT = "workbook"
+COPIES_IN_MEMORY = 3  # the file, its sheets, and the copy of one that the library hands out
 ZERO_AT_THE_END = re.compile(r"\d+\.\d*0")  # as a number, 3.10 would be 3.1
 
 Grid = list[list[Any]]
@@ -95,9 +96,11 @@ class _Book:
         self._sheets: dict[str, Any] = {}
         self._refused: dict[str, Size] = {}  # what each would have brought the total to
         with library_errors(WHAT):
-            self._survey = Survey({}, False, binary_file(source))
-            if source.content[:2] == b"PK" or zipfile.is_zipfile(file):
+            if is_xml(file):
                 self._survey = survey(file, self._limit, wanted if type(wanted) is str else None)
+            else:
+                check_by_trial(file.getvalue(), COPIES_IN_MEMORY * self._limit.n_bytes)
+                self._survey = Survey({}, False, binary_file(source))
             self._book = calamine.CalamineWorkbook.from_filelike(self._survey.file)
             kind = calamine.SheetTypeEnum.WorkSheet
             self.names = [sheet.name for sheet in self._book.sheets_metadata if sheet.typ == kind]
@@ -105,7 +108,7 @@ class _Book:
     def _size(self, name: str) -> Size:
         if self._survey.sheets:
             return self._survey.sheets[name].size
-        last_row, last_column = self._sheet(name).end or (-1, -1)  # of an .xls file
+        last_row, last_column = self._sheet(name).end or (-1, -1)  # of a binary file
         return Size((last_row + 1) * (last_column + 1))
 
     def fits(self, name: str) -> bool:

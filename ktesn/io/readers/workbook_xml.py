@@ -74,6 +74,13 @@ class Survey(NamedTuple):
     file: io.BytesIO  # to hand to the library
 
 
+def is_xml(file: io.BytesIO) -> bool:
+    """Whether it is an .xlsx or .ods file, and no binary workbook."""
+    if file.getvalue()[:2] != b"PK":
+        return False
+    return not {"xl/workbook.xml", "content.xml"}.isdisjoint(zipfile.ZipFile(file).namelist())
+
+
 def survey(file: io.BytesIO, limit: Size, wanted: str | None) -> Survey:
     """Measure the sheets of an .xlsx or .ods file: the wanted one if it is there, or else all."""
     archive = zipfile.ZipFile(file)
@@ -86,8 +93,6 @@ def survey(file: io.BytesIO, limit: Size, wanted: str | None) -> Survey:
         return archive.read(members[path.lower()]) if path.lower() in members else b""
 
     book = part("xl/workbook.xml")
-    if not book:
-        raise ValueError("it has no xl/workbook.xml; save it as .xlsx")
     links = _elements(part("xl/_rels/workbook.xml.rels"), b"Relationship")
     paths = {link.get("Id"): link.get("Target", "").lstrip("/") for link in links}
     listed = {sheet["name"]: paths[sheet["id"]] for sheet in _elements(book, b"sheet")}
