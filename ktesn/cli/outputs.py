@@ -13,10 +13,12 @@ from ktesn.io.files import files_of
 
 def _inputs(args: argparse.Namespace) -> Iterator[os.stat_result]:
     given = vars(args)
-    paths = [*args.files, *(given.get("against") or ())]
+    paths = [*args.files, *(given.get("against") or ()), *(given.get("base") or ())]
     paths += filter(None, map(given.get, ("model", "label_vectors")))
     for path in paths:
         for file in files_of(path, args.format, by_folder=False):
+            if file.is_passed_over:
+                continue
             with suppress(OSError):  # reading it will say what is wrong
                 yield os.stat(sys.stdin.fileno() if path == "-" else file.name)
 

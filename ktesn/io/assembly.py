@@ -85,7 +85,7 @@ def assemble(out: Collector) -> dict[str, Forest]:
     elif out.request.given.get("targets") == "folder":
         columns["group_ids"] = _files_as_groups(out)
     for name, forest in forests.items():
-        forest = forest.replace(**columns)
+        forest = forest.replace(**columns, **_sources(out, forest))
         if not all(kept):
             forest = forest[np.array(kept)]
         if targets is not None:
@@ -94,6 +94,17 @@ def assemble(out: Collector) -> dict[str, Forest]:
             forest = forest.replace(targets=targets, reading=reading)
         forests[name] = forest
     return forests
+
+
+def _sources(out: Collector, forest: Forest) -> dict[str, Any]:
+    """The columns of the sources and the spans, which are empty for a tree that has none."""
+    if not out.sources:
+        return {}
+    sources, spans = np.full(len(forest), "", object), np.zeros((len(forest.labels), 2), np.int32)
+    offsets = forest.offsets.tolist()
+    for tree, (source, own) in out.sources.items():
+        sources[tree], spans[offsets[tree] : offsets[tree + 1]] = source, own
+    return {"sources": sources, "spans": spans}
 
 
 def _files_as_groups(out: Collector) -> NDArray[Any] | None:

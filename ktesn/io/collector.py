@@ -4,6 +4,9 @@ from dataclasses import dataclass, field
 from types import TracebackType
 from typing import Any, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ktesn.io._builder import Builder
 from ktesn.io.errors import FormatError, excerpt, too_long
 from ktesn.io.options import PLAIN, Fact, Reading
@@ -40,6 +43,7 @@ class Collector:
         self.targets: list[Target | None] = []
         self.groups: list[str] = []  # of those that have one
         self.places: dict[int, str] = {}  # of those with a target, where the name is not that
+        self.sources: dict[int, tuple[str, NDArray[np.int32]]] = {}  # each with its nodes' spans
         self.vectors = Rows()
         self.file_names: list[str] = []
         self.file_starts: list[int] = []  # each one's first record
@@ -58,7 +62,7 @@ class Collector:
             name: (view.facts, *view.nodes.arrays(), view.nodes.measurements())
             for name, view in self.views.items()
         }
-        others = "places", "vectors", "file_starts", "targets_are_texts", *LISTS
+        others = "places", "sources", "vectors", "file_starts", "targets_are_texts", *LISTS
         return {"views": views} | {name: getattr(self, name) for name in others}
 
     def extend(self, packed: dict[str, Any]) -> None:
@@ -68,6 +72,7 @@ class Collector:
             self._view.facts |= facts
             self._view.n_kept = self.nodes.size
         self.places |= {len(self) + index: place for index, place in packed["places"].items()}
+        self.sources |= {len(self) + index: each for index, each in packed["sources"].items()}
         self.vectors.extend(len(self), packed["vectors"])
         self.file_starts += [len(self) + start for start in packed["file_starts"]]
         self.targets_are_texts &= packed["targets_are_texts"]
@@ -141,8 +146,13 @@ class Collector:
         is_text: bool = False,
         group: str | None = None,
         vector: Row | None = None,
+        source: str = "",
+        spans: NDArray[np.int32] | None = None,
     ) -> None:
-        """Accept the trees that were just added. An empty target or group is a missing one."""
+        """Accept the trees that were just added. An empty target or group is a missing one.
+
+        `spans` has a row for each node: where it starts and ends in `source`, in characters.
+        """
         if self._file_target is not None:
             target, is_text = self._file_target, True
         if target:
@@ -155,6 +165,8 @@ class Collector:
             raise FormatError("the group is missing")
         if vector is not None:
             self.vectors.add(len(self.names), vector)
+        if spans is not None:
+            self.sources[len(self.names)] = source, spans
         if (name := name or self._id) and target is not None:
             self.places[len(self.names)] = self._place()
         self.names.append(name or self._place())

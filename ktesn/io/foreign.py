@@ -33,7 +33,7 @@ FOREIGN = [
     (
         "tree-sitter's output",
         r"\(\w+ (?:\[\d+, \d+\] - \[|; \[\d+, )|\([a-z_]+\s[\sa-z_()]{,500}?\b[a-z_]+: \([a-z_]",
-        "; docs/recipes.md shows how to read its trees in Python",
+        "; read the source code itself, as docs/copies.md shows",
     ),
     (
         "Neurolucida's ASC",

@@ -9,6 +9,7 @@ from typing import Any, Literal, Self, TypedDict
 
 from ktesn.io.annotations import TARGET_KEYS
 from ktesn.io.errors import listing
+from ktesn.io.languages import CODE_FORMATS
 from ktesn.io.source import SUFFIXES
 
 NOTATIONS = ("bracket", "curly", "inex", "iupac", "json", "newick", "rna")
@@ -132,7 +133,10 @@ class Reading:
         switch, "xml", "xml: keep namespaces in labels (default: yes)", True
     )
     unit: str | None = _option(
-        ("module", "function"), "python", "python: what makes one tree (default: module)", "module"
+        ("module", "function"),
+        " ".join(CODE_FORMATS),
+        "source code: what makes one tree (default: module)",
+        "module",
     )
     values: bool | None = _option(
         switch,

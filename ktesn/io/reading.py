@@ -1,6 +1,7 @@
 """`read` and `parse`."""
 
 import warnings
+from collections import Counter
 from typing import Any, Literal, Unpack, overload
 
 from ktesn._utils.workers import check_jobs
@@ -23,7 +24,7 @@ from ktesn.io.options import (
 from ktesn.io.parallel import read_all
 from ktesn.io.registry import FORMATS
 from ktesn.io.request import Request
-from ktesn.io.source import Source
+from ktesn.io.source import Source, suffix_of
 from ktesn.trees import Forest
 
 
@@ -172,7 +173,11 @@ def read_with(
     skips = check("errors", errors, ("raise", "skip")) == "skip"
     wants_vectors = check("vectors", vectors, switch)
     sought = given.get("format", like.format if like and "format" in like.named else None)
-    files = list(files_of(paths, sought, by_folder=given.get("targets") == "folder"))
+    expects_code = like is not None and like.unit is not None
+    found = list(files_of(paths, sought, given.get("targets") == "folder", expects_code))
+    if others := [file.name for file in found if file.is_passed_over]:
+        warnings.warn(_passed_over(others), stacklevel=3)
+    files = [file for file in found if not file.is_passed_over]
     out = Collector(Request(given, like, encoding, skips, wants_vectors, len(files) == 1))
     read_all(_read_files, files, out, check_jobs(n_jobs))
     forests = assemble(out)
@@ -182,6 +187,14 @@ def read_with(
     if out.skipped:
         warnings.warn(SkippedRecords.of(out.skipped), stacklevel=3)
     return forest
+
+
+def _passed_over(names: list[str]) -> str:
+    kinds = Counter(suffix_of(name) or "without an extension" for name in names).most_common()
+    listed = ", ".join(f"{count:,} {kind}" for kind, count in kinds[:5]) + ", ..." * (
+        len(kinds) > 5
+    )
+    return f"passed over {len(names):,} file{'s' * (len(names) > 1)} beside the code: {listed}"
 
 
 def _read_files(files: list[File], out: Collector) -> None:

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 
 from ktesn.io import records, table
 from ktesn.io.collector import Collector
+from ktesn.io.languages import LANGUAGES
 from ktesn.io.options import Reading
 from ktesn.io.readers import (
     bracket,
+    code,
     conllu,
     curly,
     delimited,
@@ -80,4 +82,4 @@ FORMATS = {
     "tsv": Format(table.read, table.settle, partial(delimited.load, "\t")),
     "workbook": Format(table.read, workbook.settle, workbook.load),
     "xml": Format(xml.read, _takes("namespaces")),
-}
+} | {name: Format(partial(code.read, each), _takes("unit")) for name, each in LANGUAGES.items()}

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import IO, Any
 
 from ktesn.io.errors import FormatError
+from ktesn.io.languages import LANGUAGES
 
 MAX_BYTES = 2**30
 GZIP_MAGIC = b"\x1f\x8b"
@@ -41,7 +42,7 @@ SUFFIXES = {
     "tsv": (".tsv",),
     "workbook": (".xlsx", ".xlsm", ".xls", ".ods"),
     "xml": (".xml", ".svg"),
-}
+} | {name: language.suffixes for name, language in LANGUAGES.items()}
 FORMAT_OF_SUFFIX = {suffix: format for format, suffixes in SUFFIXES.items() for suffix in suffixes}
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from ktesn.io.collector import Collector
 from ktesn.io.documents import document_of
 from ktesn.io.errors import FormatError
+from ktesn.io.languages import CODE_FORMATS
 from ktesn.io.notations import ADDERS, adder_of, documents_in, is_tree, settle_strings, shown
 from ktesn.io.readers import kcf
 from ktesn.io.record_keys import settle_keys
@@ -15,7 +16,7 @@ from ktesn.io.request import Request
 from ktesn.io.source import Source
 
 # A model that was trained on such files takes their texts as strings.
-DOCUMENTS = ("conllu", "html", "kcf", "nexus", "phyloxml", "python", "swc", "xml")
+DOCUMENTS = ("conllu", "html", "kcf", "nexus", "phyloxml", "swc", "xml", *CODE_FORMATS)
 
 
 def string_adder(texts: list[str], out: Collector) -> tuple[str, Callable[[str], None]]:

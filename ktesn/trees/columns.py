@@ -101,6 +101,13 @@ def _take_of_trees(values: Any, trees: Any) -> Any:
     return per_tree("values", values[trees], len(trees))
 
 
+def _check_spans(values: Any, n_nodes: int) -> Any:
+    spans = np.asarray(values)
+    if spans.shape != (n_nodes, 2) or spans.dtype.kind not in "iu":
+        raise ValueError(f"spans need two integers for each of {n_nodes} nodes, not {spans.shape}")
+    return frozen(spans, np.int32)
+
+
 COLUMNS = {
     "features": Column(True, node_features, to_bytes=_array_bytes, to_words=_array_words),
     "labelled": Column(
@@ -120,6 +127,13 @@ COLUMNS = {
         to_words=lambda m: _sparse_words(m.nodes, m.columns, m.numbers, m.n_nodes),
         to_field=lambda values: (list(values.names), values.nodes, values.columns, values.numbers),
         absent=NO_MEASUREMENTS,
+    ),
+    "spans": Column(True, _check_spans, blank=lambda n_nodes: np.zeros((n_nodes, 2), np.int32)),
+    "sources": Column(
+        False,
+        lambda values, n_trees: per_tree("sources", values, n_trees, object),
+        _take_of_trees,
+        blank=lambda n_trees: np.full(n_trees, "", object),
     ),
     "targets": Column(False, _check_targets),
     "names": Column(

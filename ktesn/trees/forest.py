@@ -42,6 +42,10 @@ class Forest(Table, Dataset):
         With `features`, the nodes that are read by their label all the same.
     measurements : mapping of str to array, optional
         Named numbers beside the labels: a value for each node, and NaN where there is none.
+    spans : array of int of shape (nodes, 2), optional
+        Where each node starts and ends in its tree's source: its text is ``source[start:end]``.
+    sources : sequence of str, optional
+        For each tree, the text that `spans` refers to. No model keeps either of the two.
     targets : array, optional
         Each tree's class or value.
     names : sequence of str, optional

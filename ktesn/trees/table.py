@@ -25,6 +25,8 @@ class Table:
     features: NDArray[np.float64] | None
     labelled: NDArray[np.bool_] | None
     measurements: Measurements
+    spans: NDArray[np.int32] | None
+    sources: NDArray[np.object_] | None
     targets: NDArray[Any] | None
     names: NDArray[np.object_] | None
     group_ids: NDArray[Any] | None

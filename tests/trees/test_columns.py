@@ -24,6 +24,8 @@ def columns(seed):
         "features": rng.randn(n_nodes, 2),
         "labelled": rng.rand(n_nodes) < 0.5,
         "measurements": {"x": rng.randn(n_nodes), "y": rng.choice([1, np.inf, np.nan], n_nodes)},
+        "spans": np.sort(rng.randint(9, size=(n_nodes, 2))),
+        "sources": [f"secret code {seed} {tree}" for tree in range(24)],
         "targets": np.roll(Y, seed),
         "names": [f"secret/{seed}/{tree}" for tree in range(24)],
         "group_ids": rng.randint(5, size=24),
@@ -66,7 +68,7 @@ def test_nothing_is_lost(full, copy):
 def test_what_a_kernel_may_read_tells_forests_apart(full, name):
     other = full.replace(**{name: columns(1)[name]})
     assert (other.digest(INPUTS) != full.digest(INPUTS)) == (name in INPUTS)
-    assert (other != full) == COLUMNS[name].of_nodes
+    assert (other != full) == (COLUMNS[name].of_nodes and name in INPUTS)
     assert ((full + other).equal_groups(INPUTS, True).max() > 23) == (name in INPUTS)
 
 

@@ -1,18 +1,26 @@
 """The nodes of Python's syntax trees. Walking them in Python took as long as parsing."""
 
+from libc.stdint cimport int32_t
+
 from ktesn.io._builder cimport Builder
 
 import ast
 import gc
 
+import numpy as np
+
 cdef object AST = ast.AST
 cdef object CONSTANTS = (ast.Constant, ast.MatchSingleton)
 cdef object FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 cdef dict SHAPES = {}  # for each type of node, its name and the fields that may hold children
+cdef set PLACED = set()  # the types among those that know where they stand
 
 
 def add_source(str code, bint by_function, bint values, Builder nodes not None):
-    """Add the module, or else each function, and give those functions' lines and names.
+    """Add the module, or else each function. Give those functions and the places of all nodes.
+
+    A function is its line, its name and its number of nodes. A place is a row of the line and the
+    column at which a node starts, and those at which it ends, or else of zeros.
 
     So many new objects would set off searches for cycles, which a syntax tree never has. No
     Python code runs while those are paused, so no other thread sees the pause.
@@ -26,24 +34,44 @@ def add_source(str code, bint by_function, bint values, Builder nodes not None):
             gc.enable()
 
 
-cdef list add_parsed(str code, bint by_function, bint values, Builder nodes):
+cdef tuple add_parsed(str code, bint by_function, bint values, Builder nodes):
     cdef list pending = [compile(code, "<unknown>", "exec", ast.PyCF_ONLY_AST, True)], found = []
+    cdef Places places = Places()
     if not by_function:
-        add_syntax(pending.pop(), values, nodes)
+        add_syntax(pending.pop(), values, nodes, places)
     while pending:
         node = pending.pop()
         if isinstance(node, FUNCTIONS):
-            add_syntax(node, values, nodes)
-            found.append((node.lineno, node.name))
+            found.append((node.lineno, node.name, add_syntax(node, values, nodes, places)))
         for block in ("finalbody", "orelse", "handlers", "cases", "body"):
             if block in node._fields:
                 pending += getattr(node, block)[::-1]
-    return found
+    return found, np.asarray(places.rows[: places.count])
+
+
+cdef class Places:
+    cdef int32_t[:, ::1] rows
+    cdef Py_ssize_t count
+
+    def __cinit__(self):
+        self.rows = np.zeros((1024, 4), np.int32)
+
+    cdef int add(self, node) except -1:
+        if self.count == self.rows.shape[0]:
+            self.rows = np.concatenate([self.rows, np.zeros((self.count, 4), np.int32)])
+        cdef int32_t *row = &self.rows[self.count, 0]
+        self.count += 1
+        if type(node) in PLACED:
+            row[0], row[1] = node.lineno, node.col_offset
+            row[2], row[3] = node.end_lineno, node.end_col_offset
+        return 0
 
 
 cdef tuple shape_of(kind):
     fields = tuple([name for name in kind._fields if name != "ctx"])
     SHAPES[kind] = shape = kind.__name__, None if issubclass(kind, CONSTANTS) else fields
+    if "lineno" in kind._attributes:
+        PLACED.add(kind)
     return shape
 
 
@@ -80,12 +108,16 @@ def describe(node, bint values):
     return gather(node, values, children), children
 
 
-cdef add_syntax(root, bint values, Builder nodes):
+cdef Py_ssize_t add_syntax(root, bint values, Builder nodes, Places places) except -1:
+    """Add a tree, and give its number of nodes."""
     cdef list pending = [root], children = []
-    cdef Py_ssize_t degree
+    cdef Py_ssize_t degree, n_before = places.count
     while pending:
-        label = gather(pending.pop(), values, children)
+        node = pending.pop()
+        label = gather(node, values, children)
+        places.add(node)
         degree = len(children)
         nodes.add_node(label, degree)
         for _ in range(degree):
             pending.append(children.pop())
+    return places.count - n_before

@@ -2,9 +2,14 @@
 
 import re
 from importlib.util import decode_source
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ktesn.io.collector import Collector
 from ktesn.io.errors import FormatError
+from ktesn.io.offsets import in_characters
 from ktesn.io.options import Reading
 from ktesn.io.readers._syntax import add_source
 from ktesn.io.request import Request
@@ -34,7 +39,10 @@ def read(source: Source, reading: Reading, out: Collector) -> None:
     out.depends_on(reading, "unit", "values")
     unit, values = reading.unit, bool(reading.values)
     try:
-        functions = add_source(_code(source), unit == "function", values, out.nodes)
+        text = source.document
+        text = decode_source(text) if isinstance(text, bytes) else text
+        code, growths = _without_warnings(text)
+        functions, places = add_source(code, unit == "function", values, out.nodes)
     except (UnicodeError, LookupError) as error:
         raise FormatError(f"{error}; name its encoding with encoding=") from None
     except SyntaxError as error:
@@ -45,18 +53,43 @@ def read(source: Source, reading: Reading, out: Collector) -> None:
         raise FormatError(str(error)) from None
     except (RecursionError, MemoryError):
         raise FormatError("the code is nested too deeply for Python's parser") from None
+    spans = _spans(places, code, growths)
     if unit == "module":
-        out.keep()
-    for line, name in functions:
-        out.record(line).keep(name=f"{source.name}:{line}:{name}")
+        spans[0] = 0, len(text)
+        out.keep(source=text, spans=spans)
+    for line, name, size in functions:
+        own, spans = spans[:size], spans[size:]
+        out.record(line).keep(name=f"{source.name}:{line}:{name}", source=text, spans=own)
 
 
-def _code(source: Source) -> str:
-    code = source.document
-    code = decode_source(code) if isinstance(code, bytes) else code
-    if GLUED_NUMBER.search(code):
-        return LITERAL.sub(_respelled, code)
-    return COMMENT_OR_STRING.sub(_respelled, code) if DOUBTFUL_ESCAPE.search(code) else code
+def _without_warnings(text: str) -> tuple[str, list[tuple[int, int]]]:
+    """The respelled code, and places in it with how many characters it has gained up to there."""
+    growths = [(0, 0)]
+
+    def respell(token: re.Match[str]) -> str:
+        new = _respelled(token)
+        if new != token[0]:
+            gained = growths[-1][1] + len(new) - len(token[0])
+            growths.append((token.end() + gained, gained))
+        return new
+
+    if GLUED_NUMBER.search(text):
+        text = LITERAL.sub(respell, text)
+    elif DOUBTFUL_ESCAPE.search(text):
+        text = COMMENT_OR_STRING.sub(respell, text)
+    return text, growths
+
+
+def _spans(places: NDArray[np.int32], code: str, growths: list[tuple[int, int]]) -> NDArray[Any]:
+    """From lines and columns in the respelled code to offsets in the text."""
+    encoded = code.encode()
+    line_ends = np.flatnonzero(np.frombuffer(encoded, np.uint8) == ord("\n"))
+    line_starts = np.concatenate([[0, 0], line_ends + 1])  # line 0 is that of nodes without a place
+    spans = in_characters(line_starts.take(places[:, ::2], mode="clip") + places[:, 1::2], encoded)
+    if len(growths) > 1:
+        ends, gained = np.array(growths, np.int32).T
+        spans -= gained[ends.searchsorted(spans, "right") - 1]
+    return spans
 
 
 def _respelled(token: re.Match[str]) -> str:
