@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/pip install --quiet --no-compile
 # Builds the package, and meanwhile the targets that follow.
 READY := $(MAKE) --no-print-directory --jobs 2 $(VENV)/compiled $(VENV)/installed
-LARGE_JOBS := bench/test_scale.py bench/test_copies.py bench/test_recipes.py
+LARGE_JOBS := bench/test_scale.py bench/test_copies.py bench/test_copied_code.py bench/test_recipes.py
 C_CHECKS := $(patsubst csrc/check/%.c,check-c-%,$(wildcard csrc/check/*.c))
 PACKAGE := $(NATIVE) pyproject.toml $(shell find ktesn -type f -not -name '*.pyc' -not -name '*.so')
 PLATFORM_CHECKS := check-windows check-arm check-lowest

@@ -4,6 +4,8 @@ from . import plot as plot
 from .approx.hasher import TreeHasher as TreeHasher
 from .approx.neighbours import nearest as nearest
 from .approx.nystroem import TreeNystroem as TreeNystroem
+from .copying import Copies as Copies
+from .copying import copies as copies
 from .estimators.esn import TreeESN as TreeESN
 from .estimators.esn import TreeESNClassifier as TreeESNClassifier
 from .estimators.esn import TreeESNRegressor as TreeESNRegressor

@@ -12,7 +12,7 @@ import ktesn
 
 PACKAGE = Path(ktesn.__file__).parent
 CORE = ["_utils", "trees", "io", "nodes", "reservoir", "pairsum", "kernels"]
-MODELS = ["baselines", "estimators", "approx", "search", "report", "exploration"]
+MODELS = ["baselines", "estimators", "approx", "search", "report", "exploration", "copying"]
 ORDER = [*CORE, *MODELS, "persist", "scale", "plot", "datasets", "cli"]
 OF_NAMED_TUPLES = {"_asdict", "_field_defaults", "_fields", "_make", "_replace"}
 

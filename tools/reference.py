@@ -23,7 +23,7 @@ TOPICS = {
         "Reservoir"
     ),
     "Learning": "AutoClassifier AutoRegressor TreeSVC GramSearchCV save load",
-    "Without classes": "explore Exploration",
+    "Without classes": "explore Exploration copies Copies",
     "Readouts without a kernel": "TreeESN TreeESNClassifier TreeESNRegressor",
     "Scale": "TreeHasher TreeNystroem nearest dask_gram",
 }

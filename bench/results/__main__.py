@@ -16,6 +16,7 @@ EXPERIMENTS = {
     "exploring": "exploring.main",
     "binding": "binding.main",
     "clones": "clones.main",
+    "submissions": "submissions.main",
     "linear": "approximation.linear",
     "nystroem": "approximation.nystroem",
     "paper": "paper.main",

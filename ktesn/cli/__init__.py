@@ -28,6 +28,7 @@ COMMANDS = {
     "explain": "show which subtrees decided a prediction",
     "nearest": "find the most similar trees",
     "explore": "show the clusters, copies and outliers among trees",
+    "copies": "find copied code, and show it side by side",
     "info": "describe a file of trees",
     "convert": "write trees in another format",
     "demo": "compare, classify and explore the functions of Python's own library",
