@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ktesn._utils.workers import count_threads
-from ktesn.cli.text import names_of, printable, shortened
+from ktesn.cli.text import printable, shortened
+from ktesn.copying import copies
 from ktesn.io import read
 from ktesn.kernels import gram
 from ktesn.pairsum import instruction_set
@@ -50,15 +50,13 @@ def _functions(library: Path, values: bool) -> Forest:
     return forest[forest.sizes >= LEAST_NODES]
 
 
-def _show_alike(forest: Forest, matrix: NDArray[np.float64], library: Path) -> None:
+def _show_copies(forest: Forest, library: Path) -> None:
     _, distinct = np.unique(forest.groups(ordered=False), return_index=True)
-    large = distinct[forest.sizes[distinct] >= LEAST_NODES_OF_A_PAIR]
-    scores = np.triu(matrix[np.ix_(large, large)], 1)
-    names = [printable(name.removeprefix(f"{library}{os.sep}")) for name in names_of(forest[large])]
-    print("\nThe most alike functions that are not equal in structure:")
-    for place in np.argsort(-scores, axis=None)[:N_PAIRS]:
-        first, second = divmod(place, len(large))
-        print(f"  {scores[first, second]:.3f}  {names[first]}\n         {names[second]}")
+    found = copies(forest[distinct], min_size=LEAST_NODES_OF_A_PAIR)
+    names = [printable(name.removeprefix(f"{library}{os.sep}")) for name in found.names]
+    print("\nThe closest copies among the functions that are not equal in structure:")
+    for (first, second), score in zip(found.pairs[:N_PAIRS], found.scores, strict=False):
+        print(f"  {score:.3f}  {names[first]}\n         {names[second]}")
 
 
 def _classify(forest: Forest) -> None:
@@ -67,7 +65,7 @@ def _classify(forest: Forest) -> None:
     from ktesn.search.classifier import AutoClassifier
 
     train, test = train_test_split(forest, stratify=forest.targets, random_state=0)
-    print(f"\nWhich of {len(set(train.targets))} packages is a function from, given its names too?")
+    print(f"\nWhich of {len(set(train.targets))} packages is a function from, by its syntax alone?")
     start = time.perf_counter()
     model = AutoClassifier().fit(train)
     print(model.summary())
@@ -100,7 +98,6 @@ def run(args: argparse.Namespace) -> None:
         f"Their Gram matrix, {matrix.size:,} entries, took {time.perf_counter() - start:.2f} s "
         f"({instruction_set()}, threads: {count_threads(None)})."
     )
-    _show_alike(forest, matrix, library)
-    with_names = _functions(library, values=True)
-    _classify(with_names)
-    _report(with_names, args.output)
+    _show_copies(forest, library)
+    _classify(forest)
+    _report(_functions(library, values=True), args.output)
