@@ -32,4 +32,14 @@ SAMPLES = {
     "swc": ("a.swc", "# café\n1 1 0 0 0 2 -1\n2 3 0 1.5 0 1 1\n3 3 1 0 0 1 1\n"),
     "tsv": ("a.tsv", "tree\ttarget\n(café b)\t1\n(X z)\t2\n"),
     "xml": ("a.xml", "<?xml version='1.0'?>\n<café xmlns:p='u'>\n<p:b/>&amp;</café>\n"),
+    # Source code, which only its extension tells apart.
+    "c": ("a.c", '#include <a.h>\nchar *f(void) {\n    return "café";\n}\n'),
+    "cpp": ("a.cpp", 'auto f() {\n    return std::string("café");\n}\n'),
+    "csharp": ("a.cs", 'class A {\n    string F() => "café";\n}\n'),
+    "go": ("a.go", 'package a\nfunc f() string {\n    return "café"\n}\n'),
+    "java": ("A.java", 'class A {\n    String f() { return "café"; }\n}\n'),
+    "javascript": ("a.js", "function f(x) {\n    return 'café' + x\n}\n"),
+    "rust": ("a.rs", 'fn f() -> &str {\n    "café"\n}\n'),
+    "tsx": ("a.tsx", 'const f = (x: string) =>\n    <b id="café">{x}</b>;\n'),
+    "typescript": ("a.ts", "function f(x: string) {\n    return 'café' + x;\n}\n"),
 }

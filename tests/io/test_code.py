@@ -92,6 +92,7 @@ def test_neither_a_syntax_error_nor_a_stray_byte_stops_a_file(tmp_path):
     )
     assert {"ERROR", "identifier:g"} <= {*ktesn.read(tmp_path).symbols}
     assert len(ktesn.read(tmp_path, unit="function")) == 2
+    assert "café" in ktesn.read(tmp_path, encoding="cp1252").sources[0]
     assert ktesn.parse("", "java").sizes.tolist() == [1]
 
 

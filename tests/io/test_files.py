@@ -9,6 +9,7 @@ import pytest
 from samples import SAMPLES
 
 from ktesn.io import FormatError, parse, read, source
+from ktesn.io.languages import CODE_FORMATS, LANGUAGES
 from ktesn.io.registry import FORMATS
 from ktesn.io.source import SUFFIXES
 
@@ -43,12 +44,12 @@ def test_how_a_file_was_saved_changes_nothing(tmp_path, format):
     name, text = SAMPLES[format]
     expected = content(parse(text, format))
     for way, save in SAVED.items():
-        for file in [name.upper()] + ["unnamed"] * (format != "python"):
+        for file in [name.upper()] + ["unnamed"] * (format not in CODE_FORMATS):
             (tmp_path / file).write_bytes(save(text))
             assert content(read(tmp_path / file)) == expected, (way, file)
 
 
-@pytest.mark.parametrize("format", sorted(SAMPLES.keys() - {"html", "iupac", "swc"}))
+@pytest.mark.parametrize("format", sorted(SAMPLES.keys() - {"html", "iupac", "swc", *LANGUAGES}))
 def test_other_encodings_must_be_named(tmp_path, format):
     name, text = SAMPLES[format]
     (tmp_path / name).write_bytes(text.encode("cp1252"))
