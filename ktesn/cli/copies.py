@@ -56,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--n-jobs", type=int, dest="kernel__n_jobs", metavar="N", help="by default all CPUs"
     )
-    add_reading_flags(parser)
+    add_reading_flags(parser, ("encoding", "unit"))
     parser.set_defaults(list_bad=True)  # one student's broken file must not stop the rest
 
 

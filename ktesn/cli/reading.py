@@ -12,18 +12,20 @@ from ktesn.io import FormatError, Reading, read_like
 from ktesn.io.options import OPTIONS, SWITCHES
 from ktesn.io.reading import read_with
 
-USUAL = ("targets", "tree_column", "target_column")
+USUAL = ("skip_bad", "targets", "tree_column", "target_column")
 SEVERAL = ("tree_column", "view")
 
 
-def add_reading_flags(parser: argparse.ArgumentParser) -> None:
+def add_reading_flags(parser: argparse.ArgumentParser, usual: Sequence[str] = USUAL) -> None:
+    """--help lists the `usual` ones, and --help-all the others too."""
     add_help_all(parser)
     every = wants_all(parser)
     group = parser.add_argument_group("reading (a FILE may be gzipped, a folder, or - for stdin)")
-    group.add_argument("--skip-bad", action="store_true", help="drop bad records, and sum them up")
+    help = only_if(every or "skip_bad" in usual, "drop bad records, and sum them up")
+    group.add_argument("--skip-bad", action="store_true", help=help)
     help = only_if(every, "drop bad records, and list each")
     group.add_argument("--list-bad", action="store_true", help=help)
-    help = only_if(every, "such as cp1252 (default: UTF-8)")
+    help = only_if(every or "encoding" in usual, "such as cp1252 (default: UTF-8)")
     group.add_argument("--encoding", metavar="NAME", help=help)
     for name, option in OPTIONS.items():
         how: dict[str, Any] = {"metavar": "NAME"}
@@ -34,7 +36,7 @@ def add_reading_flags(parser: argparse.ArgumentParser) -> None:
         elif isinstance(option["kind"], tuple):
             how = {"type": str.lower, "choices": option["kind"]}
         group.add_argument(
-            flag_of(name), help=only_if(every or name in USUAL, option["help"]), **how
+            flag_of(name), help=only_if(every or name in usual, option["help"]), **how
         )
 
 
