@@ -145,11 +145,13 @@ def scores_of_nodes(each: Attributions) -> Floats:
 def by_node(attributions: Iterable[Attributions], total: Floats, example: Dataset) -> Floats:
     """One example's attributions, with a row for each node of each of its views in turn.
 
-    What remains of `total` is spread evenly.
+    What remains of `total` is spread evenly over the nodes that the example stands for.
     """
-    forests = example.forests
+    forests = example.whole_trees()[0].forests
     scores = {name: np.zeros((len(each.labels), np.size(total))) for name, each in forests.items()}
     for each in attributions:
         np.add.at(scores[each.view], each.rounds.origins(), scores_of_nodes(each))
     joined = np.concatenate([*scores.values()])
-    return joined + (total - joined.sum(axis=0)) / len(joined)
+    own = np.unique(np.arange(len(joined))[example.own_nodes()])
+    joined[own] += (total - joined.sum(axis=0)) / len(own)
+    return joined

@@ -52,6 +52,17 @@ def test_a_stored_model_learns_from_the_context_and_holds_no_tree(task, route, t
     assert not any(text in held for text in [b'"forest"', b"private0", b"binds"])
 
 
+@ROUTES
+def test_an_explanation_finds_the_node_that_counts(route):
+    model, new = AutoClassifier(route=route).fit(sections(0)), sections(1, count=2)
+    for example in new[0], new[7]:
+        scores, tree = model.node_scores(example), new.forest[example.tree_indices[0]]
+        assert scores.sum() + model.intercept_ == pytest.approx(model.decision_function(example))
+        assert tree.labels[np.abs(scores).argmax()] == example.targets[0]
+    for name, [best] in model.top_subtrees(sections(0), k=1).items():
+        assert name in best.subtree.labels
+
+
 def test_the_nodes_of_a_tree_share_a_fold():
     nodes, seen = sections(0), []
 
@@ -92,6 +103,9 @@ def test_regression_reads_the_numbers_around_a_node():
     assert model.score(new, new.targets) > 0.85 > 0.1 > model.bag_score_
     low, high = model.predict_interval(new, coverage=0.9)
     assert 0.8 < np.mean((low <= new.targets) & (new.targets <= high)) < 1
+    assert model.node_scores(new[0]).sum() + model.intercept_ == pytest.approx(
+        model.predict(new[0])
+    )
 
     sizes = new.forest.measurements["size"].copy()
     sizes[: new.forest.offsets[1]] *= 1000
@@ -113,6 +127,8 @@ def test_features_count():
 
     model, new = AutoClassifier().fit(with_features(0)), with_features(1)
     assert model.score(new, new.targets) > 0.85
+    clearest = new[np.abs(model.decision_function(new[:6])).argmax()]
+    assert np.abs(model.node_scores(clearest)).argmax() == clearest.places[0]
     with pytest.raises(ValueError, match="no features"):
         model.predict(sections(1))
 
