@@ -1,6 +1,8 @@
 """A classifier of trees that tunes itself."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, replace
+from functools import partial
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -20,6 +22,7 @@ from ktesn.estimators.calibration import (
 from ktesn.estimators.linear import LinearTreeSVC
 from ktesn.estimators.repeats import RepeatedTrees
 from ktesn.estimators.svc import TreeSVC
+from ktesn.estimators.svm.machines import Voting
 from ktesn.estimators.svm.solver import Solver
 from ktesn.estimators.targets import class_weighted, classes_of
 from ktesn.kernels import TreeKernel
@@ -35,6 +38,7 @@ MOST_PAIRED_CLASSES = 300  # for which a machine for each pair is tried
 RARE = 1 / 3  # of two classes, the fraction below which balanced weights are tried
 ENOUGH_HELD_OUT = 1500  # trees, to calibrate on
 CALIBRATION_TREES = 50_000  # that the linear route trains on, to have held-out decision values
+COST_STEP, MOST_COST_STEPS, LEAST_GAIN = 3, 3, 0.002  # in C and in accuracy, on those trees
 BY_DEFAULT = """By default it is the AUC. With more than two
         classes, the accuracy counts three times as much beside it."""
 
@@ -44,6 +48,41 @@ class HeldOut(NamedTuple):
 
     margins: PairwiseMargins
     decisions: DecisionValues
+
+
+class _Trial(NamedTuple):
+    """What a linear model that was trained on one fold says of the held-out trees."""
+
+    voting: Voting
+    outputs: Floats
+    accuracy: float
+
+
+def _linear_trial(
+    kernel: TreeKernel, trees: Dataset, y: Any, weights: Any, train: Any, test: Any, cost: float
+) -> _Trial:
+    model = LinearTreeSVC(kernel, cost).fit(trees[train], y[train], weights[train])
+    outputs = model.outputs(trees[test])
+    is_right = model.voting_.prediction(outputs).predicted == y[test]
+    return _Trial(model.voting_, outputs, float(np.average(is_right, weights=weights[test])))
+
+
+def _raised_cost(
+    trial: Callable[[float], _Trial], first: _Trial, cost: float, fraction: float
+) -> tuple[float, _Trial]:
+    """C for all the trees and its trial, given a fold that trains on a fraction of them.
+
+    Rare patterns, such as words, pay only among many trees, and they need a higher C than the
+    search's sample suggests. So C rises while the fold gains, and then falls with the root again.
+    """
+    trials = [first]
+    while len(trials) <= MOST_COST_STEPS:
+        higher = trial(cost * COST_STEP ** len(trials))
+        if higher.accuracy < trials[-1].accuracy + LEAST_GAIN:
+            break
+        trials.append(higher)
+    n_steps = max(0, len(trials) - 1 + np.log(fraction**0.5) / np.log(COST_STEP))
+    return cost * COST_STEP**n_steps, trials[round(n_steps)]
 
 
 class _RoughSVC(TreeSVC):
@@ -205,11 +244,13 @@ class AutoClassifier(ClassifierMixin, AutoModel):
         for train, test in splits[:1]:
             train, test = np.intersect1d(train, few), np.intersect1d(test, few)
             if len(test) and len(np.unique(y[train])) > 1:
-                fold = LinearTreeSVC(kernel, cost).fit(trees[train], y[train], weights[train])
-                outputs = fold.outputs(trees[test])
+                trial = partial(_linear_trial, kernel, trees, y, weights, train, test)
+                fold = trial(cost)
+                if "C" not in (self.fixed or ()) and len(trees) >= COST_STEP * len(train):
+                    cost, fold = _raised_cost(trial, fold, cost, len(train) / len(trees))
                 known = y[test], self._class_weighted(y, given_weights)[test], classes
-                margins = PairwiseMargins.of(fold.voting_, outputs.__getitem__, *known)
-                decisions = DecisionValues(outputs[:, 0], y[test], given_weights[test])
+                margins = PairwiseMargins.of(fold.voting, fold.outputs.__getitem__, *known)
+                decisions = DecisionValues(fold.outputs[:, 0], y[test], given_weights[test])
                 held_out.append(HeldOut(margins, decisions))
         self.repeats_ = RepeatedTrees.none(len(classes))
         return LinearTreeSVC(kernel, cost).fit(trees, y, weights), held_out
@@ -250,6 +291,7 @@ class AutoClassifier(ClassifierMixin, AutoModel):
         With more than two classes, there is a column for each.
         The scores and `intercept_` sum to the decision value. With one-vs-one machines they sum to
         the class's mean margin over the others. See `TreeSVC.node_scores` for `gamma` and sums.
+        For one example of `Nodes`, each node of its tree gets what it adds as context.
         """
         scores = self._node_scores(tree)
         return scores[:, 0] if len(self.classes_) == 2 else scores
