@@ -1,27 +1,23 @@
-"""scikit-learn's linear models on features, for more trees than a Gram matrix can hold.
+"""Linear models on features, for more trees than a Gram matrix can hold.
 
 Exact matches are hashed. The kernel's other terms get Nyström features, so that every input counts.
 """
 
-import re
-import threading
-import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csc_array, csr_array, hstack
-from sklearn.exceptions import ConvergenceWarning
+from scipy.sparse import csc_array, csr_array, hstack, vstack
 from sklearn.linear_model import Ridge
-from sklearn.svm import LinearSVC
 
 from ktesn._utils.constraints import Floats, Shape, Sparse, require
 from ktesn._utils.declared import fitted
 from ktesn._utils.memory import available_bytes
+from ktesn._utils.workers import Workers
 from ktesn.estimators.base import Classifier, KernelModel, Regressor
+from ktesn.estimators.svm.descent import train_linear
 from ktesn.estimators.svm.machines import Voting
 from ktesn.kernels import TreeKernel
 from ktesn.kernels.attribution import Attributions, hashed_attributions, kernel_attributions
@@ -34,25 +30,7 @@ LEAST_LANDMARKS, MOST_LANDMARKS = 64, 1024
 MOST_DENSE, DENSE_BYTES = 2**26, 100  # Nyström features in all, and the room to leave for each
 VISITS = 2**29  # of entries by one machine, after which more passes are not worth their time
 LEAST_PASSES, MOST_PASSES = 6, 1000
-SVM_TOLERANCE = 0.1  # LIBLINEAR's own default
 RIDGE_TOLERANCE = 1e-3
-NOT_CONVERGED = re.compile("Liblinear failed to converge")
-
-_ONE_AT_A_TIME = threading.Lock()  # LIBLINEAR has one random generator for the whole process
-
-
-@contextmanager
-def _liblinear() -> Iterator[None]:
-    """Hide the warning that passes ran out. `catch_warnings` would undo other threads' filters."""
-    with _ONE_AT_A_TIME:
-        ours: Any = ("ignore", NOT_CONVERGED, ConvergenceWarning, None, 0)
-        filters: Any = warnings.filters
-        filters.insert(0, ours)
-        try:
-            yield
-        finally:
-            with suppress(ValueError):
-                filters.remove(ours)
 
 
 class LinearModel(KernelModel):
@@ -79,10 +57,8 @@ class LinearModel(KernelModel):
     def _weight_rows(self) -> Any:
         return csr_array(self.weights_)
 
-    def _fit_outputs(
-        self, trees: Dataset, y: Any, targets: list[Any], fit: Callable[[Any, Any], Any]
-    ) -> None:
-        """`fit` takes the features and one of the targets, and returns a fitted linear model."""
+    def _fit_outputs(self, trees: Dataset, y: Any, fit: Callable[[Any, Workers], Any]) -> None:
+        """`fit` takes features, and gives a sparse row for each output: weights, then intercept."""
         kernel = self.new_kernel(trees).fit(trees, self.kernel_targets(y))
         hashed, rest = split_by_features(kernel)
         room = min(MOST_DENSE, available_bytes() / DENSE_BYTES) // len(trees)
@@ -93,20 +69,15 @@ class LinearModel(KernelModel):
 
         hashed, rest = self._kernels
         features, projection = csr_array((len(trees), 1)), np.empty((0, 0))
-        columns, intercepts = [], []
         with kernel.workers() as workers:
             if hashed:
                 features = self.hashing_.transform(hashed, trees, workers)
             if rest:
                 projection = nystroem_projection(rest(rest.trees_), self.n_kept_trees)
                 features = hstack([features, csr_array(rest.times(trees, projection))], "csr")
-            for target in workers.track(targets, "machine"):
-                model = fit(features, target)
-                columns.append(csr_array(model.coef_.reshape(1, -1)).T)
-                intercepts.append(np.ravel(model.intercept_)[0])
-        weights = csc_array(hstack(columns))
-        self.weights_, self.intercept_ = weights[:width], np.array(intercepts)
-        self.landmark_weights_ = projection @ weights[width:].toarray()
+            weights = csc_array(fit(features, workers).T)
+        self.weights_, self.intercept_ = weights[:width], weights[[-1]].toarray()[0]
+        self.landmark_weights_ = projection @ weights[width:-1].toarray()
 
     def outputs(self, trees: Dataset) -> Floats:
         hashed, rest = self._kernels
@@ -131,22 +102,20 @@ class LinearModel(KernelModel):
 
 
 class LinearTreeSVC(Classifier, LinearModel):
-    """One-vs-rest machines, trained by LIBLINEAR."""
+    """One-vs-rest machines, trained by dual coordinate descent."""
 
     C: float = 10
 
     def _fit(self, trees: Dataset, y: NDArray[Any], weights: Floats) -> None:
         classes, codes = np.unique(y, return_inverse=True)
 
-        def fit(features: Any, code: int) -> LinearSVC:
-            passes = int(np.clip(VISITS // max(1, features.nnz), LEAST_PASSES, MOST_PASSES))
-            model = LinearSVC(
-                C=self.C, dual=True, tol=SVM_TOLERANCE, max_iter=passes, random_state=0
-            )
-            with _liblinear():
-                return model.fit(features, codes == code, weights)
+        machines, count = (codes - 1, 1) if len(classes) == 2 else (codes, len(classes))
 
-        self._fit_outputs(trees, y, [1] if len(classes) == 2 else [*range(len(classes))], fit)
+        def fit(features: Any, workers: Workers) -> Any:
+            passes = int(np.clip(VISITS // max(1, features.nnz), LEAST_PASSES, MOST_PASSES))
+            return train_linear(features, machines, count, self.C * weights, passes, workers)
+
+        self._fit_outputs(trees, y, fit)
         self.voting_ = Voting(classes, pairwise=False)
 
 
@@ -154,11 +123,17 @@ class LinearTreeRidge(Regressor, LinearModel):
     """Ridge regression, solved by LSQR."""
 
     def _fit(self, trees: Dataset, y: NDArray[Any], weights: Floats) -> None:
-        def fit(features: Any, target: Floats) -> Ridge:
+        targets = self._fit_transform(trees, y, weights).T
+
+        def fit(features: Any, workers: Workers) -> Any:
             passes = int(np.clip(4 * VISITS // max(1, features.nnz), 4 * LEAST_PASSES, MOST_PASSES))
             model = Ridge(
                 self.alpha, solver="lsqr", tol=RIDGE_TOLERANCE, max_iter=passes, copy_X=False
             )
-            return model.fit(features, target, weights)
+            rows = []
+            for target in workers.track(targets, "target", len(targets)):
+                model.fit(features, target, weights)
+                rows.append(csr_array([np.append(model.coef_, model.intercept_)]))
+            return vstack(rows)
 
-        self._fit_outputs(trees, y, list(self._fit_transform(trees, y, weights).T), fit)
+        self._fit_outputs(trees, y, fit)
