@@ -3,8 +3,12 @@
 Matches are totally ordered by score and index, so the order of offers changes nothing.
 """
 
+from libc.float cimport DBL_MIN
+from libc.math cimport fabs
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
+
+import numpy as np
 
 cdef int NOISY_BITS = 12
 
@@ -51,20 +55,46 @@ cdef void offer_one(
         replace_worst(scores, indices, k, score, members[m])
 
 
+cdef inline double just_below(double score) noexcept nogil:
+    """Nothing less than this is rounded up to the score."""
+    return score - fabs(score) * 1e-11 - DBL_MIN
+
+
+cdef double enter(
+    double *scores, int64_t *indices, Py_ssize_t k, double score, const int64_t *start,
+    const int64_t *members,
+) noexcept nogil:
+    """Offer one group of equal trees to a heap, and return the score that the next must reach."""
+    offer_one(scores, indices, k, score, members + start[0], start[1] - start[0])
+    return just_below(scores[0])
+
+
 def offer(
     double[:, ::1] scores, int64_t[:, ::1] indices, const double[:, :] tile,
     const int64_t[::1] starts, const int64_t[::1] members,
 ):
-    """Offer row i of the tile to heap i. Column j stands for members[starts[j] : starts[j + 1]]."""
+    """Offer row i of the tile to heap i. Column j stands for members[starts[j] : starts[j + 1]].
+
+    Few values enter a heap, so the time goes to reading the tile, which is done as it lies.
+    """
+    cdef double[::1] floors = np.empty(tile.shape[0])
     cdef Py_ssize_t i, j, k = scores.shape[1]
-    cdef double worst
+    cdef double floor
     with nogil:
         for i in range(tile.shape[0]):
-            worst = scores[i, 0]
+            floors[i] = just_below(scores[i, 0])
+        if tile.strides[0] < tile.strides[1]:
             for j in range(tile.shape[1]):
-                if rounded(tile[i, j]) >= worst:
-                    offer_one(
-                        &scores[i, 0], &indices[i, 0], k, tile[i, j], &members[starts[j]],
-                        starts[j + 1] - starts[j],
-                    )
-                    worst = scores[i, 0]
+                for i in range(tile.shape[0]):
+                    if tile[i, j] >= floors[i]:
+                        floors[i] = enter(
+                            &scores[i, 0], &indices[i, 0], k, tile[i, j], &starts[j], &members[0]
+                        )
+        else:
+            for i in range(tile.shape[0]):
+                floor = floors[i]
+                for j in range(tile.shape[1]):
+                    if tile[i, j] >= floor:
+                        floor = enter(
+                            &scores[i, 0], &indices[i, 0], k, tile[i, j], &starts[j], &members[0]
+                        )
