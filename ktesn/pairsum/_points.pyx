@@ -11,7 +11,7 @@ from ktesn.pairsum._matrix import address, mirror, new_tile
 cdef extern from "points/points.h" nogil:
     enum: KTESN_AXES, KTESN_MAX_CODED_DIMS
     ctypedef enum ktesn_path:
-        pass
+        KTESN_DENSE
     ctypedef struct ktesn_block
     ctypedef struct ktesn_sets:
         int64_t dims
@@ -132,6 +132,9 @@ cdef class Sets:
 # that adding up its own copy of the tile costs little.
 cdef double STRIP_COST = 2e8
 cdef int64_t STRIP_POINTS = 1024, ENTRIES_PER_STRIP_POINT = 64
+# Where all pairs are weighed, the work is known. A side of few blocks is then cut until there are
+# enough tasks for a large machine, while each does this much work for an entry of its tile.
+cdef int64_t ENOUGH_TASKS = 96, ENTRY_COST = 300
 
 
 cdef class PointBlock:
@@ -140,9 +143,10 @@ cdef class PointBlock:
     cdef ktesn_block *block
     cdef Packing packing  # the block points to its grid
     cdef readonly int64_t n_items, size, pair_cost
+    cdef int64_t n_blocks  # of its side
 
-    def __cinit__(self, Sets sets not None, int64_t start, int64_t end):
-        self.packing = sets.packing
+    def __cinit__(self, Sets sets not None, int64_t start, int64_t end, int64_t n_blocks):
+        self.packing, self.n_blocks = sets.packing, n_blocks
         with nogil:
             self.block = sets.pack(start, end, False)
         if self.block == NULL:
@@ -157,7 +161,11 @@ cdef class PointBlock:
     def n_strips(self, PointBlock columns not None):
         cdef int64_t entries = self.n_items * columns.n_items
         cdef int64_t most = self.size // max(STRIP_POINTS, entries // ENTRIES_PER_STRIP_POINT)
-        return max(1, <int64_t>min(most, self.pair_cost / STRIP_COST * self.size * columns.size))
+        cdef double cost = <double>self.pair_cost * self.size * columns.size
+        cdef int64_t wanted = ENOUGH_TASKS // (self.n_blocks * columns.n_blocks)
+        if self.packing.plan.path == columns.packing.plan.path == KTESN_DENSE:
+            most = max(most, <int64_t>min(wanted, cost / entries / ENTRY_COST) // 2 * 2)
+        return max(1, <int64_t>min(most, cost / STRIP_COST))
 
     def single_tile(self, PointBlock columns not None, strip, n_strips, stop):
         cdef double exponent = self.packing.exponent

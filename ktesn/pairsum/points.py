@@ -85,7 +85,7 @@ class PointSets:
         """A block between each two `cuts`, which are by default those of `self.cuts()`."""
         sets, spans = self._native(self._plan), list(pairwise(cuts or self.cuts()))
         cost = len(self.members) * (self.points.shape[1] + 8) * 100
-        return workers.map(lambda span: PointBlock(sets, *span), spans, cost)
+        return workers.map(lambda span: PointBlock(sets, *span, len(spans)), spans, cost)
 
     def self_values(self, workers: Workers) -> NDArray[np.float64]:
         sizes = np.diff(self.offsets)

@@ -151,25 +151,30 @@ def apply_gaussian(values: Tile, gamma: float) -> None:
 
 
 class _Terms:
-    """Collects a tile's strips as they end, to add them in their own order."""
+    """Adds up a tile's strips in their own order, each as soon as those before it have ended."""
 
     def __init__(self, count: int) -> None:
         self.count = count
-        self._terms: dict[int, Tile] = {}
+        self._waiting: dict[int, Tile] = {}
+        self._total: Any = None
+        self._n_added = 0
         self._lock = Lock()
 
     def add(self, strip: int, term: Tile) -> Tile | None:
         """The whole tile if this was its last strip."""
         with self._lock:
-            self._terms[strip] = term
-            if len(self._terms) < self.count:
+            self._waiting[strip] = term
+            while self._n_added in self._waiting:
+                term = self._waiting.pop(self._n_added)
+                if self._n_added:
+                    self._total += term
+                else:
+                    self._total = term.astype(np.float64) if self.count > FEW_STRIPS else term
+                self._n_added += 1
+            if self._n_added < self.count:
                 return None
-        total = self._terms.pop(0)
-        if self.count > FEW_STRIPS:
-            total = total.astype(np.float64, copy=False)
-        for later in range(1, self.count):
-            total += self._terms.pop(later)
-        return total
+            total, self._total = self._total, None
+            return total
 
 
 def for_each_tile(

@@ -52,7 +52,7 @@ def tile(rows, columns, epsilon, plans):
         sets = PointSets(
             each, np.arange(n + 1), np.arange(n, dtype=np.int32), np.ones(n), epsilon, 1
         )
-        blocks.append(PointBlock(sets._native(plan), 0, n))
+        blocks.append(PointBlock(sets._native(plan), 0, n, 1))
     return blocks[0].tile(blocks[1], 0, 1, np.zeros(1, np.int32))
 
 

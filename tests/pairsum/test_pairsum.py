@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 
 import ktesn
 from ktesn._utils.workers import Workers
-from ktesn.pairsum import points
+from ktesn.pairsum import PointSets, Side, matrix_of, points
 
 set_gram = partial(ktesn.set_gram, exponent=1)
 
@@ -149,3 +149,18 @@ def test_blocks_follow_the_given_cuts():
     with Workers(1) as workers:
         assert sets.cuts() == [0, 5]
         assert [block.n_items for block in sets.pack(workers, [0, 1, 5])] == [1, 4]
+
+
+def test_one_tile_of_crowded_sets_is_cut_for_the_threads():
+    random = np.random.RandomState(0)
+    cloud, offsets = random.rand(4000, 25) / 100, np.arange(0, 4001, 10, dtype=np.int64)
+    sets = PointSets(cloud, offsets, np.arange(4000, dtype=np.int32), np.ones(4000), 0.1, 1)
+    matrices = []
+    for n_jobs in 1, 3:
+        with Workers(n_jobs) as workers:
+            side = Side(sets.pack(workers, [0, 400]), np.arange(400, dtype=np.int32))
+            matrices.append(matrix_of(side, side, workers))
+    assert side.blocks[0].n_strips(side.blocks[0]) > 1
+    assert np.array_equal(*matrices)
+    first = (0.1 - cdist(cloud[:10], cloud)).sum(axis=0).reshape(400, 10).sum(axis=1)
+    assert np.allclose(matrices[0][0], first, 1e-12, 0)
