@@ -160,7 +160,7 @@ class TreeSVC(Classifier, GramModel):
 
         The scores and `intercept_` sum to the decision value. With more than two classes there
         is a column for each machine: each class, or each pair of classes in the order of
-        ``decision_function_shape="ovo"``. The kernel must be a KTESN, or hold one as a part.
+        ``decision_function_shape="ovo"``. The kernel must be or hold a KTESN or a ProfileKernel.
 
         Under `gamma` a node's part is its integrated gradient, from a tree that matches nothing.
         What belongs to no node, such as a `VectorKernel`'s part, is spread evenly over the nodes.

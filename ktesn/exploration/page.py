@@ -95,7 +95,7 @@ class _Sections:
         if self.targets is None:
             return ""
         if "classes" not in self.targets:
-            return f" · median target {number_text(np.median(self.values[inside]))}"
+            return f" · median target {np.median(self.values[inside]):.12g}"
         counts = np.bincount(self.values[inside])
         name = escape(self.targets["classes"][counts.argmax()])
         return f" · {counts.max() / counts.sum():.0%} have the target <bdi>{name}</bdi>"

@@ -454,7 +454,8 @@ class TreeKernel(CommonParameters, Transformer, ABC):
         """The pairs of nodes that make up k(a, b), heaviest first.
 
         With a `depth`, a pair is listed once for each round in which it matches, with its subtrees
-        cut as that round sees them. Of a sum of kernels, only the KTESN parts are listed.
+        cut as that round sees them. A profile pairs the nodes behind its heaviest columns. Other
+        parts of a sum, such as a `VectorKernel`, are left out.
 
         Parameters
         ----------

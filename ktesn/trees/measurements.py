@@ -177,9 +177,8 @@ NO_MEASUREMENTS = Measurements((), [], [], [], 0)
 
 
 def number_text(number: float) -> str:
-    """A number as a file would have it: with all its digits, but for a float's rounding error."""
-    is_exact_integer = abs(number) <= 2**53 and number == int(number)
-    return str(int(number)) if is_exact_integer else f"{number:.15g}"
+    """A number as a file would have it, with all its digits."""
+    return repr(float(number)).removesuffix(".0")
 
 
 def _check_names(names: Collection[Any]) -> None:
