@@ -1,10 +1,11 @@
 """A JSON document as flat lists, and the trees that its values make."""
 
 cimport cython
+from cpython.conversion cimport PyOS_string_to_double
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 
 from ktesn.io._builder cimport Builder
 
-import re
 from array import array
 from collections.abc import Mapping
 from datetime import timedelta
@@ -19,10 +20,6 @@ from ktesn.io.errors import FormatError, excerpt
 
 cdef str WAY_OUT = "to read the document as a tree of its keys, pass explicit=False"
 cdef list PLACES = [f"[{place}]" for place in range(100)]  # later items have only the key's name
-# A leading zero marks a code, and more digits than a double holds mark an id.
-cdef object NUMERAL = re.compile(
-    r"[-+]?(?:(?:0|[1-9][0-9]{0,14})(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?"
-)
 
 
 @cython.final
@@ -134,7 +131,7 @@ cdef class KeyTrees:
     """
 
     cdef readonly set decisive
-    cdef frozenset hidden, reserved, nested
+    cdef frozenset hidden, reserved, concealed
     cdef bint values, measures, drops_nulls, places, hides_nested
     cdef bint numerals_as_labels, numerals_as_numbers
     cdef bint met_values, met_numbers
@@ -146,7 +143,7 @@ cdef class KeyTrees:
         self.numerals_as_numbers = reading.numerals != "label"
         self.hidden, self.hides_nested = hidden, reading.hide_nested
         self.reserved = RESERVED_KEYS if reading.records else frozenset()
-        self.nested = hidden - self.reserved
+        self.concealed = hidden | self.reserved
         self.decisive = {"explicit"} if reading.records else {"explicit", "records"}
 
     def add(self, Document document not None, Py_ssize_t root, Builder nodes not None):
@@ -177,9 +174,9 @@ cdef class KeyTrees:
                 names += [name] * len(members)
 
     cdef bint is_concealed(self, Document document, Py_ssize_t value, name) except -1:
-        cdef bint is_reserved = name in self.reserved
-        if not (is_reserved or name in self.nested):
+        if name not in self.concealed:
             return False
+        cdef bint is_reserved = name in self.reserved
         if name != "_id" and document.texts[document.unwrapped(value)] is None:
             return False
         if self.values:
@@ -221,7 +218,7 @@ cdef class KeyTrees:
             has_leaf, has_number = self.numerals_as_labels, self.numerals_as_numbers
         nodes.add_node(key, has_leaf)
         if has_number:
-            number = float(text)
+            number = number_of(text)
             nodes.put(nodes.size - 1, nodes.column(name), number)
             if place is not None:
                 self.decisive.add("places")
@@ -229,6 +226,10 @@ cdef class KeyTrees:
                     nodes.put(nodes.size - 1, nodes.column(name + place), number)
         if has_leaf:
             nodes.add_node(text, 0)
+
+
+cdef inline double number_of(str text) except? -1:
+    return PyOS_string_to_double(PyUnicode_AsUTF8AndSize(text, NULL), NULL, NULL)
 
 
 cdef list places_in(Py_ssize_t n_items, outer):
@@ -246,10 +247,29 @@ cdef list places_in(Py_ssize_t n_items, outer):
 
 
 cdef bint is_numeral(str text) except -1:
-    if not 0 < len(text) < 30:
+    """Whether it is a decimal number. A leading zero marks a code, and over 15 digits an id."""
+    cdef Py_ssize_t n = len(text), start, at
+    if not 0 < n < 30:
         return False
-    cdef Py_UCS4 first = text[0]
-    return first in "0123456789+-." and NUMERAL.fullmatch(text) is not None
+    start = text[0] == "-" or text[0] == "+"
+    at = end_of_digits(text, start)
+    cdef Py_ssize_t n_digits = at - start
+    if n_digits > 15 or (n_digits > 1 and text[start] == "0"):
+        return False
+    if at < n and text[at] == ".":
+        start, at = at + 1, end_of_digits(text, at + 1)
+        n_digits += at - start
+    if n_digits and at + 1 < n and (text[at] == "e" or text[at] == "E"):
+        start = at + 1 + (text[at + 1] == "-" or text[at + 1] == "+")
+        at = end_of_digits(text, start)
+        return at == n and 0 < at - start <= 2  # a longer exponent is more likely a hash
+    return n_digits > 0 and at == n
+
+
+cdef inline Py_ssize_t end_of_digits(str text, Py_ssize_t at) except -1:
+    while at < len(text) and "0" <= text[at] <= "9":
+        at += 1
+    return at
 
 
 @cython.final
@@ -303,7 +323,7 @@ cdef class ExplicitTrees:
             pending += children
             for member in numbers if self.measures else ():
                 if kinds[member] == "number":
-                    nodes.put(nodes.size - 1, nodes.column(keys[member]), float(texts[member]))
+                    nodes.put(nodes.size - 1, nodes.column(keys[member]), number_of(texts[member]))
 
 
 cdef tuple scalar_of(value):

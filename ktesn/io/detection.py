@@ -1,11 +1,12 @@
 """Telling a file's format from its extension, or else from what only that format would show."""
 
 import re
+from functools import cache
 from itertools import islice
 
 from ktesn.io.errors import FormatError, excerpt
 from ktesn.io.foreign import ForeignNotation, refuse_foreign
-from ktesn.io.layout import WHOLE_LINE, Hints, find_layout
+from ktesn.io.layout import SEPARATORS, WHOLE_LINE, Hints, find_layout
 from ktesn.io.notations import JSON, is_tree, round_notation
 from ktesn.io.readers import bracket, iupac, json, kcf, newick, parquet, rna, swc, workbook
 from ktesn.io.request import Request
@@ -30,6 +31,7 @@ KEYWORDS = {
     "kcf": kcf.START.pattern,
     "conllu": r"(?i)# *global\.columns",
 }
+SEPARATOR = re.compile(f"[{SEPARATORS}]")
 ID_AND_TREE = rf"(?=[^\s\d]*\d){bracket.ID} +\("
 # How a record of each other format starts, in the order in which they are tried.
 OPENINGS = {
@@ -43,6 +45,12 @@ OPENINGS = {
     "swc": swc.ROW.pattern,
     "conllu": r"\d+(?:[-.]\d+)?(?:(?:\t[^\t\n]*){5,8}\t *|(?: +\S+){5,8} +)(?:\d+|_)[ \t]",
 }
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """At its first use, since most files have an extension that spares it."""
+    return re.compile(pattern, re.MULTILINE)
 
 
 def format_of(source: Source, request: Request) -> str:
@@ -96,16 +104,17 @@ def _from_text(source: Source, request: Request) -> str:
     lines = list(islice(CONTENT_LINE.finditer(text), 20))
     if not lines:
         return "bracket"
+    stripped = [line[1].strip() for line in lines]
     for format, keyword in KEYWORDS.items():
-        if any(re.match(keyword, line[1]) for line in lines):
+        if any(map(_compiled(keyword).match, stripped)):
             return format
-    first = lines[0][1].strip()
-    if _is_table(text, [line[1].strip() for line in lines], request):
+    first = stripped[0]
+    if _is_table(text, stripped, request):
         return "csv"
     for line in lines:
         refuse_foreign(text, start := line.start(1))
         for format, opening in OPENINGS.items():
-            if not re.compile(opening, re.MULTILINE).match(text, start):
+            if not _compiled(opening).match(text, start):
                 continue
             if format == "iupac" and line is not lines[0] and not iupac.is_one_sugar(first):
                 raise _either(first, "a glycan in 'iupac' or the header of a 'csv' file")
@@ -124,10 +133,11 @@ def _from_text(source: Source, request: Request) -> str:
 def _is_table(text: str, lines: list[str], request: Request) -> bool:
     """A text is a table if its lines are no notation that we read, and its cells are."""
     hints = Hints.of(request)
-    if not hints.has_columns and _are_in_a_notation(lines):
+    has_marks = any(map(SEPARATOR.search, lines))
+    if has_marks and not hints.has_columns and _are_in_a_notation(lines):
         return False
     if (first := lines[0])[0] in "([{":
-        if hints.has_columns and not re.match(OPENINGS["json"], first):
+        if hints.has_columns and rna.EVIDENCE.match(first):
             return find_layout(text, ",", hints).separator != WHOLE_LINE
         return any(mark in first and is_tree(first.partition(mark)[0]) for mark in "\t,|")
     if re.match(OPENINGS["inex"], first) or re.match(ID_AND_TREE, first):
@@ -136,9 +146,8 @@ def _is_table(text: str, lines: list[str], request: Request) -> bool:
     if any(re.match(OPENINGS["conllu"], line) for line in lines):  # a word may be anything
         return 2 * layout.n_trees >= len(lines)
     has_cells = layout.separator != WHOLE_LINE and layout.width >= hints.width
-    return layout.names(hints.tree_name) or (
-        has_cells and (hints.has_columns or layout.n_trees > 0)
-    )
+    has_trees = hints.has_columns or layout.n_trees > 0
+    return layout.names(hints.tree_name) or (has_cells and has_trees)
 
 
 def _are_in_a_notation(lines: list[str]) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import islice, takewhile
 from typing import NamedTuple, Self
 
@@ -38,6 +39,7 @@ class Hints(NamedTuple):
         return self.width > 0 or self.has_names
 
     @classmethod
+    @lru_cache(1)  # for the files of one call
     def of(cls, request: Request) -> Self:
         trees = [str(c) for c in request.columns("tree_column").values() if c is not None]
         given = [str(request.given[option]) for option in COLUMNS if option in request.given]

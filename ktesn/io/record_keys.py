@@ -1,6 +1,5 @@
 """Which keys of JSON records hold the trees, the targets and the names, from the first few."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
@@ -51,7 +50,8 @@ def settle_keys(records: Callable[[], Iterator[Value]], request: Request) -> Rea
         )
     if target is None and (taken or is_explicit or request.option("records")):
         least = 1 if taken or is_explicit else len(sample) / 2
-        keys = (key for key in TARGET_KEYS if key not in {*taken, label_key})
+        present = set().union(*(fields for _, fields in sample)) - {*taken, label_key}
+        keys = (key for key in TARGET_KEYS if key in present)
         found = (key for key in keys if 0 < _count_targets(sample, key) >= least)
         columns["target_column"] = next(found, None)
     return with_views(views, **columns)
@@ -61,30 +61,25 @@ def _settle_view(
     roots: Iterator[Value], key: str | None, hidden: Iterable[str], request: Request
 ) -> Reading:
     first = list(islice(roots, TEXTS_PROBED))
-    kinds = Counter(document.kinds[root] for document, root in first)
+    kinds = [document.kinds[root] for document, root in first]
     texts = [doc.texts[root] for doc, root in first if key and doc.kinds[root] == "string"]
     options: dict[str, Any] = {"tree_column": key}
     if key and "tree_column" not in request.given and request.like.tree_column != key:
         options |= {"records": True, "decisive": frozenset(["records"])}
-    if not texts or len(texts) + kinds["null"] < len(first):
+    if not texts or len(texts) + kinds.count("null") < len(first):
         options = json_options(chain(first, roots), request, hidden) | options
     if texts:
         return settle_strings(texts, request, **options)
-    are_arrays = 2 * kinds["array"] > len(first)
+    are_arrays = 2 * kinds.count("array") > len(first)
     return request.settle(notation="json", arrays=are_arrays or None, **options)
-
-
-def _count_scalars(sample: Sample, key: str) -> int:
-    return sum(key in fields and doc.texts[fields[key]] is not None for doc, fields in sample)
 
 
 def _count_targets(sample: Sample, key: str) -> int:
     """Arrays of numbers are several targets each, if they are all of one length."""
     targets = [doc.target(fields[key]) for doc, fields in sample if key in fields]
-    lengths = Counter(len(target) for target in targets if isinstance(target, tuple))
-    if lengths:
-        return lengths.total() if len(lengths) == 1 else 0
-    return sum(target is not None for target in targets)
+    if lengths := [len(target) for target in targets if isinstance(target, tuple)]:
+        return len(lengths) if len(set(lengths)) == 1 else 0
+    return len(targets) - targets.count(None)
 
 
 def _named_key(sample: Sample, option: str, has_tree_key: bool, request: Request) -> str | None:
@@ -107,16 +102,19 @@ def _tree_key(sample: Sample, view: str, key: Column | None, request: Request) -
 
 def _guess_tree_key(sample: Sample, request: Request) -> str | None:
     """The key "tree", where a record holds little else. Other keys need stronger evidence."""
-    holders: Counter[str] = Counter()
+    holders: dict[str, int] = {}  # how many records have a tree under each key
     others: dict[str, None] = {}
     is_flat = True
     for document, fields in sample:
         for key, value in fields.items():
             if key == "tree" or (key != "children" and _is_surely_tree(document, value)):
-                holders[key] += document.texts[value] is None or is_tree(document.texts[value])
+                text = document.texts[value]
+                holders[key] = holders.get(key, 0) + (text is None or is_tree(text))
             else:
                 others[key] = None
                 is_flat &= document.texts[value] is not None or key in RESERVED_KEYS
+    if not holders:
+        return None
     keys = [key for key, count in holders.items() if 2 * count > len(sample)]
     has_targets = "target_column" in request.given or any(
         _count_targets(sample, key) for key in TARGET_KEYS

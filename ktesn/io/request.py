@@ -1,15 +1,17 @@
 """What a caller asks of a reading, before any file has been seen."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from ktesn.io.options import OPTIONS, OPTIONS_OF_NOTATION, PLAIN, Column, Reading
 
 NO_READING = Reading()
+DEFAULTS = {name: option["default"] for name, option in OPTIONS.items()}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Request:
     """An option is what the caller gave, or else what a model was trained with, or its default.
 
@@ -23,14 +25,17 @@ class Request:
     wants_vectors: bool = False
     has_one_file: bool = False
 
-    @property
+    @cached_property
     def like(self) -> Reading:
         """The model's reading, or one without any option."""
         return self.model or NO_READING
 
+    @cached_property
+    def _options(self) -> dict[str, Any]:
+        return DEFAULTS | (self.model.options() if self.model else {}) | self.given
+
     def option(self, name: str) -> Any:
-        value = self.given.get(name, getattr(self.like, name))
-        return OPTIONS[name]["default"] if value is None else value
+        return self._options[name]
 
     def of_view(self, view: str) -> "Request":
         """With the model's reading of that view."""
@@ -51,14 +56,16 @@ class Request:
         names += OPTIONS_OF_NOTATION.get(found.get("notation", ""), ())
         if found.get("notation") == "newick":
             found["unordered"] = True
-        return _reading(**{name: self.option(name) for name in names} | found)
+        return _reading(**{name: self._options[name] for name in names} | found)
 
 
-_reading = lru_cache(256)(Reading)  # the files of a folder mostly share one
+# The files of a folder mostly share one Reading, which is then made once.
+_reading = lru_cache(256)(Reading)
+_changed: Callable[..., Reading] = lru_cache(256)(replace)
 
 
 def with_views(views: dict[str, Reading], **shared: Any) -> Reading:
     """The Reading of records that hold these views, or one plain tree each."""
     if PLAIN in views:
-        return replace(views[PLAIN], **shared) if shared else views[PLAIN]
+        return _changed(views[PLAIN], **shared) if shared else views[PLAIN]
     return Reading(views=tuple(views.items()), **shared)

@@ -17,6 +17,7 @@ from ktesn.io.targets import MISSING, NUMBER, Target, is_missing, plain_numbers
 
 USUAL_NAMES = {"target_column": ["target"], "name_column": ["name", "id"], "group_column": []}
 FORMULA = re.compile(r"'*\s*[-+=@]")
+LONGEST_GAP = max(map(len, MISSING))
 
 Places = Sequence[int | None]  # of the targets, the names and the groups
 
@@ -82,20 +83,23 @@ def read(table: Table, reading: Reading, out: Collector) -> None:
     rows = table.rows(tree_places, others)
     is_text = "text" in (reading.target_type, table.types.get(target_place))
     targets = _targets(table, rows, target_place, is_text)
-    for row, target in zip(rows, targets, strict=True):
-        with out.record(row.line, _cell(row, name_place)):
-            if not (row.sound and len(row.cells) <= len(layout.header)):
+    names, groups = _column(rows, name_place), _column(rows, group_place)
+    trees = [(view, list(map(str.strip, _column(rows, place))), add) for view, place, add in views]
+    width = len(layout.header)
+    for index, (row, name, target) in enumerate(zip(rows, names, targets, strict=True)):
+        with out.record(row.line, name):
+            if not (row.sound and len(row.cells) <= width):
                 _check_cells(row, layout, min(tree_places))
             if target is None:
                 cell = excerpt(_cell(row, target_place))
                 raise FormatError(f"the target {cell} is not a plain number, such as -1234.5")
-            for view, place, add in views:
-                if _is_gap(tree := _cell(row, place).strip()):
+            for view, texts, add in trees:
+                if len(tree := texts[index]) <= LONGEST_GAP and _is_gap(tree):
                     raise FormatError(f"the tree{f' in {view!r}' * bool(view)} is missing")
                 if view:
                     out.turn_to(view)
                 add(tree)
-            group = None if group_place is None else _cell(row, group_place).strip()
+            group = None if group_place is None else groups[index].strip()
             out.keep(
                 target=None if target_place is None else target,
                 is_text=is_text,
@@ -115,7 +119,7 @@ def _targets(
     table: Table, rows: list[Row], place: int | None, is_text: bool
 ) -> Sequence[Target | None]:
     """Each row's target, or None where it is a number that cannot be read."""
-    cells = [_cell(row, place) for row in rows]
+    cells = _column(rows, place)
     if table.types.get(place) == "json":
         return [_several_targets(cell) if cell else "" for cell in cells]
     return cells if is_text else plain_numbers(cells, decimal_comma=table.layout.separator == ";")
@@ -129,7 +133,7 @@ def _several_targets(cell: str) -> Target | None:
 
 
 def _is_gap(cell: str) -> bool:
-    return len(cell) < 9 and cell.lower() in MISSING
+    return len(cell) <= LONGEST_GAP and cell.lower() in MISSING
 
 
 def _check_cells(row: Row, layout: Layout, tree_place: int) -> None:
@@ -144,10 +148,15 @@ def _check_cells(row: Row, layout: Layout, tree_place: int) -> None:
     raise FormatError(f"{problem}; a cell that holds {layout.separator!r} needs double quotes")
 
 
+def _column(rows: list[Row], place: int | None) -> list[str]:
+    if place is None:
+        return [""] * len(rows)
+    cells = [row.cells[place] if place < len(row.cells) else "" for row in rows]
+    return [cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell for cell in cells]
+
+
 def _cell(row: Row, place: int | None) -> str:
-    if place is None or place >= len(row.cells):
-        return ""
-    return cell[1:] if (cell := row.cells[place])[:1] == "'" and FORMULA.match(cell) else cell
+    return _column([row], place)[0]
 
 
 def _column_at(layout: Layout, place: int) -> Column:

@@ -37,6 +37,8 @@ def refuse_wrapped(document: Document, request: Request) -> None:
     if request.given.get("split") is False or not request.option("records"):
         return
     root = document.fields(0)
+    if not _may_be_wrapped(document, root):
+        return
     # The keys that make an object a record. If the document has one, it is a record itself.
     columns = [*request.columns("tree_column").values(), *map(request.option, COLUMNS)]
     named = {str(column) for column in columns if column not in (None, "")}
@@ -45,6 +47,13 @@ def refuse_wrapped(document: Document, request: Request) -> None:
         cause = _program(document, root) or _records(document, root, named, request)
     if cause:
         raise FormatError(f"{cause}; or, to read the whole file as one tree, pass split=False")
+
+
+def _may_be_wrapped(document: Document, root: Fields) -> bool:
+    """A quick test, which spares most of a folder's small records the others."""
+    kinds = {document.kinds[value] for value in root.values()}
+    is_uniform = kinds in ({"array"}, {"object"})
+    return is_uniform or document.kinds.count("object") > 2 or "nbformat" in root
 
 
 def _program(document: Document, root: Fields) -> str | None:

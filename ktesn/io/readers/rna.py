@@ -44,6 +44,7 @@ NAME_LINE = re.compile(r"#\s*Name:\s*(\S+)")  # as bpRNA writes it
 _CLASSIFIED = rf"((?:{_SEQUENCE}[ \t]++)?\S++(?<=[].)>]))"
 WITH_CLASS = re.compile(rf"{_CLASSIFIED}(?:[ \t]++(?=[-+\d])| *+\t\s*+)(-1|\+?\d++|[^\W\d].*+)")
 TABLE_ROW = re.compile(rf"{_CLASSIFIED}[ \t]++(?:-1|\+?\d++)(?:\t|\Z)")
+FILLED_LINE = re.compile(r"\S.*")
 LINES_PROBED = 20
 
 
@@ -85,9 +86,9 @@ def is_shown_by(lines: list[str]) -> bool:
 
 def has_classes(source: Source) -> bool:
     """Whether the first lines are each a structure and a class."""
-    found = islice(re.finditer(r"\S.*", source.text_with_bad_bytes), LINES_PROBED)
-    lines = [line[0].rstrip() for line in found]
-    return bool(lines) and all(map(_is_structure_with_class, lines))
+    text = source.text_with_bad_bytes
+    lines = islice(FILLED_LINE.finditer(text), LINES_PROBED)
+    return all(_is_structure_with_class(line[0].rstrip()) for line in lines) and "." in text
 
 
 def _is_structure_with_class(line: str) -> bool:

@@ -1,7 +1,7 @@
 """Workbooks: the one sheet that holds trees is a table."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
@@ -164,22 +164,23 @@ def _filled(grid: Grid) -> Iterator[tuple[int, list[Any]]]:
 def _body(grid: Grid, layout: Layout) -> list[tuple[int, list[Any]]]:
     """The rows below the header, without its repeats and without notes beside the table."""
     header = grid[layout.first_line - 2][: layout.width] if layout.header else None
-    rows = ((line, row[: layout.width]) for line, row in _filled(grid) if line >= layout.first_line)
-    return [(line, row) for line, row in rows if row != header and any(map(text_of, row))]
+    rows = enumerate(grid[layout.first_line - 1 :], layout.first_line)
+    cut = ((line, row[: layout.width]) for line, row in rows)
+    return [(line, row) for line, row in cut if row != header and any(map(text_of, row))]
 
 
-def _used_cells(body: Iterable[tuple[int, list[Any]]], places: list[int]) -> list[Row]:
-    rows, width = [], max(places) + 1
-    for line, row in body:
-        cells = [""] * width
-        for place in places:
-            cells[place] = text_of(row[place])
-        rows.append(Row(line, cells, "", True))
-    return rows
+def _used_cells(body: list[tuple[int, list[Any]]], places: list[int]) -> list[Row]:
+    columns = [[""] * len(body)] * (max(places) + 1)
+    for place in places:
+        columns[place] = [text_of(row[place]) for _, row in body]
+    rows = zip(body, zip(*columns, strict=True), strict=True)
+    return [Row(line, list(cells), "", True) for (line, _), cells in rows]
 
 
 def _are_texts(cells: list[Any]) -> bool:
     """Whether the numerals in a column are stored as text, or one would change as a number."""
+    if str not in map(type, cells):
+        return False
     numerals = [c.strip() for c in cells if isinstance(c, str) and NUMBER.fullmatch(c.strip())]
     n_filled = sum(not (isinstance(cell, str) and is_missing(cell)) for cell in cells)
     return 0 < len(numerals) == n_filled or any(map(ZERO_AT_THE_END.fullmatch, numerals))

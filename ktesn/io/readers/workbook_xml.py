@@ -20,11 +20,11 @@ ATTRIBUTE = re.compile(rb"""([\w.-]++)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)')""")
 
 _XLSX = rb"<(?:[\w.-]++:)?"
 # A cell that is not empty, by its column and row; a shared string's cell, by that string's number.
-XLSX_CELL = re.compile(_XLSX + rb"""c\s(?:[^>]*?\s)??r\s*=\s*["']([A-Za-z]++)(\d++)[^>]*+(?<!/)>""")
+XLSX_CELL = re.compile(rb"""r(?<=\sr)\s*+=\s*+["']([A-Za-z]++)(\d++)["'][^>]*+(?<!/)>""")
 XLSX_SHARED = re.compile(
     rb"""t\s*=\s*["']s["'][^>]*+>\s*+(?:<[^>]*+>[^<]*+){0,2}?<[\w:]*v(?:\s[^>]*+)?>\s*(\d+)"""
 )
-XLSX_UNNUMBERED = re.compile(_XLSX + rb"c(?=[\s/>])(?![^>]*?\sr\s*=)")
+XLSX_UNNUMBERED = re.compile(rb'c(?<=[<:]c)(?! r=")(?=[\s/>])(?![^>]*?\sr\s*=)')
 XLSX_ROW = re.compile(_XLSX + rb"row(?=[\s/>])")
 XLSX_ROW_NUMBER = re.compile(rb"""[^>]*?\sr\s*=\s*["'](\d++)""")
 XLSX_STRING = re.compile(_XLSX + rb"si(?=[\s/>])")
@@ -164,6 +164,13 @@ def _ods_size(xml: bytes) -> Size:
     for row in ODS_ROW.split(xml)[1:]:
         n_repeats = _count(ODS_ROWS.match(row))
         n_rows += n_repeats
+        last = max(row.rfind(b"value"), row.rfind(b"table:formula"))
+        if last < 0:
+            continue
+        if b"text:c" not in row and row.find(b"-repeated", 0, row.find(b">", last)) < 0:
+            height, width = n_rows, max(width, len(ODS_CELL.findall(row, 0, last)))
+            n_bytes += len(row)  # nothing is repeated, as in most rows
+            continue
         for start, end, cell in _ods_cells(row):
             if b"value" in cell or b"table:formula" in cell:
                 height, width = n_rows, max(width, end)
