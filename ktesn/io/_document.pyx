@@ -3,6 +3,7 @@
 cimport cython
 from cpython.conversion cimport PyOS_string_to_double
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
+from libc.math cimport isfinite
 
 from ktesn.io._builder cimport Builder
 
@@ -11,6 +12,7 @@ from collections.abc import Mapping
 from datetime import timedelta
 from decimal import Decimal
 from numbers import Integral, Real
+from sys import intern
 from uuid import UUID
 
 import numpy as np
@@ -19,6 +21,11 @@ from ktesn.io.annotations import RESERVED_KEYS
 from ktesn.io.errors import FormatError, excerpt
 
 cdef str WAY_OUT = "to read the document as a tree of its keys, pass explicit=False"
+# Each kind is one interned string, so that `is` tells them apart, far quicker than `==`.
+cdef str OBJECT, ARRAY, STRING, NUMBER, BOOLEAN, NULL_KIND
+OBJECT, ARRAY, STRING, NUMBER, BOOLEAN, NULL_KIND = map(
+    intern, ["object", "array", "string", "number", "boolean", "null"]
+)
 cdef list PLACES = [f"[{place}]" for place in range(100)]  # later items have only the key's name
 
 
@@ -52,7 +59,7 @@ cdef class Document:
                 ends[place] = len(kinds)
                 continue
             key, value = item
-            if type(key) is not str and path and kinds[path[len(path) - 1][0]] == "object":
+            if type(key) is not str and path and kinds[path[len(path) - 1][0]] is OBJECT:
                 key = scalar_of(key)[1] or str(key)
             kind, text = scalar_of(value)
             kinds.append(kind)
@@ -64,7 +71,7 @@ cdef class Document:
                     raise FormatError("a node is its own descendant")
                 on_path.add(<size_t><void *>value)
                 path.append((len(kinds) - 1, value, siblings))
-                if kind == "object":
+                if kind is OBJECT:
                     siblings = iter(value.items())
                 else:
                     siblings = iter([(None, each) for each in value])
@@ -80,7 +87,7 @@ cdef class Document:
 
     def fields(self, Py_ssize_t value):
         """An object's members by their keys. Of a repeated key, the last counts."""
-        members = self.members(value) if self.kinds[value] == "object" else ()
+        members = self.members(value) if self.kinds[value] is OBJECT else ()
         return {self.keys[member]: member for member in members}
 
     cpdef scalar(self, value):
@@ -94,22 +101,22 @@ cdef class Document:
         """As `scalar`, but a gap is the empty text, and an array of numbers gives their texts."""
         if value is None:
             return None
-        if self.kinds[value] != "array":
+        if self.kinds[value] is not ARRAY:
             return "" if self.is_gap(value) else self.scalar(value)
         members = self.members(value)
-        if members and all([self.kinds[member] == "number" for member in members]):
+        if members and all([self.kinds[member] is NUMBER for member in members]):
             return tuple([self.texts[member] for member in members])
         return None
 
     cdef bint is_gap(self, Py_ssize_t value) except -1:
         """Python and pandas write NaN where JSON has null."""
         kind = self.kinds[value]
-        return kind == "null" or (kind == "number" and self.texts[value] == "NaN")
+        return kind is NULL_KIND or (kind is NUMBER and self.texts[value] == "NaN")
 
     cdef Py_ssize_t unwrapped(self, Py_ssize_t value) except -1:
         """MongoDB wraps a scalar in its type, as in {"$oid": "aa01"}."""
         cdef Py_ssize_t inner = value
-        while self.kinds[inner] == "object" and self.ends[inner] > inner + 1:
+        while self.kinds[inner] is OBJECT and self.ends[inner] > inner + 1:
             if self.ends[inner + 1] != self.ends[inner] or self.keys[inner + 1][:1] != "$":
                 return value
             inner += 1
@@ -117,7 +124,7 @@ cdef class Document:
 
     cdef bint is_flat(self, Py_ssize_t value) except -1:
         """Whether it is a scalar, in a wrapper or not, or an array of scalars."""
-        if self.kinds[value] == "array":
+        if self.kinds[value] is ARRAY:
             return None not in self.texts[value + 1 : self.ends[value]]
         return self.texts[self.unwrapped(value)] is not None
 
@@ -134,12 +141,12 @@ cdef class KeyTrees:
     cdef frozenset hidden, reserved, concealed
     cdef bint values, measures, drops_nulls, places, hides_nested
     cdef bint numerals_as_labels, numerals_as_numbers
-    cdef bint met_values, met_numbers
+    cdef bint met_values, met_numbers, met_numerals
 
     def __cinit__(self, reading, frozenset hidden not None):
         self.values, self.measures = reading.values, reading.values and reading.measurements
         self.drops_nulls, self.places = not reading.nulls, reading.places
-        self.numerals_as_labels = reading.numerals != "number"
+        self.numerals_as_labels = reading.numerals is not NUMBER
         self.numerals_as_numbers = reading.numerals != "label"
         self.hidden, self.hides_nested = hidden, reading.hide_nested
         self.reserved = RESERVED_KEYS if reading.records else frozenset()
@@ -162,7 +169,7 @@ cdef class KeyTrees:
             elif document.texts[value] is not None:
                 self.add_scalar(document, value, key, name, place, nodes)
             else:
-                if kind == "object":
+                if kind is OBJECT:
                     members = self.shown_members(document, value, value == root)
                     places += [None] * len(members)
                 else:
@@ -199,13 +206,14 @@ cdef class KeyTrees:
                 if self.drops_nulls:
                     continue
             shown.append(member)
-        shown.sort(key=document.keys.__getitem__)
+        if len(shown) > 1:
+            shown.sort(key=document.keys.__getitem__)
         return shown
 
     cdef add_scalar(self, Document document, Py_ssize_t value, key, name, place, Builder nodes):
         kind, text = document.kinds[value], document.texts[value]
-        cdef bint is_number = kind == "number" or kind == "null"  # null is a gap
-        cdef bint has_number = self.measures and kind == "number"
+        cdef bint is_number = kind is NUMBER or kind is NULL_KIND  # null is a gap
+        cdef bint has_number = self.measures and kind is NUMBER
         cdef bint has_leaf = self.values and not (self.measures and is_number)
         if not self.met_values:
             self.met_values = True
@@ -213,8 +221,10 @@ cdef class KeyTrees:
         if is_number and self.values and not self.met_numbers:
             self.met_numbers = True
             self.decisive.add("measurements")
-        if self.measures and kind == "string" and is_numeral(text):
-            self.decisive.add("numerals")
+        if self.measures and kind is STRING and is_numeral(text):
+            if not self.met_numerals:
+                self.met_numerals = True
+                self.decisive.add("numerals")
             has_leaf, has_number = self.numerals_as_labels, self.numerals_as_numbers
         nodes.add_node(key, has_leaf)
         if has_number:
@@ -293,19 +303,19 @@ cdef class ExplicitTrees:
         cdef Py_ssize_t value
         while pending:
             value = pending.pop()
-            if texts[value] is not None and kinds[value] != "null":
+            if texts[value] is not None and kinds[value] is not NULL_KIND:
                 nodes.add_node(texts[value], 0)
                 continue
             label_at = children_at = None
             numbers, twice = [], False
             hidden = self.hidden_at_root if value == root else self.hidden
-            for member in document.members(value) if kinds[value] == "object" else ():
+            for member in document.members(value) if kinds[value] is OBJECT else ():
                 key = keys[member]
                 if key == self.label_key:
                     label_at, twice = member, twice or label_at is not None
                 elif key == self.children_key:
                     children_at, twice = member, twice or children_at is not None
-                elif key == "measurements" and kinds[member] == "object":
+                elif key == "measurements" and kinds[member] is OBJECT:
                     numbers += document.members(member)
                 elif key not in hidden:
                     numbers.append(member)
@@ -322,40 +332,42 @@ cdef class ExplicitTrees:
             children.reverse()
             pending += children
             for member in numbers if self.measures else ():
-                if kinds[member] == "number":
+                if kinds[member] is NUMBER:
                     nodes.put(nodes.size - 1, nodes.column(keys[member]), number_of(texts[member]))
 
 
 cdef tuple scalar_of(value):
     """A Python value's kind, and its text unless it has members."""
     if isinstance(value, str):
-        return "string", value if type(value) is str else str.__str__(value)
+        return STRING, value if type(value) is str else str.__str__(value)
     if type(value) is int:
-        return "number", str(value)
+        return NUMBER, str(value)
+    if type(value) is float and isfinite(value):
+        return NUMBER, repr(value)
     if isinstance(value, dict):
-        return "object", None
+        return OBJECT, None
     if isinstance(value, (list, tuple)):
-        return "array", None
+        return ARRAY, None
     if value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
-        return "null", "null"
+        return NULL_KIND, "null"
     if isinstance(value, (bool, np.bool_)):
-        return "boolean", "true" if value else "false"
+        return BOOLEAN, "true" if value else "false"
     if isinstance(value, Mapping):
-        return "object", None
+        return OBJECT, None
     if isinstance(value, np.ndarray) and value.ndim:
-        return "array", None
+        return ARRAY, None
     if isinstance(value, (int, Integral)):
-        return "number", str(int(value))
+        return NUMBER, str(int(value))
     if isinstance(value, Decimal) and value.is_finite() and value == value.to_integral_value():
-        return "number", f"{value.to_integral_value():f}"  # a long id must keep its digits
+        return NUMBER, f"{value.to_integral_value():f}"  # a long id must keep its digits
     if isinstance(value, (float, Real, Decimal)):
-        return "number", repr(float(value)).replace("nan", "NaN").replace("inf", "Infinity")
+        return NUMBER, repr(float(value)).replace("nan", "NaN").replace("inf", "Infinity")
     if hasattr(value, "isoformat"):
-        return "string", value.isoformat()
+        return STRING, value.isoformat()
     if isinstance(value, timedelta):
-        return "number", repr(value.total_seconds())
+        return NUMBER, repr(value.total_seconds())
     if isinstance(value, bytes):
-        return "string", value.decode("utf-8", "backslashreplace")
+        return STRING, value.decode("utf-8", "backslashreplace")
     if isinstance(value, UUID):
-        return "string", str(value)
+        return STRING, str(value)
     raise FormatError(f"a {type(value).__name__} is no value that JSON has")

@@ -14,6 +14,7 @@ from ktesn.io._builder cimport NO_NODE, Builder
 import json
 import re
 from array import array
+from sys import intern
 
 from ktesn.io.annotations import NUMBER, measured, numbers_in_label
 from ktesn.io.errors import FormatError, excerpt
@@ -65,6 +66,9 @@ cdef object JSON_SCALAR = re.compile(
     r"(?P<number>-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?|NaN|-?Infinity)"
     r"|(?P<boolean>true|false)|(?P<null>null)"
 )
+# A Document tells the kinds of value apart by their identity.
+cdef str OBJECT, ARRAY, STRING, NUMBER_KIND
+OBJECT, ARRAY, STRING, NUMBER_KIND = map(intern, ["object", "array", "string", "number"])
 
 
 cdef object never_closed(str opener, str closer, Py_ssize_t count, Py_ssize_t next_tree=0):
@@ -592,7 +596,7 @@ cdef class Scanner:
             token = self.next_token()
             if token == c"{" or token == c"[":
                 self.at += 1
-                kinds.append("object" if token == c"{" else "array")
+                kinds.append(OBJECT if token == c"{" else ARRAY)
                 texts.append(None)
                 ends.append(inner)
                 inner, closer = len(kinds) - 1, c"}" if token == c"{" else c"]"
@@ -607,7 +611,7 @@ cdef class Scanner:
                 self.at += 1
                 outer, ends[inner] = ends[inner], len(kinds)
                 inner = outer
-                closer = c"}" if inner != NO_NODE and kinds[inner] == "object" else c"]"
+                closer = c"}" if inner != NO_NODE and kinds[inner] is OBJECT else c"]"
             if inner == NO_NODE:
                 return kinds, keys, texts, ends
             if self.peek() != c",":
@@ -625,15 +629,15 @@ cdef class Scanner:
 
     cdef tuple json_scalar(self):
         if self.peek() == c'"':
-            return "string", self.json_string()
+            return STRING, self.json_string()
         cdef Py_ssize_t start = self.run_to(SPACE | JSON)
         if is_plain_number(self.text + start, self.text + self.at):
-            return "number", self.since(start)
+            return NUMBER_KIND, self.since(start)
         match = JSON_SCALAR.fullmatch(self.since(start))
         if match is None:
             self.at = start
             raise self.unexpected("a JSON value")
-        return match.lastgroup, match.string
+        return intern(match.lastgroup), match.string
 
     cdef str json_string(self):
         self.at += 1

@@ -137,8 +137,8 @@ def _several_targets(out: Collector) -> tuple[Any, list[bool]]:
         return None, []  # a model predicts without them
     kept = _drop_bad_targets(out, causes)
     numbers = [number for target in compress(out.targets, kept) for number in target or ()]
-    rows = typed(numbers, "number").reshape(-1, width)
-    return rows if width > 1 else rows[:, 0], kept
+    values = typed(numbers, "number")
+    return values.astype(float).reshape(-1, width) if width > 1 else values, kept
 
 
 def _drop_bad_targets(out: Collector, causes: dict[Any, str]) -> list[bool]:

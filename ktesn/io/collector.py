@@ -1,6 +1,7 @@
 """Gathering the records of many files, and how they were read."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from types import TracebackType
 from typing import Any, Self
 
@@ -92,9 +93,10 @@ class Collector:
         if self._noted is not None and self._noted[0] is reading and self._noted[1] == format:
             return
         self._noted = reading, format
-        for view, own in {PLAIN: reading, **dict(reading.each_view())}.items():
-            facts = {fact for fact in own.facts() if fact[1] is not None}
-            self.views.setdefault(view, CollectedView()).facts |= facts
+        for view, facts in _facts_of_views(reading):
+            if view not in self.views:
+                self.views[view] = CollectedView()
+            self.views[view].facts |= facts
         if format is not None:
             self.views[PLAIN].facts.add(("format", format, False))
 
@@ -174,6 +176,13 @@ class Collector:
         if self.skip_bad:
             for view in self.views.values():
                 view.n_kept = view.nodes.size
+
+
+@lru_cache(64)
+def _facts_of_views(reading: Reading) -> list[tuple[str, set[Fact]]]:
+    """Without the options that had no say."""
+    readings = {PLAIN: reading, **dict(reading.each_view())}
+    return [(view, {f for f in own.facts() if f[1] is not None}) for view, own in readings.items()]
 
 
 def where(place: str, id: str | None) -> str:
