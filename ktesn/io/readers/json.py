@@ -54,7 +54,7 @@ def load_lines(source: Source, request: Request) -> Documents:
 def _is_indented(source: Source) -> bool:
     """Whether the first document spreads over lines, as `jq` and `mongoexport --pretty` write."""
     lines = [line for _, line in islice(source.lines(), 2)]
-    return len(lines) == 2 and lines[0] == "{" and lines[1][0] == '"'
+    return len(lines) == 2 and lines[0] + lines[1][0] in ('{"', "[{")
 
 
 def has_a_document_a_line(source: Source) -> bool:

@@ -19,7 +19,6 @@ from ktesn.io.request import Request
 from ktesn.io.rows import Row, without_empty_end
 from ktesn.io.source import Source
 from ktesn.io.table import Places, Table
-from ktesn.io.targets import NUMBER, is_missing
 
 WHAT = "workbook"
 COPIES_IN_MEMORY = 3  # the file, its sheets, and the copy of one that the library hands out
@@ -178,9 +177,5 @@ def _used_cells(body: list[tuple[int, list[Any]]], places: list[int]) -> list[Ro
 
 
 def _are_texts(cells: list[Any]) -> bool:
-    """Whether the numerals in a column are stored as text, or one would change as a number."""
-    if str not in map(type, cells):
-        return False
-    numerals = [c.strip() for c in cells if isinstance(c, str) and NUMBER.fullmatch(c.strip())]
-    n_filled = sum(not (isinstance(cell, str) and is_missing(cell)) for cell in cells)
-    return 0 < len(numerals) == n_filled or any(map(ZERO_AT_THE_END.fullmatch, numerals))
+    """Spreadsheets often hold numbers as text, so only one that would change as a number counts."""
+    return any(type(cell) is str and ZERO_AT_THE_END.fullmatch(cell.strip()) for cell in cells)
