@@ -146,7 +146,7 @@ cdef class KeyTrees:
     def __cinit__(self, reading, frozenset hidden not None):
         self.values, self.measures = reading.values, reading.values and reading.measurements
         self.drops_nulls, self.places = not reading.nulls, reading.places
-        self.numerals_as_labels = reading.numerals is not NUMBER
+        self.numerals_as_labels = reading.numerals != "number"
         self.numerals_as_numbers = reading.numerals != "label"
         self.hidden, self.hides_nested = hidden, reading.hide_nested
         self.reserved = RESERVED_KEYS if reading.records else frozenset()
