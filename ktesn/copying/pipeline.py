@@ -35,25 +35,31 @@ def _owners(forest: Forest, by: Any) -> Any:
     return by
 
 
-def _has_names(forest: Forest) -> bool:
-    """Whether masking makes any two nodes equal."""
-    with_names, without = (len(view(forest).used_labels()[0]) for view in (named, masked))
-    return with_names > without or forest.features is not None
+def _views(forest: Forest, base: Forest) -> list[tuple[Forest, Forest]]:
+    """The trees and the base with names, and without. The first is left out if it says no more."""
+    with_names, without = named(forest), masked(forest)
+    n_labels, n_masked = (len(each.used_labels()[0]) for each in (with_names, without))
+    views = [(with_names, named(base)), (without, masked(base))]
+    return views if n_labels > n_masked or forest.features is not None else views[1:]
 
 
 def _search(
-    submissions: Submissions, judged: NDArray[Any], views: list[Any], least: float, workers: Workers
+    submissions: Submissions,
+    judged: NDArray[Any],
+    views: list[tuple[Forest, Forest]],
+    least: float,
+    workers: Workers,
 ) -> Neighbours:
     """The best matches of each judged submission, among the judged ones that are no smaller."""
-    forest, kernels = submissions.forest, kernels_for(submissions.forest)
-    compared = [submissions.compared(view(forest))[judged] for view in views]
+    kernels = kernels_for(submissions.forest)
+    compared = [submissions.compared(trees)[judged] for trees, _ in views]
     # Equal submissions count once, so that a file does not become common by being copied.
     groups = groups_by_key(compared[0], kernels[0].ordered)
     distinct = first_places(groups)
     least_weight = LEAST_NODES * len(kernels) * weight(min(2, len(distinct)), len(distinct))
     index = Containment(len(distinct), len(views), least_weight)
-    for part, view in enumerate(views):
-        trees, base = compared.pop(0)[distinct], view(submissions.base)
+    for part, (_, base) in enumerate(views):
+        trees = compared.pop(0)[distinct]
         for kernel in kernels:
             patterns = Patterns(kernel, trees, base, workers)
             index.add(part, patterns.holders, patterns.weights)
@@ -115,9 +121,9 @@ def copies(
     read = read_like(trees, None)
     forest = read.as_single_trees()
     starter = NO_TREES if base is None else read_like(base, read.reading).as_single_trees()
-    views = [named, masked] if _has_names(forest) else [masked]
+    views = _views(forest, starter)
     if min_score is None:
-        min_score = MIN_SCORE_WITH_NAMES if named in views else MIN_SCORE_WITHOUT
+        min_score = MIN_SCORE_WITH_NAMES if len(views) > 1 else MIN_SCORE_WITHOUT
     min_score = check_number("min_score", min_score, least=0, most=1)
 
     submissions = Submissions(forest, starter, _owners(forest, by))
