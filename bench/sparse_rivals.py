@@ -3,12 +3,12 @@
 They are given each node's parent for free, use two threads and compute one triangle.
 """
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from grakel import Graph
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 from scipy.sparse._sparsetools import csr_todense
@@ -95,6 +95,48 @@ def weisfeiler_lehman(nodes: Nodes, depth: int, common_share: float) -> NDArray[
     return _product(hstack(counts, format="csr"), common_share, np.float32)
 
 
+def _rounds(labels: Hashes, step: Callable[[Hashes], Hashes]) -> list[Hashes]:
+    """Rounds 1 and 2, where `step` gives what each node hears of the round before."""
+    first = _mixed(labels) + step(labels)
+    return [first, _mixed(_mixed(labels)) + step(first)]
+
+
+def default_features(nodes: Nodes, first_words: Hashes) -> Any:
+    """The four parts of `default_kernel`. `first_words` numbers each node's first word."""
+    n_trees, has_next = nodes.trees[-1] + 1, np.diff(nodes.trees, append=-1) == 0
+    places = _mixed(nodes.places)
+
+    def from_children(last: Hashes, ordered: bool = False) -> Hashes:
+        heard, said = np.zeros_like(last), last[nodes.children]
+        np.add.at(heard, nodes.parents, _mixed(_mixed(said) + (places if ordered else 1)))
+        return heard
+
+    def from_next(last: Hashes) -> Hashes:
+        return _mixed(_mixed(np.roll(last, -1)) + 1) * has_next
+
+    def part(make_rounds: Callable[[], list[Hashes]]) -> Any:
+        ones = np.ones(len(nodes.labels))
+        held = hstack([_counts(hashes, ones, nodes.trees) for hashes in make_rounds()], "csr")
+        idf = 1 + np.log((1 + n_trees) / (1 + np.bincount(held.indices)))
+        held.data = idf[held.indices]
+        norms = np.sqrt(4 * np.add.reduceat(held.data**2, held.indptr[:-1]))
+        held.data /= np.repeat(norms, np.diff(held.indptr))
+        return held
+
+    parts = [
+        partial(_rounds, first_words, partial(from_children, ordered=True)),
+        partial(_rounds, nodes.labels, from_children),
+        partial(_rounds, nodes.labels, from_next),
+        lambda: [nodes.labels],
+    ]
+    with ThreadPoolExecutor(THREADS) as pool:
+        return hstack(list(pool.map(part, parts)), format="csr")
+
+
+def default_gram(nodes: Nodes, first_words: Hashes, common_share: float) -> NDArray[np.float64]:
+    return _product(default_features(nodes, first_words), common_share, np.float64)
+
+
 def subtree_kernel(nodes: Nodes, decay: float, common_share: float) -> NDArray[np.float64]:
     hashes, n_inner = nodes.labels.copy(), np.zeros(len(nodes.labels), np.int64)
     n_inner[nodes.parents] = 1
@@ -107,8 +149,10 @@ def subtree_kernel(nodes: Nodes, decay: float, common_share: float) -> NDArray[n
     return _product(counts, common_share, np.float64)
 
 
-def as_graphs(forest: ktesn.Forest) -> list[Graph]:
+def as_graphs(forest: ktesn.Forest) -> list[Any]:
     """For GraKeL, with edges that run from parent to child."""
+    from grakel import Graph
+
     graphs, parents = [], parent_nodes(forest.degrees)
     for first, end in zip(forest.offsets[:-1].tolist(), forest.offsets[1:].tolist(), strict=True):
         edges: dict[int, dict[int, int]] = {node: {} for node in range(end - first)}

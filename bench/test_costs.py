@@ -12,7 +12,7 @@ import pytest
 
 import ktesn
 from bench.data import splits
-from bench.measuring import THREADS, best_times, in_new_process
+from bench.measuring import THREADS, best_times, in_new_process, timed
 from bench.workloads import PAPER, SETTINGS, forest, generated, random_trees, wide, with_noise
 
 
@@ -31,6 +31,32 @@ def test_one_against_many(setting, report):
 def test_threads(report):
     one, two = best_times(*(gram(forest("TREC"), n_jobs) for n_jobs in (1, 2)), rounds=2)
     report("threads, TREC, usual", one=one, two=two, ratio=one / two)
+
+
+def test_threads_on_one_tile(report):
+    runs = (gram(forest("TREC")[:1536], n_jobs, **SETTINGS["all match"]) for n_jobs in (1, 2))
+    one, two = best_times(*runs)
+    report("threads, 1,536 sets that all match", one=one, two=two, ratio=one / two)
+
+
+@pytest.mark.parametrize("name", ["trec", "sentiment"])
+def test_prediction(name, report):
+    """The batch is the training and test trees together. Both sides use the default kernel."""
+    train, test = splits(name)
+    model = ktesn.TreeSVC().set_params(kernel__n_jobs=THREADS).fit(train)
+    hasher = ktesn.TreeHasher().set_params(kernel__n_jobs=THREADS).fit(train)
+    first, _ = timed(partial(model.predict, test[:1]))
+    batch = train + test
+    predicting, hashing = best_times(partial(model.predict, batch), partial(hasher.transform, batch))
+    queries = [partial(model.predict, test[i : i + 1]) for i in range(0, len(test), 25)]
+    report(
+        f"predicting {len(batch):,} trees of {name}",
+        predict=predicting,
+        hashing=hashing,
+        ratio=predicting / hashing,
+        first_call=first,
+        one_tree=float(np.mean(best_times(*queries))),
+    )
 
 
 def test_growth(report):

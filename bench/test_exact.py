@@ -1,5 +1,6 @@
 """Kernels of exact matches, from a Forest to the matrix, against SciPy and GraKeL."""
 
+import re
 from functools import partial
 
 import numpy as np
@@ -8,7 +9,7 @@ from grakel import WeisfeilerLehman
 
 import ktesn
 from bench.measuring import THREADS, best_times, difference, timed
-from bench.sparse_rivals import Nodes, as_graphs, subtree_kernel, weisfeiler_lehman
+from bench.sparse_rivals import Nodes, as_graphs, default_gram, subtree_kernel, weisfeiler_lehman
 from bench.workloads import forest
 from ktesn.baselines import SubtreeKernel
 
@@ -35,6 +36,17 @@ def test_weisfeiler_lehman(name, report):
     seconds, theirs = timed(partial(grakel.fit_transform, graphs))
     assert np.array_equal(ours(), theirs)
     report(f"WL on {name}", **found, grakel=seconds, gain_on_grakel=seconds / found["ktesn"])
+
+
+@pytest.mark.parametrize("name", ["TREC", "POJ-104"])
+def test_default_kernel(name, report):
+    """Both sides hash the trees and learn the IDF. The rival is given the labels' first words."""
+    trees = forest(name)
+    words = [word[0] if (word := re.match(r"\w+", text)) else text for text in trees.symbols]
+    first_words = np.unique(words, return_inverse=True)[1].astype(np.uint64)[trees.labels]
+    ours = partial(ktesn.default_kernel(trees, n_jobs=THREADS), trees)
+    rival = partial(default_gram, Nodes.of(trees), first_words)
+    report(f"default_kernel on {name}", **against_scipy(ours, rival))
 
 
 def test_subtree_kernel(report):
