@@ -47,7 +47,9 @@ def test_prediction(name, report):
     hasher = ktesn.TreeHasher().set_params(kernel__n_jobs=THREADS).fit(train)
     first, _ = timed(partial(model.predict, test[:1]))
     batch = train + test
-    predicting, hashing = best_times(partial(model.predict, batch), partial(hasher.transform, batch))
+    predicting, hashing = best_times(
+        partial(model.predict, batch), partial(hasher.transform, batch)
+    )
     queries = [partial(model.predict, test[i : i + 1]) for i in range(0, len(test), 25)]
     report(
         f"predicting {len(batch):,} trees of {name}",

@@ -13,6 +13,15 @@ POSTING = np.dtype([("entry", np.int64), ("tail", np.float32), ("row", np.int32)
 SLACK = 1 + 1e-6  # by which tails are raised, which outweighs all rounding
 
 
+cdef extern from "simd/loops.h" nogil:
+    void PREFETCH_TO_READ(const void *address)
+
+
+cdef enum:
+    AHEAD = 8  # postings whose rows are fetched before their turn
+    LINES = 4  # of each such row
+
+
 cdef struct Entry:
     int32_t feature
     float tail
@@ -53,6 +62,13 @@ cdef inline double product(
     return total
 
 
+cdef inline void fetch(const Entry *entries) noexcept nogil:
+    """Most candidates fail within a few entries, so the wait for those would be most of the time."""
+    cdef int line
+    for line in range(LINES):
+        PREFETCH_TO_READ(<const char *>entries + 64 * line)
+
+
 def probe(
     const Entry[::1] asked, const int64_t[::1] asked_offsets, const double[::1] own_scores,
     const Entry[::1] known, const int64_t[::1] known_offsets, const Posting[::1] postings,
@@ -68,7 +84,7 @@ def probe(
     """
     cdef int32_t[::1] met_by = np.full(known_offsets.shape[0], -1, np.int32)
     cdef bint mutual = own_scores is not None
-    cdef Py_ssize_t query, i, at, row, column, k = scores.shape[1]
+    cdef Py_ssize_t query, i, at, row, column, fetched, end, k = scores.shape[1]
     cdef int64_t n_candidates = 0, n_steps = 0
     cdef double least, score, distance
     with nogil:
@@ -82,10 +98,16 @@ def probe(
                     &members[starts[query]], starts[query + 1] - starts[query],
                 )
             for i in range(asked_offsets[query], asked_offsets[query + 1]):
-                for at in range(lists[asked[i].feature], lists[asked[i].feature + 1]):
+                fetched, end = lists[asked[i].feature], lists[asked[i].feature + 1]
+                for at in range(lists[asked[i].feature], end):
                     least = scores[query, 0] * (1 - 1e-9)  # a score is rounded as it is offered
                     if <double>asked[i].tail * postings[at].tail < least:
                         break
+                    while fetched < min(at + AHEAD, end):
+                        if met_by[postings[fetched].row] != query:
+                            fetch(&known[postings[fetched].entry])
+                            PREFETCH_TO_READ(&known_offsets[postings[fetched].row + 1])
+                        fetched += 1
                     row, n_steps = postings[at].row, n_steps + 1
                     if met_by[row] == query:
                         continue

@@ -95,20 +95,26 @@ def _features(kernel: TreeKernel, trees: Selection, table: KeyTable, workers: Wo
 def _rows(matrices: list[Any], ranks: NDArray[np.int32], workers: Workers) -> _Rows:
     """The rows, sorted by rank and without the features of rank -1. It empties the list."""
 
-    def sort(batch: int) -> _Rows:
+    def rank(rows: Any) -> int:
+        rows.indices = ranks.take(rows.indices)
+        return int(np.count_nonzero(rows.indices >= 0))
+
+    starts = np.cumsum([0, *workers.map(rank, matrices, inf)], dtype=np.int64)
+    entries = np.empty(starts[-1], ENTRY)  # its pages are taken as those of the matrices are freed
+
+    def sort(batch: int) -> tuple[Any, Any]:
         rows, matrices[batch] = matrices[batch], None
-        own_scores, columns = row_sums(rows.data**2, rows.indptr), ranks[rows.indices]
-        kept = np.flatnonzero(columns >= 0)
+        own_scores, kept = row_sums(rows.data**2, rows.indptr), np.flatnonzero(rows.indices >= 0)
         offsets = kept.searchsorted(rows.indptr).astype(np.int32)
-        rows = csr_array((rows.data[kept], columns[kept], offsets), rows.shape)
+        rows = csr_array((rows.data.take(kept), rows.indices.take(kept), offsets), rows.shape)
         rows.sort_indices()
-        entries = np.empty(len(kept), ENTRY)
-        entries["feature"], entries["value"] = rows.indices, rows.data
-        fill_tails(entries, offsets.astype(np.int64))
-        return _Rows(entries, np.diff(offsets), own_scores)
+        own = entries[starts[batch] : starts[batch + 1]]
+        own["feature"], own["value"] = rows.indices, rows.data
+        fill_tails(own, offsets.astype(np.int64))
+        return np.diff(offsets), own_scores
 
     parts = zip(*workers.map(sort, range(len(matrices)), inf), strict=True)
-    entries, lengths, own_scores = map(np.concatenate, parts)
+    lengths, own_scores = map(np.concatenate, parts)
     return _Rows(entries, np.cumsum(np.append(0, lengths), dtype=np.int64), own_scores)
 
 
@@ -144,6 +150,7 @@ class Index:
         order = shared[np.lexsort((table.to_array()[shared, 0], n_pairs[shared]))]
         ranks = np.full(table.count, -1, np.int32)
         ranks[order] = np.arange(len(order))
+        del table, holders, other_holders, n_pairs
         rows = [_rows(matrices, ranks, workers) for matrices in sides]
         self.known, self.asked = rows[0], rows[-1]
         longest_tail = float(self.asked.entries["tail"].max(initial=0)) or 1

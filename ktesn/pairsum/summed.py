@@ -2,7 +2,11 @@
 
 A kernel is linear in each of its two items. So the columns' items can be summed beforehand, with
 each output's weights, and a row then costs the same however many columns there were. Normalising
-only scales the weights and the result. A Gaussian or a product of kernels allows no such sum.
+only scales the weights and the result. Bags are summed into a table, with a sparse row of weights
+for each key, and point sets into two sets for each output.
+
+A Gaussian or a product of kernels allows no such sum, and with very many outputs it would be too
+large. Such a part goes through its matrix.
 """
 
 from collections.abc import Callable
