@@ -23,16 +23,16 @@ from pyarrow import parquet
 with atheris.instrument_imports(include=["ktesn"]):
     from ktesn.io import parse, read
     from ktesn.io.options import OPTIONS
-    from ktesn.io.registry import FORMATS as READERS
+    from ktesn.io.registry import FORMATS as KNOWN_FORMATS
 
-FORMATS = [None, *READERS]
+FORMATS = [None, *KNOWN_FORMATS]
 CHOICES: list[dict[str, Any]] = [
     {},
     {"values": True, "words": False, "linkage": "node", "namespaces": False, "view": 1},
     {"unit": "function", "tree_column": "tree", "target_column": 0, "label_column": "form"},
     {"tree_column": [0, 1], "view": [0, 1], "group_column": "id", "label_key": "id"},
 ]
-OWN_MESSAGES = ("<file>", "the option", "the records", "in <file>", "'")
+OWN_MESSAGES = ("<file>", "the option", "the records", "the Parquet file", "in <file>", "'")
 
 
 def check(data: bytes) -> None:
