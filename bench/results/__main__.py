@@ -14,6 +14,7 @@ EXPERIMENTS = {
     "measured": "measured.main",
     "pairs": "pairs.main",
     "exploring": "exploring.main",
+    "outbreaks": "outbreaks.main",
     "binding": "binding.main",
     "clones": "clones.main",
     "submissions": "submissions.main",

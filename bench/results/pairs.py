@@ -16,7 +16,7 @@ from tokenizers import Tokenizer
 import ktesn
 from bench.boosting import booster
 from bench.data import BAG, DATA
-from bench.measuring import THREADS, timed
+from bench.measuring import THREADS
 from bench.results.selection import FOLDS
 from bench.results.store import remembered
 from bench.results.tables import percent, print_table
@@ -81,12 +81,12 @@ def automatic(name: str, **parameters: Any) -> NDArray[np.float64]:
 
 def scored(name: str, method: Any) -> dict[str, float]:
     _, table, training = task_of(name)
-    seconds, scores = timed(partial(method, name))
+    scores = method(name)
     test = table[~training].assign(score=scores)
     if name == "relatedness":
-        return {"score": test["target"].corr(test["score"]), "seconds": seconds}
+        return {"score": test["target"].corr(test["score"])}
     each = [average_precision_score(q["target"], q["score"]) for _, q in test.groupby("question")]
-    return {"score": float(np.mean(each)), "seconds": seconds}
+    return {"score": float(np.mean(each))}
 
 
 def result(name: str, method: str) -> str:
@@ -97,7 +97,7 @@ def result(name: str, method: str) -> str:
         return scored(name, boosted if "boosted" in method else partial(automatic, **parameters))
 
     found = remembered(["pairs", name, method], run)
-    return f"{percent(found['score'])} ({found['seconds']:.1f} s)"
+    return percent(found["score"])
 
 
 def views(names: list[str]) -> str:

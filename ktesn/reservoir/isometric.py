@@ -2,6 +2,11 @@
 
 The paper's random projection mixes near words up with far ones. Here a vector enters as its
 principal components, and children pass through an orthogonal matrix, so near stays near.
+
+The first N components are scaled so that the training vectors have the length `input_scaling` on
+average, and any other label gets a random vector of that length. The recurrent matrix is a signed
+permutation times 1.5·σ, there is no bias, and the sum over a node's children is divided by the root
+of their number.
 """
 
 from typing import Annotated, Any
