@@ -80,6 +80,9 @@ def _nltk(tree: Any, reading: Reading, out: Collector) -> Rooted:
 
 
 def _element(element: Any, reading: Reading, out: Collector) -> Rooted:
+    if out.request.option("details"):
+        raise ValueError("details=True needs each document as text, not as a parsed element")
+
     # The tag of a comment or a processing instruction is a function.
     def describe(node: Any) -> tuple[Any, Iterable[Any]]:
         label = node.tag if reading.namespaces else node.tag.rpartition("}")[2]

@@ -57,7 +57,8 @@ def forest_in(out: Collector, name: str = PLAIN) -> Forest:
         symbols += [MASKED_ROOT, MASKED_NODE][: 1 + (mask == "inner")]
     facts.add(("mask", mask, at_roots or mask != "none" or not is_masked))
     reading = Reading.of(frozenset(facts), frozenset(request.given))
-    return Forest(symbols, labels, degrees, measurements=measured, reading=reading)
+    forest = Forest(symbols, labels, degrees, measurements=measured, reading=reading)
+    return forest.replace(**_sources(out, forest))
 
 
 def _are_classes(inner: NDArray[np.int32], roots: NDArray[np.int32]) -> bool:
@@ -85,7 +86,7 @@ def assemble(out: Collector) -> dict[str, Forest]:
     elif out.request.given.get("targets") == "folder":
         columns["group_ids"] = _files_as_groups(out)
     for name, forest in forests.items():
-        forest = forest.replace(**columns, **_sources(out, forest))
+        forest = forest.replace(**columns)
         if not all(kept):
             forest = forest[np.array(kept)]
         if targets is not None:
@@ -98,7 +99,7 @@ def assemble(out: Collector) -> dict[str, Forest]:
 
 def _sources(out: Collector, forest: Forest) -> dict[str, Any]:
     """The columns of the sources and the spans, which are empty for a tree that has none."""
-    if not out.sources:
+    if not out.sources or len(out) != len(forest):  # a Python object among strings is no record
         return {}
     sources, spans = np.full(len(forest), "", object), np.zeros((len(forest.labels), 2), np.int32)
     offsets = forest.offsets.tolist()

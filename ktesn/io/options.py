@@ -132,6 +132,12 @@ class Reading:
     namespaces: bool | None = _option(
         switch, "xml", "xml: keep namespaces in labels (default: yes)", True
     )
+    details: bool | None = _option(
+        switch,
+        "html xml",
+        "html, xml: keep class words, and measure the text (default: yes for html, no for xml)",
+        default=False,
+    )
     unit: str | None = _option(
         ("module", "function"),
         " ".join(CODE_FORMATS),
@@ -279,6 +285,8 @@ class Reading:
         ours = self.options()
         shared = ours.keys() & self.decisive & other.decisive
         missed = {name: ours[name] for name in sorted(shared) if ours[name] != getattr(other, name)}
+        if other.details and self.details is None:  # as in a model of an earlier release
+            missed["details"] = False
         if self.arrays and other.split and not other.arrays:
             missed["split"] = False
         if self.unknown and "values" in other.named:
@@ -303,6 +311,7 @@ class _CommonOptions(TypedDict, total=False):
     label_column: str | Sequence[str] | None
     linkage: Literal["label", "node", "drop"] | None
     namespaces: bool | None
+    details: bool | None
     unit: Literal["module", "function"] | None
     values: bool | None
     measurements: bool | None

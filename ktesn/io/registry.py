@@ -64,7 +64,7 @@ FORMATS = {
     "conllu": Format(conllu.read, _takes("label_column")),
     "csv": Format(table.read, table.settle, partial(delimited.load, ",")),
     "curly": Format(curly.read, _takes(notation="curly")),
-    "html": Format(html.read, _takes()),
+    "html": Format(html.read, html.settle),
     "inex": Format(inex.read, _takes(notation="inex")),
     "iupac": Format(iupac.read, _takes(notation="iupac")),
     "json": Format(records.read, records.settle, json.load_documents),
@@ -81,5 +81,5 @@ FORMATS = {
     "swc": Format(swc.read, _takes("measurements", unordered=True)),
     "tsv": Format(table.read, table.settle, partial(delimited.load, "\t")),
     "workbook": Format(table.read, workbook.settle, workbook.load),
-    "xml": Format(xml.read, _takes("namespaces")),
+    "xml": Format(xml.read, _takes("namespaces", "details")),
 } | {name: Format(partial(code.read, each), _takes("unit")) for name, each in LANGUAGES.items()}

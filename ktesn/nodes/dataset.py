@@ -20,7 +20,7 @@ from ktesn.nodes.numbers import features_of
 from ktesn.nodes.patterns import CHILDREN, PATH_SIDE, count_patterns
 from ktesn.nodes.views import FEATURES, OF_PATTERNS, context_of, listed
 from ktesn.trees import Forest
-from ktesn.trees.arrays import frozen, node_mask
+from ktesn.trees.arrays import MAX_NODES, frozen, node_mask
 from ktesn.trees.columns import COLUMNS, INPUTS
 from ktesn.trees.distinct import Counts, joint_numbering
 from ktesn.trees.rounds import Keys
@@ -163,6 +163,31 @@ class Nodes(InContext):
     @internal
     def n_ends(self) -> int:
         return self._places.ndim
+
+    def texts(self, *, own: bool = False) -> NDArray[np.object_]:
+        """The text that each node was read from, in an array of the shape of `places`.
+
+        HTML and source code have it, and so has XML that was read with ``details=True``.
+
+        Parameters
+        ----------
+        own : bool, default=False
+            Leave out the text of the node's children.
+        """
+        sources, spans = self.forest.sources, self.forest.spans
+        if sources is None or spans is None:
+            raise ValueError("these trees have no text; read HTML or XML with details=True")
+        nodes = self._places.ravel()
+        texts = np.empty(len(nodes), object)
+        children = self._links.children(nodes, MAX_NODES if own else 0)
+        starts = children.owners.searchsorted(np.arange(len(nodes) + 1))
+        for index, tree in enumerate(self.tree_indices.repeat(self.n_ends)):
+            start, end = spans[nodes[index]]
+            gaps = spans[children.nodes[starts[index] : starts[index + 1]]]
+            bounds = [start, *gaps.ravel(), end]
+            pieces = map(slice, bounds[::2], bounds[1::2])
+            texts[index] = " ".join(filter(None, (sources[tree][piece] for piece in pieces)))
+        return texts.reshape(self._places.shape)
 
     def __len__(self) -> int:
         return len(self._places)

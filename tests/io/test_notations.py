@@ -239,7 +239,8 @@ def test_a_glycan_is_one_tree_in_both_formats(iupac, names, edges, linkage):
     ],
 )
 def test_html_is_the_tree_that_html5lib_builds(page):
-    assert parse(page) == as_forest(html5lib.parse(page, namespaceHTMLElements=False))
+    built = as_forest(html5lib.parse(page, namespaceHTMLElements=False))
+    assert parse(page, details=False) == parse(page).replace(measurements=None) == built
 
 
 def test_a_long_flat_page_is_within_the_limit():

@@ -1,16 +1,18 @@
 """HTML, as the tree of elements that a browser builds from it."""
 
 import re
+from codecs import BOM_UTF8
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from ktesn.io._builder import Builder
 from ktesn.io.collector import Collector
 from ktesn.io.errors import FormatError
 from ktesn.io.options import Reading
 from ktesn.io.readers import xml
+from ktesn.io.readers.elements import Elements, PlainElements, elements_for
+from ktesn.io.request import Request
 from ktesn.io.source import Source, suffix_of
 
 MAX_DEPTH = 20_000  # below <body>
@@ -30,25 +32,53 @@ FORMATTING = re.compile("b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u")
 FLAT = {"br", "hr", "img", "meta", "p"}
 
 
+def settle(source: Source, request: Request) -> Reading:
+    """A model that says nothing of details was trained without them."""
+    default = request.model is None or bool(request.model.details)
+    return request.settle(details=request.given.get("details", default))
+
+
 def read(source: Source, reading: Reading, out: Collector) -> None:
     suffix = suffix_of(source.name)
     if suffix == ".xhtml":
-        xml.read_xhtml(source, out)
+        xml.read_xhtml(source, reading, out)
         return
     page = source.decoded("replace")  # tags are ASCII, so any encoding that extends it will do
     # A browser goes by the extension. Without one, a page that says it is XML and is, is XHTML.
     if suffix not in (".html", ".htm") and XML_DECLARATION.match(page):
         size = out.nodes.size
         with suppress(FormatError):
-            xml.read_xhtml(source, out)
+            xml.read_xhtml(source, reading, out)
             return
         out.nodes.truncate(size)
         out.record()
 
+    if reading.details:
+        page = _as_declared(source) or page
     for end in _doubtful_places(page):
-        _add_page(page[:end], Builder())
-    _add_page(page, out.nodes)
-    out.keep()
+        _add_page(page[:end], PlainElements(Collector(out.request)))
+    elements = elements_for(reading, out, is_html=True)
+    _add_page(page, elements)
+    elements.keep()
+
+
+def _parsed(page: bytes, **options: Any) -> Any:
+    try:
+        from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+    except ImportError:
+        raise ValueError("reading HTML needs selectolax: pip install 'ktesn[html]'") from None
+
+    # With events, each <option> searches all the others, and may be copied.
+    return LexborHTMLParser(page, options=LexborDocumentOptions.WO_EVENTS, **options)
+
+
+def _as_declared(source: Source) -> str | None:
+    """The page in the encoding that it declares, unless a mark or the caller has named one."""
+    document = source.content
+    if isinstance(document, str) or source.encoding or document.startswith(BOM_UTF8):
+        return None
+    # After <plaintext>, the parser only decodes. The tags must pass the limits first.
+    return _parsed(b"<plaintext>" + document, encoding=True).body.text()
 
 
 def _doubtful_places(page: str) -> Iterator[int]:
@@ -94,26 +124,23 @@ def _doubtful_places(page: str) -> Iterator[int]:
             yield tag.end()
 
 
-def _add_page(page: str, nodes: Builder) -> None:
-    try:
-        from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
-    except ImportError:
-        raise ValueError("reading HTML needs selectolax: pip install 'ktesn[html]'") from None
-
-    # With events, each <option> searches all the others, and may be copied.
-    options = LexborDocumentOptions.WO_EVENTS
-    root: Any = LexborHTMLParser(page.encode("utf-8", "replace"), options=options).root
-    path = [root.parent.mem_id]
-    for element in root.traverse():
-        if not element.is_element_node:
+def _add_page(page: str, elements: Elements) -> None:
+    root = _parsed(page.encode("utf-8", "replace")).root
+    path, on_text = [root.parent.mem_id], elements.text
+    for node in root.traverse(include_text=bool(on_text)):
+        is_element = node.is_element_node
+        if not (is_element or node.is_text_node):
             continue
-        parent = element.parent.mem_id
+        parent = node.parent.mem_id
         while path[-1] != parent:
             path.pop()
-            nodes.close()
-        if len(path) > MAX_DEPTH + 2:
-            raise FormatError(f"passes the limit of {MAX_DEPTH:,} HTML tags open at once")
-        path.append(element.mem_id)
-        nodes.open(element.tag)
+            elements.close()
+        if is_element:
+            if len(path) > MAX_DEPTH + 2:
+                raise FormatError(f"passes the limit of {MAX_DEPTH:,} HTML tags open at once")
+            path.append(node.mem_id)
+            elements.open(node.tag, node.attributes if on_text else {})
+        elif on_text:
+            on_text(node.text_content)
     for _ in path[1:]:
-        nodes.close()
+        elements.close()

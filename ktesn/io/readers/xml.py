@@ -3,12 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from html.entities import html5
 from typing import Any
 from xml.parsers import expat
 
 from ktesn.io.collector import Collector
 from ktesn.io.errors import FormatError, excerpt, too_long
 from ktesn.io.options import Reading
+from ktesn.io.readers.elements import Elements, elements_for
 from ktesn.io.source import Source
 
 # XML allows nothing before its declaration, but editors and templates leave blank lines there.
@@ -22,28 +24,34 @@ MAX_DECLARED_ATTRIBUTES = 200  # Expat goes through them at each use of the elem
 
 
 def read(source: Source, reading: Reading, out: Collector) -> None:
-    if _read(source, out, bool(reading.namespaces), has_html_entities=False):
+    elements = elements_for(reading, out, is_html=False)
+    if _read(source, out, elements, bool(reading.namespaces), has_html_entities=False):
         out.depends_on(reading, "namespaces")
 
 
-def read_xhtml(source: Source, out: Collector) -> None:
+def read_xhtml(source: Source, reading: Reading, out: Collector) -> None:
     """With the labels that the same page has as HTML."""
     out.note(Reading(namespaces=False))
-    _read(source, out, namespaces=False, has_html_entities=True)
+    elements = elements_for(reading, out, is_html=True)
+    _read(source, out, elements, namespaces=False, has_html_entities=True)
 
 
-def _read(source: Source, out: Collector, namespaces: bool, has_html_entities: bool) -> bool:
+def _read(
+    source: Source, out: Collector, elements: Elements, namespaces: bool, has_html_entities: bool
+) -> bool:
     """Say whether any element has a namespace."""
     used: set[str] = set()
 
     def open_element(name: str, attributes: Any) -> None:
         uri, _, local = name.rpartition("}")
-        out.nodes.open(f"{{{name}" if uri and namespaces else local)
+        elements.open(f"{{{name}" if uri and namespaces else local, attributes)
         if uri:
             used.add(uri)
 
-    stream(source, out, open_element, lambda name: out.nodes.close(), None, has_html_entities)
-    out.keep()
+    stream(
+        source, out, open_element, lambda name: elements.close(), elements.text, has_html_entities
+    )
+    elements.keep()
     return bool(used)
 
 
@@ -86,11 +94,13 @@ def stream(
     hiding: set[str] = set()
     declared: Counter[str] = Counter()
     parser = expat.ParserCreate(encoding, "}", intern=None)
-    parser.UseForeignDTD(has_html_entities)  # which is not read, so &nbsp; is passed over
+    parser.UseForeignDTD(has_html_entities)  # which is not read, so &nbsp; is no error
     parser.specified_attributes = True
     parser.StartNamespaceDeclHandler = declare_namespace
     parser.StartElementHandler, parser.EndElementHandler = on_start, on_end
     parser.CharacterDataHandler = on_text
+    if has_html_entities and on_text:
+        parser.SkippedEntityHandler = lambda name, _: on_text(html5.get(f"{name};", ""))
     parser.AttlistDeclHandler = declare_attribute
     parser.EntityDeclHandler = declare_entity
     try:
