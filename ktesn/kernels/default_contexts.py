@@ -1,6 +1,10 @@
-"""The parts of the default kernel of `Nodes`. Their weights were chosen on training data."""
+"""The parts of the default kernel of `Nodes`.
 
-from collections.abc import Iterator
+The weights were chosen on training data. IDF gained nothing there, and a Gaussian on the
+reservoir's states at the node made every task worse that it was tried on.
+"""
+
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,7 +17,7 @@ from ktesn.kernels.vector import VectorKernel
 from ktesn.nodes.views import FEATURES
 from ktesn.trees import Forest
 
-# Each part's context and weight, by the number of nodes that an example has.
+# For single nodes and for pairs: the contexts of patterns with their weights, and those of numbers.
 PATTERNS = {
     1: {
         "subtree": 1,
@@ -32,7 +36,8 @@ PATTERNS = {
         "branches": 1,
         "path's leaves": 1,
         "span": 1.5,
-        "sides": 1,
+        "span's parents": 1,
+        "sides": 2,
         "neighbours": 1,
     },
 }
@@ -45,13 +50,14 @@ WEIGHTS = {
     "measured neighbours": 1,
     FEATURES: 4,
 }
-READ_ORDER = {"inner runs", "siblings", "neighbours", "measured neighbours", "span", "sides"}
-READ_ORDER |= {"position", "distance", "beside", "measured neighbours"}
+
+BESIDE = "siblings", "neighbours", "measured neighbours", "span", "span's parents", "sides"
+READ_ORDER = {*BESIDE, "inner runs", "position", "distance", "beside"}
 # The search changes the weights of a group's parts together.
 GROUPS = {
     **dict.fromkeys(["subtree", "inner labels", "inner runs"], "inside"),
     **dict.fromkeys(["path to the root", "ancestors", "ancestors' leaves"], "above"),
-    **dict.fromkeys(["siblings", "neighbours", "span", "sides"], "beside"),
+    **dict.fromkeys(BESIDE, "beside"),
     **dict.fromkeys(["path", "branches", "path's leaves"], "path"),
 }
 
@@ -61,7 +67,7 @@ TAKEN = {"depth", "ordered", "counts", "idf", "bins", "features", "normalize", "
 
 
 def _check_given(given: dict[str, Any]) -> None:
-    if "label_vectors" in given and given["label_vectors"] is not None:
+    if given.get("label_vectors") is not None:
         raise ValueError("Nodes take no label_vectors; put them on the nodes with with_features")
     if others := given.keys() - TAKEN - {"label_vectors"}:
         raise ValueError(f"Nodes take no {min(others)}; they take {', '.join(sorted(TAKEN))}")
@@ -69,7 +75,7 @@ def _check_given(given: dict[str, Any]) -> None:
         raise ValueError("Nodes take only depth=0, which leaves out the nodes' contexts")
 
 
-def _commonest(forest: Forest) -> list[str]:
+def _commonest_measurements(forest: Forest) -> list[str]:
     counts = np.bincount(forest.measurements.columns)
     order = np.argsort(-counts, kind="stable")
     return [forest.measurements.names[column] for column in order if counts[column]]
@@ -81,20 +87,20 @@ def context_parts(
     """The name, the weight and the kernel of each part, given parameters of KTESN."""
     _check_given(given)
     forest, n_ends, in_context = nodes.forest, nodes.n_ends, "depth" not in given
+    has_numbers = given.get("bins", BINS) is not None and measurements_vary(forest)
+    names = _commonest_measurements(forest) if has_numbers else []
 
-    def usable(contexts: Any) -> list[str]:
+    def usable(contexts: Iterable[str]) -> list[str]:
         return [each for each in contexts if in_context and (ordered or each not in READ_ORDER)]
 
-    # IDF would favour the rare labels by which a tree is known, and all its nodes share those.
-    parameters: dict[str, Any] = {"counts": "binary", "idf": False, "normalize": True}
+    counts = "binary" if n_ends == 1 else "sqrt"
+    parameters: dict[str, Any] = {"counts": counts, "idf": False, "normalize": True}
     parameters |= {name: given[name] for name in parameters.keys() & given.keys()}
     for context in usable(PATTERNS[n_ends]) or ["inner labels"]:
         yield context, PATTERNS[n_ends][context], ContextPatterns(context, **parameters)
-
-    has_numbers = given.get("bins", BINS) is not None and measurements_vary(forest)
-    names = _commonest(forest) if has_numbers else []
-    for kind in usable(["measured neighbours"]) if names and n_ends == 1 else ():
+    if names and n_ends == 1 and usable([kind := "measured neighbours"]):
         yield kind, WEIGHTS[kind], ContextPatterns(f"{kind}: {names[0]}", **parameters)
+
     own = [f"own: {name}" for name in names[:MOST_OWN]]
     around = [f"{each}: {name}" for name in names[:MOST_AROUND] for each in usable(AROUND[n_ends])]
     for kind, views, bins in (

@@ -220,19 +220,31 @@ def _path_leaves(links: Links, first: Places, second: Places) -> Iterator[Patter
         yield Patterns("step and leaf", owners[steps >= 0], np.c_[steps, leaves][steps >= 0])
 
 
-def _span(links: Links, first: Places, second: Places) -> Iterator[Patterns]:
-    """The runs of leaves from just before the two nodes to just after them, with both marked."""
+def _leaves_of_span(links: Links, first: Places, second: Places, margin: int) -> Lists:
+    """The leaves from one node to the other, and so many more on each side."""
     roots, ends = links.roots(first), np.maximum(links.ends(first), links.ends(second))
     count = links.leaves_before
-    start = np.maximum(count[np.minimum(first, second)] - NEIGHBOURS, count[roots])
-    stop = np.minimum(count[ends] + NEIGHBOURS, count[links.ends(roots)])
+    start = np.maximum(count[np.minimum(first, second)] - margin, count[roots])
+    stop = np.minimum(count[ends] + margin, count[links.ends(roots)])
     owners, numbers = ends_of(start, stop, PAIR_LEAVES)
-    leaves = links.leaves[numbers]
+    return Lists(owners, links.leaves[numbers])
+
+
+def _span(links: Links, first: Places, second: Places) -> Iterator[Patterns]:
+    """The runs of leaves from just before the two nodes to just after them, with both marked."""
+    owners, leaves = span = _leaves_of_span(links, first, second, NEIGHBOURS)
     in_first, in_second = (
         (end[owners] <= leaves) & (leaves < links.ends(end)[owners]) for end in (first, second)
     )
     for length in 1, 2, 3:
-        yield _runs("span", Lists(owners, leaves), length, in_first + 2 * in_second)
+        yield _runs("span", span, length, in_first + 2 * in_second)
+
+
+def _span_parents(links: Links, first: Places, second: Places) -> Iterator[Patterns]:
+    """The runs of the parents of the leaves from one node to the other, such as parts of speech."""
+    owners, leaves = _leaves_of_span(links, first, second, margin=0)
+    for length in 1, 2, 3:
+        yield _runs("parents in the span", Lists(owners, links.parents[leaves]), length)
 
 
 def _sides(links: Links, first: Places, second: Places) -> Iterator[Patterns]:
@@ -261,6 +273,7 @@ OF_TWO: dict[str, Callable[..., Iterator[Patterns]]] = {
     "branches": _branches,
     "path's leaves": _path_leaves,
     "span": _span,
+    "span's parents": _span_parents,
     "sides": _sides,
 }
 

@@ -35,6 +35,7 @@ Step = Callable[[Candidate], list[Candidate]]  # from the best so far, to the ch
 MACHINE = "C", "alpha", "multi_class", "class_weight", "log_targets", "trend_targets"
 PENALTIES = [float(f"{digit}e{power}") for power in range(-4, 7) for digit in (1, 3)]
 GAMMAS = None, 0.5, 2
+PAIR_GAMMA = 2  # a relation between two nodes mostly needs several of its patterns at once
 FACTORS = 1 / 8, 8  # by which one part's weight is changed
 WITHOUT_SUBTREES = "profile", "vectors", "linear vectors", "rbf vectors", "features"
 MOST_WEIGHT_STEPS = 16  # each costs up to three candidates
@@ -152,6 +153,8 @@ class SearchSpace:
     def first(self, machine: Candidate) -> Candidate:
         """The default kernel, or the user's as it was given."""
         gamma = self.kernel.gamma if isinstance(self.kernel, KernelSum) else None
+        if self.kernel is None and self.trees.n_ends == 2:
+            gamma = PAIR_GAMMA
         candidate: Candidate = machine | {"gamma": gamma} | self.fixed
         parts = self.parts(candidate)
         if "weights" not in candidate:

@@ -91,7 +91,7 @@ def test_patterns_print_what_they_match():
 def test_the_kernel_counts_the_patterns_that_print_alike():
     forest = random_forest(2, count=3)
     pairs = Nodes(forest, all_pairs(forest)[::100])
-    for view in "path", "span", "branches", "ancestors", "inner runs":
+    for view in "path", "span", "branches", "ancestors", "span's parents":
         sets = [printed(pair, view) for pair in pairs]
         expected = [[len(a & b) / np.sqrt(len(a) * len(b)) for b in sets] for a in sets]
         kernel = ContextPatterns(view, counts="binary", normalize=True)
