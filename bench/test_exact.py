@@ -41,7 +41,7 @@ def test_weisfeiler_lehman(name, report):
 @pytest.mark.parametrize("name", ["TREC", "POJ-104"])
 def test_default_kernel(name, report):
     """Both sides hash the trees and learn the IDF. The rival is given the labels' first words."""
-    trees = forest(name)
+    trees = forest(name).replace(vectors=None)
     words = [word[0] if (word := re.match(r"\w+", text)) else text for text in trees.symbols]
     first_words = np.unique(words, return_inverse=True)[1].astype(np.uint64)[trees.labels]
     ours = partial(ktesn.default_kernel(trees, n_jobs=THREADS), trees)

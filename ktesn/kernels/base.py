@@ -145,6 +145,12 @@ class TreeKernel(CommonParameters, Transformer, ABC):
         """Whether `subtree_terms` splits at least a part of the kernel among subtrees."""
         return False
 
+    @property
+    @internal
+    def joins_exact_matches(self) -> bool:
+        """Whether a sum should put its features into the one sparse product of its exact parts."""
+        return self.has_features and self.has_subtrees
+
     @internal
     def equal_groups(self, trees: Any) -> NDArray[np.int32]:
         """A number for each tree, counting up from 0, shared by those that it cannot tell apart."""

@@ -149,8 +149,7 @@ class Combination(GaussianParameters, TreeKernel):
         exact: list[Weighted] = []
         others: list[Weighted] = []
         for weight, kernel in self.inner_summands():
-            is_exact = kernel.has_features and kernel.has_subtrees
-            (exact if is_exact else others).append((weight, kernel))
+            (exact if kernel.joins_exact_matches else others).append((weight, kernel))
         return exact, others
 
     def items(self, trees: Any) -> Items:

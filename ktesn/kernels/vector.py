@@ -109,6 +109,10 @@ class VectorKernel(TreeKernel):
     def has_features(self) -> bool:
         return self.kind == "linear"
 
+    @property
+    def joins_exact_matches(self) -> bool:
+        return self.has_features and self.centre_ is None  # dense vectors are quicker by themselves
+
     def learn(self, trees: Forest, y: Any) -> None:
         dense = isinstance(trees.vectors, np.ndarray) and len(trees) > 0
         rows = _vectors_of(trees, sparse=not dense)
@@ -140,7 +144,8 @@ class VectorKernel(TreeKernel):
         return joint_numbering([COLUMNS["vectors"].to_words(self._rows(trees))])
 
     def _unnormalised_features(self, trees: Forest) -> list[FeaturePart]:
-        bags = Bags.of_rows(as_sparse(self._rows(trees)))
+        rows = self._rows(trees)
+        bags = Bags.of_rows(rows if self.centre_ is None else as_sparse(rows))
         return [FeaturePart(self, trees, bags, np.ones(len(trees)))]
 
     def items(self, trees: Forest) -> Items:
