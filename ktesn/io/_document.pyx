@@ -199,8 +199,10 @@ cdef class KeyTrees:
             if is_root and key in self.hidden:
                 continue
             if is_root and key in self.reserved and (key == "_id" or document.is_flat(member)):
-                self.decisive.add("records")
-                continue
+                is_list = key != "_id" and document.kinds[member] is ARRAY
+                self.decisive.update(["records", "hide_nested"] if is_list else ["records"])
+                if self.hides_nested or not is_list:
+                    continue
             if self.measures and document.is_gap(member):
                 self.decisive.update(("nulls", "values", "measurements"))
                 if self.drops_nulls:

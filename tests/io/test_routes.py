@@ -181,9 +181,9 @@ def test_the_trees_of_one_file_share_a_group(tmp_path):
 
 
 def test_a_stored_model_reads_records_as_it_did():
-    record = {"y": 1, "a": None, "b": "5", "c": [1], "d": {"y": 2}}
+    record = {"y": 1, "a": None, "b": "5", "c": [1], "d": {"y": 2}, "id": [7]}
     before = as_forest(record, target_column="y", **AS_BEFORE)
-    assert str(before[0]) == "(object (a) (b (5)) (c (number)) (d (y)))"
+    assert str(before[0]) == "(object (a) (b (5)) (c (number)) (d (y)) (id (number)))"
     assert list(before.measurements) == ["c", "y"]
     stored = {"explicit": False, "target_column": "y", "named": ["target_column"]}
     decoder = models.LegacyDecoder({}, {"version": 3})
