@@ -1,4 +1,8 @@
-"""Bags: sparse vectors whose entries are named by keys, so that they need no common vocabulary."""
+"""Bags: sparse vectors whose entries are named by keys, so that they need no common vocabulary.
+
+For each key, a block lists the bags that hold it. A key that many of them hold gets a dense row
+instead, which is multiplied with vector instructions.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

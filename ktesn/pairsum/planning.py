@@ -1,6 +1,12 @@
 """Choosing, from a sample of the points, how the near pairs will be found.
 
 Every plan gives the same sums, so a poor guess here costs only time.
+
+A block's points lie in panels of 16 that are close together, and each panel lists the points of the
+other block that may be within ε. The path "boxes" tests ever smaller bounding boxes, and is the
+usual one. "cells" looks in a spatial hash on the four principal axes, which loses no pair since a
+projection never lengthens a distance; it pays where a block has very many panels. "codes"
+multiplies byte codes, for wide points on which boxes rule out little. "dense" lists everything.
 """
 
 import os

@@ -2,6 +2,11 @@
 
 A block that can work in single precision has a `single_tile` beside its `tile`. That still falls
 back to double precision where it must, so a tile may come in either, whatever the matrix holds.
+
+Equal points weigh exactly, as their distance is 0 and ε is applied only to the sums. No sum has
+more than 256 terms in a row, since equal terms all round the same way. That is not enough where ε
+is small beside the points' length times the exponent, for a fractional exponent or a steep
+Gaussian, for very large sets, and near the ends of the range.
 """
 
 from contextlib import suppress

@@ -37,7 +37,7 @@ PENALTIES = [float(f"{digit}e{power}") for power in range(-4, 7) for digit in (1
 GAMMAS = None, 0.5, 2
 PAIR_GAMMA = 2  # a relation between two nodes mostly needs several of its patterns at once
 FACTORS = 1 / 8, 8  # by which one part's weight is changed
-WITHOUT_SUBTREES = "profile", "vectors", "linear vectors", "rbf vectors", "features"
+WITHOUT_SUBTREES = "vectors", "linear vectors", "rbf vectors", "features"
 MOST_WEIGHT_STEPS = 16  # each costs up to three candidates
 
 # Parts that the default kernel lacks, and that the search may add.

@@ -1,4 +1,9 @@
-"""Training support vector machines on a Gram matrix in memory. csrc/svm/ solves them."""
+"""Training support vector machines on a Gram matrix in memory. csrc/svm/ solves them.
+
+It solves the same problem as LIBSVM, to the same tolerance. Equal trees of one class become one
+example with a larger bound, which leaves the optimum where it was. It always ends, and warns if it
+reaches `max_iter` or if rounding keeps the tolerance out of reach.
+"""
 
 import math
 import threading
