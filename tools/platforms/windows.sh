@@ -6,7 +6,8 @@
 source "$(dirname "$0")/common.sh"
 
 COMPILER=x86_64-w64-mingw32-gcc
-export WINEPREFIX=$place/wine WINEDEBUG=-all
+# Wine's folder holds a link to /, which setuptools would follow for ever if it were in the checkout.
+export WINEPREFIX=${XDG_CACHE_HOME:-$HOME/.cache}/ktesn-wine WINEDEBUG=-all
 # NumPy needs Microsoft's C library, which comes with Python. Wine must not ask for .NET or Gecko.
 export WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml="
 
@@ -42,13 +43,11 @@ build() {
 
 install() {
     need_debian_packages wine wine64
-    if [ ! -e "$WINEPREFIX/complete" ]; then
-        winecfg -v win10
-        rm -rf "$place/python/lib"  # micromamba puts pip here, but to Windows this is the same as Lib
-        $COMPILER -shared tools/platforms/bcryptprimitives.c -lbcrypt \
-            -o "$place/python/bcryptprimitives.dll"
-        touch "$WINEPREFIX/complete"
-    fi
+    mkdir -p "$WINEPREFIX"
+    winecfg -v win10
+    rm -rf "$place/python/lib"  # micromamba puts pip here, but to Windows this is the same as Lib
+    $COMPILER -shared tools/platforms/bcryptprimitives.c -lbcrypt \
+        -o "$place/python/bcryptprimitives.dll"
     install_foreign_packages x86_64-pc-windows-msvc "$place/python/Lib/site-packages"
     install_and_try_wheel
 }
