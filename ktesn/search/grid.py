@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import KW_ONLY
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -110,6 +110,8 @@ class GramSearchCV(RoutesGroups, TreeEstimator):
     best_params_, best_score_, best_index_, best_estimator_, n_splits_
         As in GridSearchCV.
     """
+
+    __metadata_request__score: ClassVar = {"groups": True}  # a ranking is scored within them
 
     estimator: GramModel
     param_grid: Mapping[str, Any] | Sequence[Mapping[str, Any]]

@@ -22,11 +22,8 @@ class RoutesGroups(BaseEstimator):
     @internal
     def get_metadata_routing(self) -> MetadataRequest:
         routing = super().get_metadata_routing()
-        ranks = self.scoring in RANKINGS
-        of_splitter = get_routing_for_object(self.cv).split.requests.get("groups")
-        for_fit = of_splitter or ranks or self._makes_own_folds()
-        for method, wanted in (routing.fit, for_fit), (routing.score, ranks):
-            # None means that the method takes groups, and that the user has made no request.
-            if method.requests.get("groups", False) is None:
-                method.add_request(param="groups", alias=wanted)
+        if routing.fit.requests["groups"] is None:  # the user has made no request
+            of_splitter = get_routing_for_object(self.cv).split.requests.get("groups")
+            wanted = of_splitter or self.scoring in RANKINGS or self._makes_own_folds()
+            routing.fit.add_request(param="groups", alias=wanted)
         return routing
