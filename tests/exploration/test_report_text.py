@@ -22,10 +22,14 @@ def report_of(forest, tmp_path):
 
 def test_it_holds_no_key_that_was_taken_out_and_writes_numbers_in_full(tmp_path):
     numbers = [94103, 0.000123456, 1234567.891, 0.19402745490079312, 1700000000123]
-    records = [{"gone@secret.example": 1}, {"bob@secret.example": 2}, *({"n": n} for n in numbers)]
+    records = [
+        {"gone@undisclosed.example": 1},
+        {"bob@undisclosed.example": 2},
+        *({"n": n} for n in numbers),
+    ]
     forest = ktesn.as_forest(records)[1:].relabel(lambda label: re.sub(".*@.*", "user", label))
     page, data = report_of(forest, tmp_path)
-    assert "secret" not in page + json.dumps(data)
+    assert "undisclosed" not in page + json.dumps(data)
     assert data["trees"]["numbers"] == ["2", *map(str, numbers)]
 
 
