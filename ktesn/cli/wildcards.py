@@ -16,6 +16,6 @@ def _matches(pattern: str) -> list[str]:
 
 
 def expand_wildcards(args: argparse.Namespace) -> None:
-    for name in "files", "against":
+    for name in "files", "against", "base":
         if patterns := getattr(args, name, None):
             setattr(args, name, [path for pattern in patterns for path in _matches(pattern)])
