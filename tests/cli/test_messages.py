@@ -30,7 +30,8 @@ def test_a_matrix_replaces_only_one_that_is_square_or_of_its_shape(
     (tmp_path / "a").write_text("(a b)(a c)")
     (tmp_path / "b").write_text("(a b)(a c)(a d)")
     np.save("K.npy", np.full(shape, 0.5))
-    np.savetxt("K.csv", np.full(shape, 0.5), "%.1f", ",")
+    with open("K.csv", "wb") as file:  # as text, it would get other line ends on Windows
+        np.savetxt(file, np.full(shape, 0.5), "%.1f", ",")
     before = (tmp_path / name).read_bytes()
     assert main(["gram", "a", "--against", "b", "-o", name]) == status
     assert ((tmp_path / name).read_bytes() == before) == bool(status)
