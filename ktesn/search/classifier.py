@@ -67,22 +67,19 @@ def _linear_trial(
     return _Trial(model.voting_, outputs, float(np.average(is_right, weights=weights[test])))
 
 
-def _raised_cost(
-    trial: Callable[[float], _Trial], first: _Trial, cost: float, fraction: float
-) -> tuple[float, _Trial]:
-    """C for all the trees and its trial, given a fold that trains on a fraction of them.
+def _raised_cost(trial: Callable[[float], _Trial], cost: float) -> tuple[float, _Trial]:
+    """C, raised for as long as the fold gains by it, and its trial.
 
-    Rare patterns, such as words, pay only among many trees, and they need a higher C than the
-    search's sample suggests. So C rises while the fold gains, and then falls with the root again.
+    Many nodes are told by one rare pattern, such as a word. That pays only among many examples,
+    and needs a higher C than the search's sample suggests.
     """
-    trials = [first]
-    while len(trials) <= MOST_COST_STEPS:
-        higher = trial(cost * COST_STEP ** len(trials))
-        if higher.accuracy < trials[-1].accuracy + LEAST_GAIN:
+    best = trial(cost)
+    for _ in range(MOST_COST_STEPS):
+        higher = trial(cost * COST_STEP)
+        if higher.accuracy < best.accuracy + LEAST_GAIN:
             break
-        trials.append(higher)
-    n_steps = max(0, len(trials) - 1 + np.log(fraction**0.5) / np.log(COST_STEP))
-    return cost * COST_STEP**n_steps, trials[round(n_steps)]
+        cost, best = cost * COST_STEP, higher
+    return cost, best
 
 
 class _RoughSVC(TreeSVC):
@@ -245,9 +242,8 @@ class AutoClassifier(ClassifierMixin, AutoModel):
             train, test = np.intersect1d(train, few), np.intersect1d(test, few)
             if len(test) and len(np.unique(y[train])) > 1:
                 trial = partial(_linear_trial, kernel, trees, y, weights, train, test)
-                fold = trial(cost)
-                if "C" not in (self.fixed or ()) and len(trees) >= COST_STEP * len(train):
-                    cost, fold = _raised_cost(trial, fold, cost, len(train) / len(trees))
+                may_rise = trees.n_ends > 0 and "C" not in (self.fixed or ())
+                cost, fold = _raised_cost(trial, cost) if may_rise else (cost, trial(cost))
                 known = y[test], self._class_weighted(y, given_weights)[test], classes
                 margins = PairwiseMargins.of(fold.voting, fold.outputs.__getitem__, *known)
                 decisions = DecisionValues(fold.outputs[:, 0], y[test], given_weights[test])
