@@ -12,7 +12,7 @@
 /* Column points whose distances fit in half of the registers. */
 #define FITTING (REGISTERS / 2 / VECTORS)
 #define BATCH (FITTING < 1 ? 1 : FITTING > 4 ? 4 : FITTING)
-#define CHUNK 64 /* column points whose weights are kept together */
+#define CHUNK 32 /* column points whose weights are kept together */
 
 /* Copies of what the inner loops read. Every store of a vector would have the originals reread. */
 typedef struct {
@@ -101,96 +101,56 @@ TARGET static inline void add_squares(const real *panel, const real *const point
     }
 }
 
-/* Column points that are near some lane. Their values are squared distances, of which the first
- * `n_roots` vectors have become distances. At last they all become weights. */
-typedef struct {
-    _Alignas(64) real values[(CHUNK + BATCH) * PANEL];
-    int32_t points[CHUNK + BATCH], count, n_roots;
-} near_chunk;
-
-/* Roots are slow but have a unit of their own. Spread among other work they cost little, but a
- * burst stalls everything. So a chunk's are taken while the next is measured, and the rest while it
- * is weighed. */
-TARGET static inline void take_root(near_chunk *chunk, int vector) {
-    store(chunk->values + vector * WIDTH, root(load(chunk->values + vector * WIDTH)));
-}
-
-/* Finds the squared distances of some listed points, and keeps those that are near any lane. */
-TARGET static inline void measure(const workspace *w, const real *panel, const int32_t *listed,
-                                  int count, near_chunk *restrict found,
-                                  near_chunk *restrict before) {
-    const int64_t dims = w->tile->rows->dims;
-    const real *column_points = w->column_points, epsilon = (real)w->tile->rows->epsilon;
-    const lanes beyond = splat(epsilon * epsilon * (real)1.001);
-    const int n_even = before->count * VECTORS / ((count + BATCH - 1) / BATCH);
-    const int64_t with_roots = (n_even < dims / 2 ? n_even : dims / 2) * 2 * PANEL;
-    int n_roots = 0, kept = 0;
-    for (int first = 0; first < count; first += BATCH) {
-        const real *points[BATCH];
-        lanes squares[BATCH][VECTORS];
-        EACH(b, BATCH) {
-            points[b] = column_points + in_panels(listed[first + b], dims);
-            EACH(v, VECTORS) squares[b][v] = splat(0);
-        }
-        int64_t at = 0;
-        for (; at < with_roots; at += 2 * PANEL) {
-            take_root(before, n_roots++);
-            add_squares(panel, points, at, squares);
-            add_squares(panel, points, at + PANEL, squares);
-        }
-        for (; at < dims * PANEL; at += PANEL) add_squares(panel, points, at, squares);
-        EACH(b, BATCH) {
-            lanes nearest = squares[b][0];
-            EACH(v, VECTORS - 1) nearest = smaller(nearest, squares[b][v + 1]);
-            EACH(v, VECTORS) store(found->values + kept * PANEL + v * WIDTH, squares[b][v]);
-            found->points[kept] = listed[first + b];
-            kept += (less(nearest, beyond) != 0) & (first + b < count);
-        }
+/* Finds a batch's squared distances, and meanwhile the roots of the batch before. Roots are slow
+ * but have a unit of their own: one to a dimension, they cost little, but a burst would stall it.
+ */
+TARGET static inline void measure(const real *panel, const real *const points[BATCH], int64_t dims,
+                                  real *restrict pending, real *restrict roots) {
+    lanes squares[BATCH][VECTORS];
+    EACH(b, BATCH)
+        EACH(v, VECTORS) squares[b][v] = splat(0);
+    int next = 0;
+    for (int64_t at = 0; at < dims * PANEL; at += PANEL) {
+        if (next < BATCH * PANEL) store(roots + next, root(load(pending + next))), next += WIDTH;
+        add_squares(panel, points, at, squares);
     }
-    EACH(v, (BATCH - 1) * VECTORS) store(found->values + kept * PANEL + v * WIDTH, beyond);
-    before->n_roots = n_roots, found->count = kept, found->n_roots = 0;
+    for (; next < BATCH * PANEL; next += WIDTH) store(roots + next, root(load(pending + next)));
+    EACH(b, BATCH)
+        EACH(v, VECTORS) store(pending + b * PANEL + v * WIDTH, squares[b][v]);
 }
 
-/* Weighs a chunk, and adds it to the buffer. Most points are in one set. The further sets of the
- * others wait, lest their loops be mispredicted here. */
-TARGET static inline void add_chunk(ledger to, near_chunk *chunk) {
-    const int count = chunk->count, n_batches = (count + BATCH - 1) / BATCH;
-    int waiting[CHUNK], n_waiting = 0, n_roots = chunk->n_roots;
-    if (!count) return;
-    const int n_vectors = n_batches * BATCH * VECTORS;
-    const int n_even = (n_vectors - n_roots + n_batches - 1) / n_batches;
-    for (int first = 0; first < count; first += BATCH) {
-        for (int i = 0; i < n_even && n_roots < n_vectors; i++) take_root(chunk, n_roots++);
-        weigh(to, chunk->values + first * PANEL, BATCH * VECTORS);
-        EACH(b, BATCH) {
-            if (first + b >= count) break;
-            const int32_t *members = to.starts + chunk->points[first + b];
-            const int32_t member = members[0], end = members[1];
-            lanes weights[VECTORS];
-            EACH(v, VECTORS) weights[v] = load(chunk->values + (first + b) * PANEL + v * WIDTH);
-            add_to_owner(to, member, weights);
-            waiting[n_waiting] = first + b;
-            n_waiting += end - member > 1;
-        }
-    }
-    for (int i = 0; i < n_waiting; i++)
-        add_to_owners(to, chunk->points[waiting[i]], 1, chunk->values + waiting[i] * PANEL);
-}
-
-/* Weighs each listed point against the whole panel, with a row point in each lane. */
+/* Weighs each listed point against the whole panel, with a row point in each lane. Most points are
+ * in one set. The further sets of the others wait, lest their loops be mispredicted here. */
 TARGET static void weigh_listed(const workspace *w, int64_t row_panel, int64_t count, real share) {
     if (!count) return;
-    const real *panel = w->row_points + row_panel * PANEL * w->tile->rows->dims;
+    const int64_t dims = w->tile->rows->dims;
+    const real *panel = w->row_points + row_panel * PANEL * dims, *column_points = w->column_points;
     const ledger to = open_ledger(w, share);
-    near_chunk chunks[2], *found = chunks, *before = chunks + 1;
-    before->count = 0;
-    EACH(b, BATCH) w->listed[count + b] = 0;
-    for (int64_t first = 0;; first += CHUNK) {
-        const int n_points = count - first < CHUNK ? (int)(count - first) : CHUNK;
-        if (n_points > 0) measure(w, panel, w->listed + first, n_points, found, before);
-        add_chunk(to, before);
-        if (n_points <= 0) return;
-        before = found, found = chunks + (before == chunks);
+    int32_t *restrict listed = w->listed, waiting_points[CHUNK + BATCH], n_waiting = 0;
+    _Alignas(64) real pending[BATCH * PANEL] = {0}, found[BATCH * PANEL];
+    _Alignas(64) real waiting[CHUNK + BATCH][PANEL];
+    EACH(b, 2 * BATCH) listed[count + b] = 0;
+
+    for (int64_t first = -BATCH; first < count; first += BATCH) {
+        const real *points[BATCH];
+        EACH(b, BATCH) points[b] = column_points + in_panels(listed[first + BATCH + b], dims);
+        measure(panel, points, first + BATCH < count ? dims : 0, pending, found);
+        if (first < 0) continue;
+        weigh(to, found, BATCH * VECTORS);
+        EACH(b, BATCH) {
+            if (first + b >= count) break;
+            const int32_t point = waiting_points[n_waiting] = listed[first + b];
+            const int32_t member = to.starts[point], end = to.starts[point + 1];
+            lanes weights[VECTORS];
+            EACH(v, VECTORS)
+                store(waiting[n_waiting] + v * WIDTH,
+                      weights[v] = load(found + b * PANEL + v * WIDTH));
+            add_to_owner(to, member, weights);
+            n_waiting += end - member > 1;
+        }
+        if (n_waiting < CHUNK && first + BATCH < count) continue;
+        for (int i = 0; i < n_waiting; i++) add_to_owners(to, waiting_points[i], 1, waiting[i]);
+        n_waiting = 0;
     }
 }
 

@@ -31,7 +31,6 @@ typedef __m256d lanes;
 #define mul_add OP(fmadd)
 #define root OP(sqrt)
 #define larger OP(max)
-#define smaller OP(min)
 #define less(a, b) ((unsigned)OP(movemask)(OP(cmp)(a, b, _CMP_LT_OQ)))
 
 TARGET static inline void transpose(lanes square[WIDTH]) {

@@ -31,7 +31,6 @@ typedef __m512d lanes;
 #define mul_add OP(fmadd)
 #define root OP(sqrt)
 #define larger OP(max)
-#define smaller OP(min)
 #ifdef SINGLE
 #define less(a, b) ((unsigned)_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ))
 #define FIRST_HALVES _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23)

@@ -32,7 +32,6 @@ typedef float64x2_t lanes;
 #define mul_add(a, b, c) OP(vfmaq)(c, a, b)
 #define root OP(vsqrtq)
 #define larger OP(vmaxq)
-#define smaller OP(vminq)
 #define zip_first OP(vzip1q)
 #define zip_last OP(vzip2q)
 #include "zipping.h"

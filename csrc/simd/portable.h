@@ -26,7 +26,6 @@ typedef real lanes;
 #define less(a, b) ((unsigned)((a) < (b))) /* a bit a lane */
 
 static inline lanes larger(lanes a, lanes b) { return a > b ? a : b; }
-static inline lanes smaller(lanes a, lanes b) { return a < b ? a : b; }
 static inline void transpose(lanes square[WIDTH]) { (void)square; }
 
 /* The same in single precision whatever `real` is, for the filters. */
