@@ -13,6 +13,7 @@ EXPERIMENTS = {
     "sentences": "vectors.sentences",
     "measured": "measured.main",
     "pairs": "pairs.main",
+    "nodes": "nodes.main",
     "exploring": "exploring.main",
     "outbreaks": "outbreaks.main",
     "binding": "binding.main",
