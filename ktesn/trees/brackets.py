@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 _SPECIAL = re.compile(r"[()\\]|[\x00-\x20\x7f\x85\u2028\u2029\ud800-\udfff]")
 _ESCAPE = re.compile(r"\\([()\\])|\\u\{((?:10|[0-9a-fA-F])?[0-9a-fA-F]{0,4})\}")
+# A line such as (...) or (+) is also an RNA structure, and would be read back as one.
+_LIKE_RNA = re.compile(r"(?!\([._:]\))(?=\([][.{}<>&+_:~-]++[ )])\S*?(?:\.\.|[(<][.&+_:]++[)>])")
 
 
 def _escape_character(match: re.Match[str]) -> str:
@@ -39,4 +41,5 @@ def write_tree(tokens: Iterable[str], degrees: Iterable[int]) -> str:
             awaited.pop()
             if awaited:
                 awaited[-1] -= 1
-    return "".join(parts)
+    line = "".join(parts)
+    return f"(\\u{{{ord(line[1]):x}}}{line[2:]}" if _LIKE_RNA.match(line) else line

@@ -3,10 +3,11 @@
 import gzip
 import io
 import json
+from itertools import product
 
 import pytest
 
-from ktesn.io import FormatError, as_forest, parse, read
+from ktesn.io import FormatError, as_forest, from_parents, parse, read
 
 
 def in_a_table(*cells):
@@ -183,3 +184,13 @@ def test_little_evidence_still_names_the_cause(text, cause):
 @pytest.mark.parametrize("text", ["GGG&CCC\n(((&))) (-3.0)", ">x\nGGGAA\nACCC\n(((..\n.)))"])
 def test_rna_without_three_dots_in_a_line(text):
     assert parse(text) == parse(text, "rna")
+
+
+def test_the_brackets_that_we_write_are_never_rna():
+    marks = ".&+_<>]"
+    roots = ["".join(label) for length in (1, 2, 3) for label in product(marks, repeat=length)]
+    for root in roots:
+        for forest in from_parents([-1], [root]), from_parents([-1, 0], [root, "1"]):
+            assert parse(forest.to_brackets()) == as_forest(str(forest[0])) == forest, root
+    assert str(from_parents([-1, 0], ["+", "..."])[0]) == "(+ (...))"
+    assert parse("(...)").reading.format == "rna"
