@@ -37,8 +37,12 @@ def as_forest(
     X : Forest, a sequence of trees, or one tree
         A tree is a `Tree`, a string in a one-line notation, a `(label, [children])` pair, a
         dictionary or list, which is read as its JSON, an `nltk.Tree`, an ElementTree or lxml
-        element, an `ast` node, a rooted NetworkX graph or a Biopython clade. One tree gives a
+        element, an `ast` node, a NetworkX graph or a Biopython tree or clade. One tree gives a
         forest of one.
+        In a pair, a bare child is a leaf. An element is labelled by its tag, an `ast` node by its
+        type, and a clade by its name. A graph is a `DiGraph` with edges from parent to child, or
+        a `Graph` with `graph["root"]`, and a node's label is its attribute `label`, or else the
+        node itself. The numbers of a clade, or of a graph's node and its edge, are measurements.
     label : callable, optional
         Gives a node's label, which is turned into a string.
     children : callable, optional
@@ -58,6 +62,10 @@ def as_forest(
     --------
     >>> as_forest(["(a (b))", ("a", [("b", []), "c"])]).sizes
     array([2, 3])
+    >>> from types import SimpleNamespace as Part
+    >>> car = Part(kind="car", parts=[Part(kind="wheel", parts=[])])
+    >>> print(as_forest([car], label=lambda part: part.kind, children=lambda part: part.parts)[0])
+    (car (wheel))
     """
     return forest_of(X, checked({"format": format, **options}), None, label, children)
 
