@@ -80,7 +80,10 @@ cdef class Builder:
         return 0
 
     cdef int32_t column(self, str name) except -1:
-        return self.columns.setdefault(name, len(self.columns))
+        column = self.columns.get(name)
+        if column is None:
+            column = self.columns[name] = len(self.columns)
+        return column
 
     cdef int put(self, Py_ssize_t node, int32_t column, double value) except -1:
         """Give a node of the last tree a measurement. NaN is a gap, which keeps the name."""

@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from typing import Any
 
 from ktesn.io._builder import Builder
@@ -9,7 +8,7 @@ class Document:
     keys: list[Any]
     texts: list[Any]
     def __init__(
-        self, kinds: list[str], keys: list[Any], texts: list[Any], ends: Sequence[int]
+        self, kinds: list[str], keys: list[Any], texts: list[Any], ends: bytes
     ) -> None: ...
     @staticmethod
     def of(root: Any) -> Document: ...

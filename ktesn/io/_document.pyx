@@ -4,6 +4,7 @@ cimport cython
 from cpython.conversion cimport PyOS_string_to_double
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.math cimport isfinite
+from libc.stdint cimport int32_t
 
 from ktesn.io._builder cimport Builder
 
@@ -38,10 +39,14 @@ cdef class Document:
     """
 
     cdef readonly list kinds, keys, texts
-    cdef const int[::1] ends
+    cdef bytes owner  # of the ends
+    cdef const int32_t *ends
 
-    def __cinit__(self, list kinds not None, list keys not None, list texts not None, ends):
-        self.kinds, self.keys, self.texts, self.ends = kinds, keys, texts, ends
+    def __cinit__(
+        self, list kinds not None, list keys not None, list texts not None, bytes ends not None
+    ):
+        self.kinds, self.keys, self.texts, self.owner = kinds, keys, texts, ends
+        self.ends = <const int32_t *><const char *>ends
 
     @staticmethod
     def of(root):
@@ -53,7 +58,7 @@ cdef class Document:
             item = next(siblings, None)
             if item is None:
                 if not path:
-                    return Document(kinds, keys, texts, array("i", ends))
+                    return Document(kinds, keys, texts, array("i", ends).tobytes())
                 place, value, siblings = path.pop()
                 on_path.remove(<size_t><void *>value)
                 ends[place] = len(kinds)
@@ -155,10 +160,12 @@ cdef class KeyTrees:
 
     def add(self, Document document not None, Py_ssize_t root, Builder nodes not None):
         # Each value waits with the nearest key, and with its places in the arrays below that.
+        # The three stacks share a height, since `pop` is a slow call in the stable ABI.
         cdef list pending = [root], names = ["value"], places = [None], members
-        cdef Py_ssize_t value
-        while pending:
-            value, name, place = pending.pop(), names.pop(), places.pop()
+        cdef Py_ssize_t value, height = 1
+        while height:
+            height -= 1
+            value, name, place = pending[height], names[height], places[height]
             kind, key = document.kinds[value], document.keys[value]
             if key is None or value == root:
                 key = kind
@@ -171,14 +178,14 @@ cdef class KeyTrees:
             else:
                 if kind is OBJECT:
                     members = self.shown_members(document, value, value == root)
-                    places += [None] * len(members)
+                    places[height:] = [None] * len(members)
                 else:
                     members = document.members(value)
-                    places += places_in(len(members), place)
+                    places[height:] = places_in(len(members), place)
                 nodes.add_node(key, len(members))
                 members.reverse()
-                pending += members
-                names += [name] * len(members)
+                pending[height:], names[height:] = members, [name] * len(members)
+                height += len(members)
 
     cdef bint is_concealed(self, Document document, Py_ssize_t value, name) except -1:
         if name not in self.concealed:
@@ -241,7 +248,14 @@ cdef class KeyTrees:
 
 
 cdef inline double number_of(str text) except? -1:
-    return PyOS_string_to_double(PyUnicode_AsUTF8AndSize(text, NULL), NULL, NULL)
+    """Short whole numbers are common and exact, and summing their digits is much quicker."""
+    cdef Py_ssize_t length, at = 0
+    cdef const char *digits = PyUnicode_AsUTF8AndSize(text, &length)
+    cdef double whole = 0
+    while at < 15 and c"0" <= digits[at] <= c"9":
+        whole = 10 * whole + (digits[at] - c"0")
+        at += 1
+    return whole if at == length else PyOS_string_to_double(digits, NULL, NULL)
 
 
 cdef list places_in(Py_ssize_t n_items, outer):

@@ -6,6 +6,7 @@ is always safe.
 """
 
 cimport cython
+from cpython.bytearray cimport PyByteArray_AsString, PyByteArray_Resize
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 from libc.string cimport memchr
 
@@ -13,7 +14,6 @@ from ktesn.io._builder cimport NO_NODE, Builder
 
 import json
 import re
-from array import array
 from sys import intern
 
 from ktesn.io.annotations import NUMBER, measured, numbers_in_label
@@ -585,20 +585,26 @@ cdef class Scanner:
     # {"a": [1, "b"]}, to any depth, which the json module cannot read
 
     def json(self):
-        """Give the kinds, keys, texts and ends of a document's values, in the order of the text."""
+        """Give the kinds, keys, texts and ends of a document's values, in the order of the text.
+
+        The ends are the bytes of 32-bit integers.
+        """
         cdef list kinds = [], keys = [], texts = []
         # Until an object or array closes, its end holds the one that it is in.
-        ends = array("i")
+        cdef bytearray buffer = bytearray()
+        cdef int32_t *ends
         cdef Py_ssize_t inner = NO_NODE, outer
         cdef int token, closer = END
         while True:
             keys.append(self.json_key() if closer == c"}" else None)
+            PyByteArray_Resize(buffer, len(keys) * sizeof(int32_t))
+            ends = <int32_t *>PyByteArray_AsString(buffer)
             token = self.next_token()
             if token == c"{" or token == c"[":
                 self.at += 1
                 kinds.append(OBJECT if token == c"{" else ARRAY)
                 texts.append(None)
-                ends.append(inner)
+                ends[len(kinds) - 1] = <int32_t>inner
                 inner, closer = len(kinds) - 1, c"}" if token == c"{" else c"]"
                 if self.next_token() != closer:
                     continue
@@ -606,14 +612,14 @@ cdef class Scanner:
                 kind, text = self.json_scalar()
                 kinds.append(kind)
                 texts.append(text)
-                ends.append(len(kinds))
+                ends[len(kinds) - 1] = <int32_t>len(kinds)
             while inner != NO_NODE and self.next_token() == closer:
                 self.at += 1
-                outer, ends[inner] = ends[inner], len(kinds)
+                outer, ends[inner] = ends[inner], <int32_t>len(kinds)
                 inner = outer
                 closer = c"}" if inner != NO_NODE and kinds[inner] is OBJECT else c"]"
             if inner == NO_NODE:
-                return kinds, keys, texts, ends
+                return kinds, keys, texts, bytes(buffer)
             if self.peek() != c",":
                 raise self.unexpected(f"',' or {chr(closer)!r}")
             self.at += 1

@@ -58,6 +58,8 @@ def forest_in(out: Collector, name: str = PLAIN) -> Forest:
     facts.add(("mask", mask, at_roots or mask != "none" or not is_masked))
     reading = Reading.of(frozenset(facts), frozenset(request.given))
     forest = Forest(symbols, labels, degrees, measurements=measured, reading=reading)
+    if not out.sources or len(out) != len(forest):  # a Python object among strings is no record
+        return forest
     return forest.replace(**_sources(out, forest))
 
 
@@ -99,8 +101,6 @@ def assemble(out: Collector) -> dict[str, Forest]:
 
 def _sources(out: Collector, forest: Forest) -> dict[str, Any]:
     """The columns of the sources and the spans, which are empty for a tree that has none."""
-    if not out.sources or len(out) != len(forest):  # a Python object among strings is no record
-        return {}
     sources, spans = np.full(len(forest), "", object), np.zeros((len(forest.labels), 2), np.int32)
     offsets = forest.offsets.tolist()
     for tree, (source, own) in out.sources.items():

@@ -147,7 +147,7 @@ def _without_bad_bytes(match: re.Match[str]) -> str:
 def load(file: str | IO[Any]) -> bytes | str:
     """The contents of a path or an open file, decompressed."""
     if isinstance(file, str):
-        with open(file, "rb") as stream:
+        with open(file, "rb", buffering=0) as stream:
             if (size := os.fstat(stream.fileno()).st_size) > MAX_BYTES:
                 raise _too_large()
             content = stream.read() if size else _read_within_limit(stream)  # a pipe has no size

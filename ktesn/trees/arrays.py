@@ -28,7 +28,8 @@ def node_integers(name: str, values: ArrayLike, limit: int) -> NDArray[np.int32]
         raise ValueError(f"{name} must be a one-dimensional array of integers")
     if array.size > MAX_NODES:
         raise ValueError(f"a forest holds at most {MAX_NODES:,} nodes, not {array.size:,}")
-    if array.size and not 0 <= array.min() <= array.max() < limit:
+    # On a small array, argmin and argmax take a fraction of the time of min and max.
+    if array.size and not 0 <= array[array.argmin()] <= array[array.argmax()] < limit:
         raise ValueError(f"{name} must lie between 0 and {limit - 1}")
     return frozen(array, np.int32)
 

@@ -43,8 +43,9 @@ cdef tuple add_parsed(str code, bint by_function, bint values, Builder nodes):
         node = pending.pop()
         if isinstance(node, FUNCTIONS):
             found.append((node.lineno, node.name, add_syntax(node, values, nodes, places)))
+        fields = node._fields
         for block in ("finalbody", "orelse", "handlers", "cases", "body"):
-            if block in node._fields:
+            if block in fields:
                 pending += getattr(node, block)[::-1]
     return found, np.asarray(places.rows[: places.count])
 
@@ -110,14 +111,16 @@ def describe(node, bint values):
 
 cdef Py_ssize_t add_syntax(root, bint values, Builder nodes, Places places) except -1:
     """Add a tree, and give its number of nodes."""
-    cdef list pending = [root], children = []
-    cdef Py_ssize_t degree, n_before = places.count
-    while pending:
-        node = pending.pop()
+    cdef list pending = [root], children
+    cdef Py_ssize_t height = 1, n_before = places.count
+    while height:
+        height -= 1  # `pop` is a slow call in the stable ABI
+        node, children = pending[height], []
         label = gather(node, values, children)
         places.add(node)
-        degree = len(children)
-        nodes.add_node(label, degree)
-        for _ in range(degree):
-            pending.append(children.pop())
+        nodes.add_node(label, len(children))
+        if children:
+            children.reverse()
+            pending[height:] = children
+            height += len(children)
     return places.count - n_before

@@ -67,8 +67,8 @@ def text_of(cell: Any) -> str:
     """A scalar, as CSV would have it."""
     if isinstance(cell, str):
         return cell.strip()
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
-        return str(int(cell))
+    if isinstance(cell, float):
+        return str(int(cell) if cell.is_integer() and abs(cell) < 2**53 else cell)
     if isinstance(cell, Decimal):
         return str(int(cell)) if cell == int(cell) else f"{cell:f}"
     if isinstance(cell, bytes):

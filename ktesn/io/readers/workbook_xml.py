@@ -9,7 +9,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from ktesn.io.readers.binary import Size
@@ -29,7 +29,7 @@ XLSX_ROW = re.compile(_XLSX + rb"row(?=[\s/>])")
 XLSX_ROW_NUMBER = re.compile(rb"""[^>]*?\sr\s*=\s*["'](\d++)""")
 XLSX_STRING = re.compile(_XLSX + rb"si(?=[\s/>])")
 
-ODS_TABLE = re.compile(rb"(?=<table:table[\s>])")
+ODS_TABLE = re.compile(rb"<table:table[\s>]")
 ODS_ROW = re.compile(rb"<table:table-row(?=[\s/>])")
 ODS_CELL = re.compile(rb"<table:(?:covered-)?table-cell(?=[\s/>])")
 ODS_ROWS = re.compile(rb"""[^>]*?number-rows-repeated\s*=\s*["']([^"']*+)""")
@@ -138,7 +138,9 @@ def _xlsx_sheet(xml: bytes, strings: list[bytes]) -> Sheet:
 
 def _survey_ods(archive: zipfile.ZipFile, file: io.BytesIO, limit: Size) -> Survey:
     """The library reads all its sheets at once, so those past the limit are emptied."""
-    head, *tables = ODS_TABLE.split(archive.read("content.xml"))
+    content = archive.read("content.xml")
+    starts = [table.start() for table in ODS_TABLE.finditer(content)]
+    head, *tables = (content[start:end] for start, end in pairwise([0, *starts, len(content)]))
     sheets, kept, total = {}, [head], Size()
     for xml in tables:
         name = next(_elements(xml[: 2**16], b"table"), {}).get("name", "")
