@@ -52,7 +52,8 @@ class CombinedBlock:
         self, columns: Any, strip: int, n_strips: int, stop: NDArray[np.int32], single: bool = False
     ) -> Tile:
         total = None
-        for part, n_own in enumerate(self._strips(columns)):
+        for part, wanted in enumerate(self._strips(columns)):
+            n_own = min(wanted, n_strips)  # a combination around this one may ask for a whole tile
             if strip >= n_own:
                 continue
             side = self.sides[part]

@@ -199,3 +199,16 @@ def test_the_commands_read_the_vectors_beside_the_trees(command):
     assert command("explain", "model", "train.txt")[0] == 0
     assert "train.txt:1,1,train.txt:3," in command("nearest", "train.txt", *flags)[1]
     assert "needs --vector-kernel" in command("nearest", "train.txt", "--vector-gamma", 1)[2]
+
+
+@pytest.mark.parametrize(
+    "combine", [lambda a, b: a + b, lambda a, b: a * b], ids=["sum", "product"]
+)
+def test_a_normalised_part_whose_rounds_are_cut_into_strips_stays_whole(combine):
+    """So many states, which all match, that their one tile is cut for the threads."""
+    trees = random_forest(200, 80, 2000)
+    graded, exact = (
+        KTESN(depth=1, epsilon=20, n_units=25, normalize=True),
+        KTESN(depth=0, epsilon=0),
+    )
+    assert_close(combine(graded, exact)(trees), combine(graded(trees), exact(trees)))
