@@ -205,10 +205,7 @@ def test_the_commands_read_the_vectors_beside_the_trees(command):
     "combine", [lambda a, b: a + b, lambda a, b: a * b], ids=["sum", "product"]
 )
 def test_a_normalised_part_whose_rounds_are_cut_into_strips_stays_whole(combine):
-    """So many states, which all match, that their one tile is cut for the threads."""
-    trees = random_forest(200, 80, 2000)
-    graded, exact = (
-        KTESN(depth=1, epsilon=20, n_units=25, normalize=True),
-        KTESN(depth=0, epsilon=0),
-    )
+    trees = random_forest(2, 9000, 4000, seed=3)
+    graded = KTESN(depth=1, epsilon=20, n_units=25, normalize=True)
+    exact = KTESN(depth=0, epsilon=0)
     assert_close(combine(graded, exact)(trees), combine(graded(trees), exact(trees)))
