@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ktesn._utils.checks import check_number
-from ktesn.kernels import KTESN, PairKernel, TreeKernel, VectorKernel
+from ktesn.kernels import KTESN, PairKernel, ProfileKernel, TreeKernel, VectorKernel
 from ktesn.kernels.compose import KernelSum, check_kernel
 from ktesn.kernels.default import (
     EXACT,
@@ -25,6 +25,7 @@ from ktesn.kernels.default import (
 )
 from ktesn.kernels.default_contexts import GROUPS
 from ktesn.kernels.parameters import HOW_TO_RUN
+from ktesn.kernels.profile.derived import DerivedMeasurements
 from ktesn.trees import Dataset, Forest
 from ktesn.trees.columns import INPUTS
 from ktesn.trees.rounds import PatternSpec, Rounds
@@ -138,6 +139,11 @@ class SearchSpace:
         for part in [each for each in parts if isinstance(each.kernel, PairKernel)]:
             symmetric = copy(part.kernel).set_params(symmetric=True)
             parts.append(NamedKernel("symmetric pair", 0, symmetric))
+        for part in [each for each in parts if each.kind == "profile" and given.get("depth") != 0]:
+            # Where sums from the root say nothing, their columns only blur the others.
+            if DerivedMeasurements.fit(self.sample.forests[part.view], structured=True).summed:
+                simple = ProfileKernel(derive=False, random_state=given.get("random_state", 0))
+                parts.append(NamedKernel("simple profile", 0, simple).on(part.view))
         return [part for part in parts if self._is_affordable(part)]
 
     def _is_affordable(self, part: NamedKernel) -> bool:

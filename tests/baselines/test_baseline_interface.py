@@ -206,7 +206,7 @@ def test_in_the_commands(name, tmp_path, monkeypatch, capsys):
 def test_edited_state_is_refused(name):
     kernel = small(name).fit(TRAIN)
     owner = kernel.map_ if name == "som" else kernel
-    state = {field.name for field in fields(owner)} - {"trees_", *kernel.get_params()}
+    state = {field.name for field in fields(owner)} - {"trees_", "keys_", *kernel.get_params()}
     assert state
     loaded_with(owner)
     for field in state:

@@ -49,6 +49,12 @@ def test_profiles_and_their_kernel_follow_the_formulas(kernel, instruction_set, 
     assert np.array_equal(kernel.transform(OTHERS), usual)
 
 
+def test_derived_measurements_can_be_left_out(kernel):
+    simple = ProfileKernel(derive=False).fit(TREES, Y)
+    assert "greatest of 'length summed from the root'" in kernel.columns_
+    assert not any("relative" in name or "summed" in name for name in simple.columns_)
+
+
 def test_the_order_of_siblings_changes_no_bit(kernel):
     turned = measured(40, turned=True)
     assert turned != TREES

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ktesn._utils.checks import LARGEST, SMALLEST, check_integer, check_number
+from ktesn._utils.checks import LARGEST, SMALLEST, check_flag, check_integer, check_number
 from ktesn._utils.constraints import Between, Floats, Integers, Shape, require
 from ktesn._utils.declared import fitted, internal, parameter
 from ktesn._utils.memory import require_floats
@@ -82,6 +82,12 @@ class ProfileKernel(TreeKernel, kw_only=True):
         "The rounds in which a node reads its children's and its parent's states. With 0 it stands "
         "alone, and the shape of a tree does not count.",
     )
+    derive: bool = parameter(
+        True,
+        "bool",
+        "Also summarise the commonest measurements' sums from the root, and their values relative "
+        "to their own tree's largest.",
+    )
     random_state: Seed = parameter(0, "int or None", "The seed of the reservoir.")
 
     profiler_: Profiler = fitted()
@@ -95,6 +101,7 @@ class ProfileKernel(TreeKernel, kw_only=True):
         super().check_parameters()
         check_integer("depth", self.depth, least=0, most=MAX_DEPTH)
         check_number("gamma", self.gamma)
+        check_flag("derive", self.derive)
 
     def check_state(self) -> None:
         super().check_state()
@@ -135,7 +142,7 @@ class ProfileKernel(TreeKernel, kw_only=True):
         trees = trees.keep_columns(self.columns_read)
         count = max(FEWEST_TREES, SAMPLE_NODES * len(trees) // len(trees.labels))
         seed = draw_seed(self.random_state)
-        self.profiler_ = Profiler.fit(_sample(trees, count), int(self.depth), seed)
+        self.profiler_ = Profiler.fit(_sample(trees, count), int(self.depth), seed, self.derive)
 
         width = len(self.profiler_.columns)
         sample = _sample(trees, min(SAMPLE_TREES, SAMPLE_ENTRIES // width))

@@ -86,10 +86,12 @@ class Profiler(Declared):
     cells: Annotated[Integers, Shape(None, dtype=np.int64)]  # flat indices of groups by channels
 
     @classmethod
-    def fit(cls, sample: Forest, depth: int, seed: int) -> Self:
+    def fit(cls, sample: Forest, depth: int, seed: int, derive: bool) -> Self:
         numerals = numeral_keys(sample)
         sample = with_numerals(sample, numerals)
-        derived = DerivedMeasurements.fit(sample, depth > 0)
+        derived = (
+            DerivedMeasurements.fit(sample, depth > 0) if derive else DerivedMeasurements([], [])
+        )
         sample = derived.added_to(sample)
         measured, groups = sample.measurements, Groups.fit(sample, depth > 0)
         counts = np.bincount(measured.columns)

@@ -94,6 +94,8 @@ class LegacyDecoder(Decoder):
             parameters = old | parameters
         if state is not None and "kernel" in state and parameters["kernel"] is None:
             parameters["kernel"] = clone(state["kernel"])  # None meant another kernel then
+        if name == "ProfileKernel":
+            parameters["derive"] = False
         model = kind(**parameters)
         if state is None:
             return model
