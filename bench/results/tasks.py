@@ -5,9 +5,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.model_selection import ParameterGrid
 
 import ktesn
-from bench.data import BAG, splits
+from bench.data import splits
 from bench.measuring import THREADS, timed
 from bench.results.rival import tuned_weisfeiler_lehman
 from bench.results.store import remembered
@@ -42,8 +43,15 @@ def _rival(train: ktesn.Forest, test: ktesn.Forest) -> dict[str, Any]:
     return {"score": score, "seconds": seconds, "chosen": spelled(setting)}
 
 
+def _bag(train: ktesn.Forest, test: ktesn.Forest) -> dict[str, Any]:
+    """A search for each way to weigh labels, of which the best by cross-validation counts."""
+    settings = ParameterGrid({"depth": [0], "counts": ["binary", "sqrt"], "idf": [True, False]})
+    searches = (ktesn.AutoClassifier(fixed=each, n_jobs=THREADS).fit(train) for each in settings)
+    return scored(max(searches, key=lambda search: search.best_score_), train, test)
+
+
 METHODS: dict[str, Callable[[ktesn.Forest, ktesn.Forest], dict[str, Any]]] = {
-    "bag of labels": partial(scored, ktesn.AutoClassifier(fixed=BAG, n_jobs=THREADS)),
+    "bag of labels": _bag,
     "TreeSVC": partial(scored, ktesn.TreeSVC().set_params(kernel__n_jobs=THREADS)),
     "tuned WL": _rival,
     "AutoClassifier": partial(scored, ktesn.AutoClassifier(n_jobs=THREADS)),
