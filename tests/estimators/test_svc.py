@@ -94,7 +94,7 @@ def test_prediction_goes_in_blocks(recording, monkeypatch):
     calls.clear()
     monkeypatch.setattr(base, "BLOCK_ENTRIES", 7 * len(model.support_))
     assert_close(model.decision_function(distinct), expected)
-    assert [size for _, size in calls] == [7, 7, 7, 3]
+    assert sorted(size for _, size in calls) == [3, 7, 7, 7]  # threads end in any order
     assert model.predict([]).shape == (0,)
 
 
