@@ -47,7 +47,8 @@ def run_shell(code, monkeypatch, give_up):
 
 @pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
 def test_examples_run_in_order_in_an_empty_folder(page, request, monkeypatch, give_up):
-    names = dict(vars(ktesn)) if page.name == "api.md" else {}
+    public = ktesn.__all__ if page.name == "api.md" else ()
+    names = {name: getattr(ktesn, name) for name in public}
     with TemporaryDirectory() as folder, chdir(folder):
         if any(re.search("fetch_|data/", code) for _, code in examples(page)):
             request.getfixturevalue("symlink")(request.getfixturevalue("data"), "data")
