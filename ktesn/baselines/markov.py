@@ -148,6 +148,6 @@ def normalized(counts: Floats) -> Floats:
 def improve_positions(positions: Floats, picked: Floats, schedule: Schedule) -> Floats:
     """A minorise-maximise step, as nodes choose among different numbers of positions."""
     totals = schedule.uses @ positions[schedule.link_tables]
-    chances = np.divide(schedule.counts, totals, out=np.zeros(len(totals)), where=totals > 0)
-    offered = np.bincount(schedule.link_tables, chances @ schedule.uses, len(positions))
+    ratios = np.divide(schedule.counts, totals, out=np.zeros(len(totals)), where=totals > 0)
+    offered = np.bincount(schedule.link_tables, ratios @ schedule.uses, len(positions))
     return normalized(np.divide(picked, offered, out=np.zeros(len(picked)), where=offered > 0))
