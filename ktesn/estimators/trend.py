@@ -163,9 +163,8 @@ class TargetTransform(Declared):
         return transform
 
     def logarithms(self, y: NDArray[Any]) -> Floats:
-        y = np.array(y, np.float64).reshape(
-            len(y), -1 if len(y) else np.prod(y.shape[1:], dtype=int)
-        )
+        """A copy of y with a column for each target, and the logarithms of the `logged` ones."""
+        y = np.array(y[:, np.newaxis] if y.ndim == 1 else y, np.float64)
         y[:, self.logged] = np.log(y[:, self.logged])
         return y
 
