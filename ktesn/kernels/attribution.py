@@ -15,7 +15,7 @@ from ktesn.kernels.profile.explaining import source_attributions
 from ktesn.kernels.terms import SubtreeTerm
 from ktesn.pairsum import Side, matrix_of
 from ktesn.trees import Dataset
-from ktesn.trees.arrays import batches
+from ktesn.trees.arrays import batches, rows_of_entries
 from ktesn.trees.distinct import Counts
 from ktesn.trees.rounds import Keys, Rounds
 
@@ -32,10 +32,6 @@ class Attributions(NamedTuple):
     first_tree: int  # of that batch
     view: str | None
     by_node: bool = False  # whether row i also belongs to node i of the rounds alone
-
-
-def _owners(offsets: Integers) -> Integers:
-    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
 def _holders(kernel: Any, trees: Dataset, workers: Workers) -> tuple[KeyTable, Any]:
@@ -57,7 +53,7 @@ def _exact_values(
     """Each subtree meets only the columns that hold it too."""
     (offsets, members, amounts), values = sets, np.empty((len(sets[1]), weights.shape[1]))
     table, holders = term.columns.derived(term.kernel, _holders, workers)
-    numbers, owners = table.find(keys)[members] % holders.shape[0], _owners(offsets)
+    numbers, owners = table.find(keys)[members] % holders.shape[0], rows_of_entries(offsets)
     for part in batches(1 + np.diff(holders.indptr)[numbers], BLOCK_MATCHES):
         block = holders[numbers[part]]
         block.data *= term.factors[np.repeat(owners[part], np.diff(block.indptr)), block.indices]
@@ -70,7 +66,7 @@ def _graded_values(
 ) -> Any:
     """Each subtree meets the columns as if it were a tree's only one."""
     kernel, (offsets, members, amounts) = term.kernel, sets
-    owners, columns = _owners(offsets), term.columns.side(kernel, workers)
+    owners, columns = rows_of_entries(offsets), term.columns.side(kernel, workers)
     values = np.empty((len(members), weights.shape[1]))
     step = max(1, BLOCK_ENTRIES // len(columns))
     for start in range(0, len(members), step):
@@ -94,7 +90,7 @@ def _of_term(term: SubtreeTerm, weights: Any, first_tree: int, workers: Workers)
         values = _exact_values(term, codes, sets, weights, workers)
     else:
         values = _graded_values(term, rounds, codes, sets, weights, workers)
-    owners, members = _owners(sets[0]) + first_tree, sets[1]
+    owners, members = rows_of_entries(sets[0]) + first_tree, sets[1]
     return Attributions(rounds, owners, members, values, first_tree, term.view)
 
 
@@ -120,7 +116,7 @@ def hashed_attributions(
             rounds = part.kernel.rounds(part.trees)
             offsets, members, amounts = part.kernel.weigh(rounds)
             columns, signs = hashing.columns_of(rounds.keys, index)
-            owners, values = _owners(offsets), weights[columns].toarray()[members]
+            owners, values = rows_of_entries(offsets), weights[columns].toarray()[members]
             values *= (amounts * part.scales[owners] * signs[members])[:, np.newaxis]
             yield Attributions(
                 rounds, owners + batch.start, members, values, batch.start, part.view

@@ -12,6 +12,7 @@ from ktesn._utils.constraints import Between, Floats, Shape, require
 from ktesn._utils.declared import Declared
 from ktesn.estimators.trend import HUGE, commonest_measurements, values_by_tree
 from ktesn.trees import Dataset, Forest
+from ktesn.trees.arrays import rows_of_entries
 from ktesn.trees.rounds import keys_of_texts
 
 MOST_MEASUREMENTS = 256
@@ -30,14 +31,10 @@ def _label_hashes(forest: Forest) -> NDArray[np.uint64]:
     return keys_of_texts(list(symbols))[:, 0].take(labels)
 
 
-def _owners(forest: Forest) -> NDArray[Any]:
-    return np.repeat(np.arange(len(forest)), forest.sizes)
-
-
 def _shared_labels(forest: Forest) -> NDArray[np.uint64]:
     """The hashes of the labels that several trees hold."""
     hashes, codes = np.unique(_label_hashes(forest), return_inverse=True)
-    in_trees = np.unique(_owners(forest) * len(hashes) + codes) % len(hashes)
+    in_trees = np.unique(rows_of_entries(forest.offsets) * len(hashes) + codes) % len(hashes)
     return hashes[np.bincount(in_trees) > 1]
 
 
@@ -64,7 +61,9 @@ class TreeStatistics(Declared):
 
     def table(self, forest: Forest) -> Floats:
         """The size, the fraction of nodes with known labels, and three columns a measurement."""
-        n_known = np.bincount(_owners(forest), np.isin(_label_hashes(forest), self.labels))
+        n_known = np.bincount(
+            rows_of_entries(forest.offsets), np.isin(_label_hashes(forest), self.labels)
+        )
         columns = [np.log(forest.sizes), n_known / forest.sizes]
         for name, unit in zip(self.measurements, self.units, strict=True):
             _, owners, values = values_by_tree(forest, name)

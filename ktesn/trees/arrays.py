@@ -93,6 +93,11 @@ def batches(sizes: NDArray[np.int64], n_nodes: int, n_trees: int | None = None) 
     return [slice(*bounds) for bounds in pairwise(cuts.tolist())]
 
 
+def rows_of_entries(offsets: NDArray[Any]) -> NDArray[Any]:
+    """Each entry's row, given where each row starts and the last one ends, as in a CSR array."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
 def renumber(codes: NDArray[np.int32], limit: int) -> tuple[list[int], NDArray[np.int32]]:
     """The distinct codes, all below `limit`, and each code's place among them."""
     places = np.zeros(limit, np.int32)

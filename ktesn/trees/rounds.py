@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ktesn.trees._keys import add_neighbours, count_keys, keys_of_rows, keys_of_texts, keys_of_trees
-from ktesn.trees.arrays import MAX_NODES, frozen, renumber
+from ktesn.trees.arrays import MAX_NODES, frozen, renumber, rows_of_entries
 from ktesn.trees.distinct import (
     Counts,
     Subtrees,
@@ -166,7 +166,7 @@ class Rounds:
 
     def owners(self) -> NDArray[Any]:
         """For each node here, the tree of the kernel's input that it belongs to."""
-        return np.repeat(np.arange(len(self.forest)), self.forest.sizes)
+        return rows_of_entries(self.forest.offsets)
 
     @cached_property
     def _sizes(self) -> NDArray[np.int32]:
