@@ -9,6 +9,9 @@
 /* Dense rows are cut into slabs of KTESN_STRETCH columns, so that all keys' values for those lie on
  * few pages. Within a slab, rows lie this far apart, which spreads them over the cache. */
 #define KTESN_PITCH (KTESN_STRETCH + 16)
+/* So many dense keys are summed at a time. In single precision, there may be KTESN_SHORT_SUM such
+ * groups. */
+#define KTESN_GROUP 96
 
 /* The column bags that hold a key: owners[i] with values[i], for start <= i < end. If end < 0, many
  * do, and `start` is where their values begin in each slab of `dense`. */
@@ -34,8 +37,7 @@ typedef struct {
     const volatile int32_t *stop; /* another thread sets this to abandon the product */
 } ktesn_product;
 
-/* Sets the sums, to the same bits with every instruction set. Returns 0, or -1 when out of memory.
- */
+/* Sets the sums. Returns 0, or -1 when out of memory. */
 KTESN_DISPATCHED_TWICE(int, ktesn_multiply, (const ktesn_product *product))
 
 #endif

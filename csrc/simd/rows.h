@@ -7,7 +7,7 @@
 #define STRETCH (HELD * WIDTH)
 
 /* One stretch of `out` becomes the sum of factors[i] times the stretch at rows + places[i], or
- * gains that sum. It multiplies and then adds, which gives the same bits on every CPU. */
+ * gains that sum. */
 TARGET static inline void sum_rows(real *out, int gains, const real *rows, const int64_t *places,
                                    const real *factors, int64_t count) {
     lanes sums[HELD];
@@ -15,7 +15,7 @@ TARGET static inline void sum_rows(real *out, int gains, const real *rows, const
     for (int64_t i = 0; i < count; i++) {
         const lanes factor = splat(factors[i]);
         const real *row = rows + places[i];
-        EACH(v, HELD) sums[v] = add(sums[v], mul(factor, load(row + v * WIDTH)));
+        EACH(v, HELD) sums[v] = mul_add(factor, load(row + v * WIDTH), sums[v]);
     }
     if (gains) {
         EACH(v, HELD) sums[v] = add(sums[v], load(out + v * WIDTH));

@@ -15,7 +15,7 @@ from ktesn.pairsum.precision import fit_single
 
 
 cdef extern from "bags/bags.h" nogil:
-    enum: KTESN_STRETCH, KTESN_SHORT_SUM, KTESN_PITCH
+    enum: KTESN_STRETCH, KTESN_SHORT_SUM, KTESN_PITCH, KTESN_GROUP
     ctypedef struct Holders "ktesn_holders":
         int64_t start, end
     ctypedef struct ktesn_product:
@@ -134,7 +134,7 @@ cdef class BagBlock:
     cdef int64_t[:, ::1] holders
     cdef object factors, values, dense
     cdef tuple in_single  # the same three, made at the first need; empty if they do not fit
-    cdef int64_t longest, slab
+    cdef int64_t slab
     cdef bytes instruction_set
     cdef readonly int64_t n_items, size, pair_cost
 
@@ -151,8 +151,6 @@ cdef class BagBlock:
         with nogil:
             for i in range(members.shape[0]):
                 self.members[i] = self.table.add_one(Key(keys[members[i], 0], keys[members[i], 1]))
-            for i in range(self.n_items):
-                self.longest = max(self.longest, offsets[i + 1] - offsets[i])
         self.list_holders(values)
 
     cdef list_holders(self, const double[::1] values):
@@ -193,7 +191,8 @@ cdef class BagBlock:
     cdef tuple arrays(self, bint single):
         doubles = self.factors, self.values, self.dense
         if single and self.in_single is None:
-            fit = self.longest <= KTESN_SHORT_SUM**2 and all(map(fit_single, doubles))
+            n_groups = self.slab // (KTESN_PITCH * KTESN_GROUP)
+            fit = n_groups < KTESN_SHORT_SUM and all(map(fit_single, doubles))
             self.in_single = tuple([on_cache_line(each) for each in doubles if fit])
         return self.in_single if single else doubles
 
