@@ -93,6 +93,38 @@ cdef Py_ssize_t largest_size(const int64_t[::1] offsets) noexcept:
     return largest
 
 
+cdef keys_of_leaves(const uint64_t[:, ::1] label_keys):
+    """For each label, the key of a node without children."""
+    result = np.empty((label_keys.shape[0], 2), np.uint64)
+    cdef uint64_t[:, ::1] keys = result
+    cdef Py_ssize_t label
+    cdef Key key
+    with nogil:
+        for label in range(keys.shape[0]):
+            key = absorb(Key(label_keys[label, 0], label_keys[label, 1]), 0, 0)
+            keys[label, 0], keys[label, 1] = key.low, key.high
+    return result
+
+
+cdef inline void next_round(
+    Key *keys, const Key *last, Key *totals, const Key *of_labels, const int32_t *labels,
+    const int32_t *parents, Py_ssize_t root, Py_ssize_t size, bint ordered, bint with_parents,
+) noexcept nogil:
+    """The keys of one tree's nodes, from those of the last round. `totals` starts and ends at 0."""
+    cdef Py_ssize_t node, parent
+    cdef Key key
+    for node in range(1, size):
+        parent = parents[node] - root
+        if parent >= 0:
+            totals[parent] = with_child(totals[parent], last[node], ordered)
+    for node in range(size):
+        key = absorb(of_labels[labels[node]], totals[node].low, totals[node].high)
+        if with_parents and parents[node] >= 0:
+            parent = parents[node] - root
+            key = absorb(key, last[parent].low, last[parent].high)
+        keys[node], totals[node] = key, Key(0, 0)
+
+
 def count_keys(
     const uint64_t[:, ::1] label_keys, const int32_t[::1] labels, const int32_t[::1] parents,
     const int64_t[::1] offsets, const uint64_t[::1] tags, Py_ssize_t first_round, bint ordered,
@@ -110,6 +142,8 @@ def count_keys(
     cdef const Key *of_labels = <const Key *>&label_keys[0, 0]
     cdef double[::1] counts = results[1]
     cdef int64_t[::1] ends = results[2]
+    cdef uint64_t[:, ::1] leaf_keys = keys_of_leaves(label_keys)
+    cdef const Key *of_leaves = <const Key *>&leaf_keys[0, 0]
 
     cdef Py_ssize_t largest = largest_size(offsets) + 1
     cdef uint64_t[:, ::1] scratch = np.zeros((3, 2 * largest), np.uint64)
@@ -118,7 +152,7 @@ def count_keys(
     cdef Key *totals = <Key *>&scratch[2, 0]  # of each node's children
     # A slot holds an entry's place plus one. One from an earlier round or tree counts as empty.
     cdef int64_t[::1] slots = np.zeros(8 * largest + 2048, np.int64)
-    cdef Py_ssize_t tree, round_, root, size, node, parent, entry, start, end = 0
+    cdef Py_ssize_t tree, round_, root, size, node, entry, start, end = 0
     cdef uint64_t mask, slot
     cdef Key key
     with nogil:
@@ -126,18 +160,16 @@ def count_keys(
             root, size, mask = offsets[tree], offsets[tree + 1] - offsets[tree], 3
             while mask < <uint64_t>min(16 * size, 1000 + 3 * size):
                 mask = 2 * mask + 1
+            for node in range(size):
+                keys[node] = of_leaves[labels[root + node]]
             for round_ in range(tags.shape[0]):
-                keys, last, start = last, keys, end
-                for node in range(1, size if round_ else 0):
-                    parent = parents[root + node] - root
-                    if parent >= 0:
-                        totals[parent] = with_child(totals[parent], last[node], ordered)
-                for node in range(size):
-                    key = absorb(of_labels[labels[root + node]], totals[node].low, totals[node].high)
-                    if with_parents and round_ and parents[root + node] >= 0:
-                        parent = parents[root + node] - root
-                        key = absorb(key, last[parent].low, last[parent].high)
-                    keys[node], totals[node] = key, Key(0, 0)
+                start = end
+                if round_:
+                    keys, last = last, keys
+                    next_round(
+                        keys, last, totals, of_labels, &labels[root], &parents[root], root, size,
+                        ordered, with_parents,
+                    )
                 for node in range(size if round_ >= first_round else 0):
                     key = Key(keys[node].low ^ tags[round_], keys[node].high ^ tags[round_])
                     # An empty slot leads to a new entry, so only a collision takes a branch.

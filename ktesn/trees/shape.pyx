@@ -4,6 +4,9 @@ from libc.stdint cimport int32_t, int64_t
 
 import numpy as np
 
+cdef enum:
+    FEW = 4  # children
+
 
 def tree_offsets(const int32_t[::1] degrees):
     """Where each tree starts, then the end. Refuses degrees that spell no whole trees."""
@@ -40,16 +43,20 @@ def subtree_sizes(const int32_t[::1] degrees):
 
 def parent_nodes(const int32_t[::1] degrees):
     """Each node's parent, or -1 for a root. The degrees must spell whole trees."""
-    cdef Py_ssize_t node, top = 0, _
-    result = np.full(degrees.shape[0], -1, np.int32)
-    cdef int32_t[::1] parents = result, orphans = np.empty(degrees.shape[0], np.int32)
+    cdef Py_ssize_t node, child, top = 0
+    result = np.empty(degrees.shape[0], np.int32)
+    # The stack has the parent of each child that is still to come, above a -1 for the roots.
+    cdef int32_t[::1] parents = result, stack = np.empty(1 + degrees.shape[0] + FEW, np.int32)
+    stack[0] = -1
     with nogil:
-        for node in range(degrees.shape[0] - 1, -1, -1):
-            for _ in range(degrees[node]):
-                top -= 1
-                parents[orphans[top]] = <int32_t>node
-            orphans[top] = <int32_t>node
-            top += 1
+        for node in range(degrees.shape[0]):
+            parents[node] = stack[top]
+            top -= top > 0
+            for child in range(FEW):  # a loop of fixed length is not mispredicted
+                stack[top + 1 + child] = <int32_t>node
+            for child in range(FEW, degrees[node]):
+                stack[top + 1 + child] = <int32_t>node
+            top += degrees[node]
     return result
 
 
