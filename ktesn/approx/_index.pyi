@@ -3,25 +3,33 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-ENTRY: np.dtype[Any]
-POSTING: np.dtype[Any]
+N_LEVELS: int
 
-def fill_tails(entries: NDArray[Any], offsets: NDArray[np.int64]) -> None: ...
+def prefixes(
+    offsets: NDArray[np.int64],
+    features: NDArray[np.int32],
+    values: NDArray[np.float64],
+    levels: NDArray[np.uint8],
+    least_tail: float,
+) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]: ...
+
+class Candidates:
+    def __init__(
+        self, holders: NDArray[np.int32], values: NDArray[np.float32], n_rows: int
+    ) -> None: ...
+
 def probe(
-    asked: NDArray[Any],
-    asked_offsets: NDArray[np.int64],
-    own_scores: NDArray[np.float64] | None,
-    known: NDArray[Any],
-    known_offsets: NDArray[np.int64],
-    postings: NDArray[Any],
-    lists: NDArray[np.int64],
-    asked_numbers: NDArray[np.float64],
-    known_numbers: NDArray[np.float64],
+    asked: Any,
+    known: Any,
+    candidates: Candidates,
+    run_offsets: NDArray[np.int64],
+    runs: NDArray[np.int64],
+    factors: NDArray[np.float64],
     scores: NDArray[np.float64],
     indices: NDArray[np.int64],
     starts: NDArray[np.int64],
     members: NDArray[np.int64],
     first: int,
-    last: int,
+    n_features: int,
     stop: NDArray[np.int32],
-) -> tuple[int, int]: ...
+) -> int: ...

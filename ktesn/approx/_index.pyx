@@ -1,16 +1,12 @@
 """The inner loops of `index.py`, whose arrays they trust."""
 
-from libc.float cimport FLT_MIN
+cimport cython
 from libc.math cimport fabs, sqrt
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport UINT16_MAX, int32_t, int64_t, uint8_t, uint16_t
 
 from ktesn.approx._best cimport offer_one
 
 import numpy as np
-
-ENTRY = np.dtype([("feature", np.int32), ("tail", np.float32), ("value", np.float64)])
-POSTING = np.dtype([("entry", np.int64), ("tail", np.float32), ("row", np.int32)])
-SLACK = 1 + 1e-6  # by which tails are raised, which outweighs all rounding
 
 
 cdef extern from "simd/loops.h" nogil:
@@ -18,114 +14,147 @@ cdef extern from "simd/loops.h" nogil:
 
 
 cdef enum:
-    AHEAD = 8  # postings whose rows are fetched before their turn
-    LINES = 4  # of each such row
+    LEVELS = 80
+    ENOUGH = 127  # the sum that makes a row a candidate
+    AHEAD = 6  # runs of postings that are fetched before their turn
+
+N_LEVELS = LEVELS
 
 
-cdef struct Entry:
-    int32_t feature
-    float tail
-    double value
+def prefixes(
+    const int64_t[::1] offsets, const int32_t[::1] features, const double[::1] values,
+    const uint8_t[::1] levels, double least_tail,
+):
+    """Of some rows, the entries with a tail above `least_tail`: their offsets, places and tails.
 
-
-cdef struct Posting:
-    int64_t entry
-    float tail
-    int32_t row
-
-
-def fill_tails(Entry[::1] entries, const int64_t[::1] offsets):
-    cdef Py_ssize_t row, i
-    cdef double total, slack = SLACK
+    `levels` has the level of each feature. A feature of level 0 counts as absent.
+    """
+    cdef Py_ssize_t n_rows = offsets.shape[0] - 1, room = offsets[n_rows] - offsets[0] + 1
+    results = np.zeros(n_rows + 1, np.int64), np.empty(room, np.int64), np.empty(room)
+    cdef int64_t[::1] ends = results[0], places = results[1]
+    cdef double[::1] tails = results[2]
+    cdef double by_level[LEVELS]
+    cdef double total, tail
+    cdef Py_ssize_t row, i, level, end = 0
     with nogil:
-        for row in range(offsets.shape[0] - 1):
-            total = 0
-            for i in range(offsets[row + 1] - 1, offsets[row] - 1, -1):
-                total += entries[i].value * entries[i].value
-                entries[i].tail = <float>max(sqrt(total) * slack, FLT_MIN)
+        for row in range(n_rows):
+            for level in range(LEVELS):
+                by_level[level] = 0
+            for i in range(offsets[row], offsets[row + 1]):
+                by_level[levels[features[i]]] += values[i] * values[i]
+            total = by_level[0] = 0
+            for level in range(LEVELS - 1, 0, -1):
+                total += by_level[level]
+                by_level[level] = sqrt(total)
+            for i in range(offsets[row], offsets[row + 1]):
+                tail = by_level[levels[features[i]]]
+                places[end], tails[end] = i, tail
+                end += tail > least_tail
+            ends[row + 1] = end
+    return results[0], results[1][:end], results[2][:end]
 
 
-cdef inline double product(
-    const Entry *a, const Entry *a_end, const Entry *b, const Entry *b_end, double least,
-    int64_t *steps,
-) noexcept nogil:
-    """The product of two rows, or -1 as soon as their tails show that it is below `least`."""
-    cdef double total = 0
-    cdef int32_t left, right
-    while a < a_end and b < b_end:
-        if total + <double>a.tail * b.tail < least:
-            return -1
-        left, right = a.feature, b.feature
-        total += (left == right) * a.value * b.value
-        a, b = a + (left <= right), b + (right <= left)
-        steps[0] += 1
-    return total
+@cython.final
+cdef class Candidates:
+    """Lists the known rows whose sum over some runs of the postings reaches 1.
 
+    The sums are small integers, which stay in the cache, and each term is rounded up. They count
+    from a base that rises with each query, so they need not be cleared.
+    """
 
-cdef inline void fetch(const Entry *entries) noexcept nogil:
-    """Most candidates fail within a few entries, so the wait for those would be most of the time."""
-    cdef int line
-    for line in range(LINES):
-        PREFETCH_TO_READ(<const char *>entries + 64 * line)
+    cdef const int32_t[::1] holders
+    cdef const float[::1] values
+    cdef uint16_t[::1] sums
+    cdef int32_t[::1] rows
+    cdef int32_t base, count
+
+    def __cinit__(self, holders, values, n_rows):
+        self.holders, self.values = holders, values
+        self.sums, self.rows = np.zeros(n_rows, np.uint16), np.empty(n_rows + 1, np.int32)
+
+    cdef void clear(self) noexcept nogil:
+        self.base, self.count = self.base + ENOUGH, 0
+        if self.base + ENOUGH > UINT16_MAX:
+            self.sums[:] = 0
+            self.base = 0
+
+    cdef void admit(self, int32_t row) noexcept nogil:
+        self.rows[self.count] = row
+        self.count += self.sums[row] < self.base + ENOUGH
+        self.sums[row] = self.base + ENOUGH
+
+    cdef void fetch(self, int64_t start) noexcept nogil:
+        PREFETCH_TO_READ(&self.holders[start])
+        PREFETCH_TO_READ(&self.values[start])
+
+    cdef void add(self, int64_t start, int64_t end, double factor) noexcept nogil:
+        """Add the values of a run of postings, times the factor, to the sums of their holders."""
+        cdef const int32_t *holders = &self.holders[0]
+        cdef const float *values = &self.values[0]
+        cdef uint16_t *sums = &self.sums[0]
+        cdef int32_t total, base = self.base
+        cdef int64_t at
+        cdef double term
+        factor *= ENOUGH
+        for at in range(start, end):
+            term = factor * values[at]
+            total = max(<int32_t>sums[holders[at]], base)
+            total += 1 + <int32_t>(term if term < ENOUGH else ENOUGH)
+            if total < base + ENOUGH:
+                sums[holders[at]] = total
+            else:
+                self.admit(holders[at])
 
 
 def probe(
-    const Entry[::1] asked, const int64_t[::1] asked_offsets, const double[::1] own_scores,
-    const Entry[::1] known, const int64_t[::1] known_offsets, const Posting[::1] postings,
-    const int64_t[::1] lists, const double[:, ::1] asked_numbers,
-    const double[:, ::1] known_numbers, double[:, ::1] scores, int64_t[:, ::1] indices,
-    const int64_t[::1] starts, const int64_t[::1] members, Py_ssize_t first, Py_ssize_t last,
-    const int32_t[::1] stop,
+    asked, known, Candidates candidates not None,
+    const int64_t[::1] run_offsets, const int64_t[:, ::1] runs, const double[::1] factors,
+    double[:, ::1] scores, int64_t[:, ::1] indices,
+    const int64_t[::1] starts, const int64_t[::1] members,
+    Py_ssize_t first, Py_ssize_t n_features, const int32_t[::1] stop,
 ):
-    """Offer to the heaps of some queries all rows that may enter them. Returns the work done.
+    """Offer their candidates to the heaps of some queries, of which the first has this number.
 
-    With `own_scores` the queries are the known rows, and these are their products with themselves.
-    A product is divided by 1 plus the L1 distance between the two rows of numbers.
+    `asked` and `known` are `index.Rows`. Each query has some runs of the postings, with a factor
+    each. A product is divided by 1 plus the L1 distance between the two rows of numbers. Returns
+    how many entries of candidates were read.
     """
-    cdef int32_t[::1] met_by = np.full(known_offsets.shape[0], -1, np.int32)
-    cdef bint mutual = own_scores is not None
-    cdef Py_ssize_t query, i, at, row, column, fetched, end, k = scores.shape[1]
-    cdef int64_t n_candidates = 0, n_steps = 0
-    cdef double least, score, distance
+    cdef const int64_t[::1] asked_offsets = asked.offsets, offsets = known.offsets
+    cdef const int32_t[::1] asked_features = asked.features, features = known.features
+    cdef const double[::1] asked_values = asked.values, values = known.values
+    cdef const double[:, ::1] asked_numbers = asked.numbers, numbers = known.numbers
+    cdef double[::1] of_query = np.zeros(n_features)
+    cdef bint mutual = asked is known
+    cdef Py_ssize_t query, row, i, at, n_entries = 0
+    cdef double score, distance
     with nogil:
-        for query in range(first, last):
+        for query in range(first, first + run_offsets.shape[0] - 1):
             if stop[0]:
                 break
-            if mutual:
-                met_by[query] = <int32_t>query
+            candidates.clear()
+            if mutual:  # the postings lack what only the query holds
+                candidates.admit(<int32_t>query)
+            for i in range(run_offsets[query - first], run_offsets[query - first + 1]):
+                candidates.fetch(runs[min(i + AHEAD, runs.shape[0] - 1), 0])
+                candidates.add(runs[i, 0], runs[i, 1], factors[i])
+
+            for i in range(candidates.count):
+                PREFETCH_TO_READ(&features[offsets[candidates.rows[i]]])
+                PREFETCH_TO_READ(&values[offsets[candidates.rows[i]]])
+            for i in range(asked_offsets[query], asked_offsets[query + 1]):
+                of_query[asked_features[i]] = asked_values[i]
+            for i in range(candidates.count):
+                row, score, distance = candidates.rows[i], 0, 0
+                n_entries += offsets[row + 1] - offsets[row]
+                for at in range(offsets[row], offsets[row + 1]):
+                    score += of_query[features[at]] * values[at]
+                for at in range(numbers.shape[1]):
+                    distance += fabs(asked_numbers[query, at] - numbers[row, at])
                 offer_one(
-                    &scores[query, 0], &indices[query, 0], k, own_scores[query],
-                    &members[starts[query]], starts[query + 1] - starts[query],
+                    &scores[query, 0], &indices[query, 0], scores.shape[1],
+                    score * (1 / (1 + distance)), &members[starts[row]],
+                    starts[row + 1] - starts[row],
                 )
             for i in range(asked_offsets[query], asked_offsets[query + 1]):
-                fetched, end = lists[asked[i].feature], lists[asked[i].feature + 1]
-                for at in range(lists[asked[i].feature], end):
-                    least = scores[query, 0] * (1 - 1e-9)  # a score is rounded as it is offered
-                    if <double>asked[i].tail * postings[at].tail < least:
-                        break
-                    while fetched < min(at + AHEAD, end):
-                        if met_by[postings[fetched].row] != query:
-                            fetch(&known[postings[fetched].entry])
-                            PREFETCH_TO_READ(&known_offsets[postings[fetched].row + 1])
-                        fetched += 1
-                    row, n_steps = postings[at].row, n_steps + 1
-                    if met_by[row] == query:
-                        continue
-                    met_by[row], n_candidates = <int32_t>query, n_candidates + 1
-                    score = product(
-                        &asked[i], &asked[0] + asked_offsets[query + 1],
-                        &known[postings[at].entry], &known[0] + known_offsets[row + 1], least,
-                        &n_steps,
-                    )
-                    if score < least:
-                        continue
-                    distance, n_steps = 0, n_steps + asked_numbers.shape[1] // 4
-                    for column in range(asked_numbers.shape[1]):
-                        distance += fabs(asked_numbers[query, column] - known_numbers[row, column])
-                    score *= 1 / (1 + distance)
-                    if score >= least:
-                        offer_one(
-                            &scores[query, 0], &indices[query, 0], k, score, &members[starts[row]],
-                            starts[row + 1] - starts[row],
-                        )
-    return n_candidates, n_steps
+                of_query[asked_features[i]] = 0
+    return n_entries

@@ -1,9 +1,10 @@
 """Finding all pairs above a score without comparing all pairs, for a kernel with features.
 
-Each row's features are sorted from rare to common, and the norm from a feature on is its tail.
-Two rows share nothing before their first common feature, so by Cauchy and Schwarz their product
-is at most that of their tails there. Tails only fall along a row. So a query need only meet the
-rows that hold one of its features with a tail large enough, and those are mostly rare features.
+Features have levels, from rare to common. An entry's tail is the norm of its row over the entry's
+level and all later ones. An inverted index adds up a pair's products wherever the two tails
+multiply to most of the least score. Those are mostly rare features, which few rows hold. By Cauchy
+and Schwarz, all the other products together stay below that part of the score. So a pair is a
+candidate only if its sum makes up the rest, and then it is scored exactly.
 
 The kernel may also be multiplied by a `MeasurementKernel`, since that only lowers a score.
 """
@@ -17,26 +18,31 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from ktesn._utils.constraints import Floats
 from ktesn._utils.keytable import KeyTable
 from ktesn._utils.memory import available_bytes
 from ktesn._utils.workers import Workers
-from ktesn.approx._index import ENTRY, POSTING, fill_tails, probe
+from ktesn.approx._index import N_LEVELS, Candidates, prefixes, probe
 from ktesn.kernels import MeasurementKernel, TreeKernel
 from ktesn.kernels.compose import KernelProduct
-from ktesn.kernels.features import MOST_COLUMNS, joined_features
-from ktesn.pairsum.bags import row_sums
+from ktesn.kernels.features import joined_features, stacked_rows
+from ktesn.pairsum.bags import row_products
 from ktesn.pairsum.tiling import even_cuts
 from ktesn.trees import Dataset
 from ktesn.trees.arrays import batches
 
+# Of the least score, what the index may leave out of a sum. Less means more postings to read, and
+# more means more candidates.
+LEFT_OUT = 0.875
+N_BUCKETS = 12  # of a feature's postings, by falling tail
 BATCH_NODES = 2**16
-N_TASKS = 256
+N_TASKS, LEAST_TASK_ROWS = 96, 64
 LEAST_TREES = 2000  # on each side; with fewer, comparing all pairs is quicker than any index
 SAMPLED, MOST_SAMPLED = 1 / 50, 1500  # trees, to foresee the work
 # Nanoseconds: with the index, and for a pair of trees without it.
-ENTRY_TIME, CANDIDATE_TIME, STEP_TIME = 250, 50, 4
-PAIR_TIME, PAIR_ENTRY_TIME, PAIR_NUMBER_TIME = 1, 0.06, 0.5
-ENTRY_BYTES = 64
+ENTRY_TIME, POSTING_TIME, CANDIDATE_ENTRY_TIME = 60, 2.5, 2.5
+PAIR_TIME, PAIR_ENTRY_TIME, PAIR_NUMBER_TIME = 2, 0.05, 0.5
+ENTRY_BYTES = 40
 
 
 class Selection(NamedTuple):
@@ -45,19 +51,28 @@ class Selection(NamedTuple):
     dataset: Dataset
     chosen: NDArray[np.int64]  # which of its trees count
 
-    def sample(self) -> "Selection":
+    def sample(self, seed: int) -> "Selection":
         """A random few of the chosen trees, on which to estimate the work."""
         count = int(np.clip(SAMPLED * len(self.chosen), LEAST_TREES / 10, MOST_SAMPLED))
         # Drawn at random, since neighbours in a corpus are more alike than the rest.
-        return self._replace(chosen=np.random.default_rng(0).permutation(self.chosen)[:count])
+        return self._replace(chosen=np.random.default_rng(seed).permutation(self.chosen)[:count])
 
 
-class _Rows(NamedTuple):
-    """Sparse rows of features, and each row's product with itself."""
+class Rows(NamedTuple):
+    """Sparse rows of features in the arrays of a CSR matrix, and rows of measurements."""
 
-    entries: NDArray[Any]  # of the type ENTRY
     offsets: NDArray[np.int64]
-    own_scores: NDArray[np.float64]
+    features: NDArray[np.int32]
+    values: Floats
+    numbers: Floats
+
+    def longest_norm(self) -> float:
+        return float(row_products(self.offsets, self.values, self.values).max()) ** 0.5 or 1
+
+    def tasks(self) -> list[tuple[int, int]]:
+        """The first row and the end of each of some nearly equal runs."""
+        count = len(self.offsets) - 1
+        return list(pairwise(even_cuts(count, max(count // N_TASKS, LEAST_TASK_ROWS))))
 
 
 def _factors(kernel: TreeKernel) -> tuple[TreeKernel, MeasurementKernel | None]:
@@ -78,44 +93,31 @@ def _numbers(kernel: MeasurementKernel | None, trees: Selection, workers: Worker
     return np.concatenate(rows)
 
 
-def _features(kernel: TreeKernel, trees: Selection, table: KeyTable, workers: Workers) -> list[Any]:
-    """For each batch a sparse matrix, whose columns are the numbers of the keys in the table."""
-    lock = Lock()
+def _rows(kernel: TreeKernel, trees: Selection, table: KeyTable, workers: Workers) -> Rows:
+    """The trees' rows, whose features are the numbers of their keys in the table."""
+    lock, (indexed, on_numbers) = Lock(), _factors(kernel)
 
-    def matrix(batch: slice) -> Any:
-        bags = joined_features(kernel.feature_parts(trees.dataset[trees.chosen[batch]]))
+    def make(batch: slice) -> Any:
+        bags = joined_features(indexed.feature_parts(trees.dataset[trees.chosen[batch]]))
         with lock:
-            columns = table.add(bags.keys)
-        shape = len(bags.offsets) - 1, MOST_COLUMNS
-        return csr_array((bags.values, columns, bags.offsets.astype(np.int32)), shape)
+            return bags.values, table.add(bags.keys), bags.offsets
 
-    return workers.map(matrix, batches(trees.dataset.sizes[trees.chosen], BATCH_NODES), inf)
+    sizes = trees.dataset.sizes[trees.chosen]
+    values, features, offsets = stacked_rows(make, sizes, workers)
+    return Rows(offsets, features, values, _numbers(on_numbers, trees, workers))
 
 
-def _rows(matrices: list[Any], ranks: NDArray[np.int32], workers: Workers) -> _Rows:
-    """The rows, sorted by rank and without the features of rank -1. It empties the list."""
+def _levels(asked: Rows, known: Rows, n_features: int) -> NDArray[np.uint8]:
+    """Each feature's level, which rises with the pairs of rows that share it; 0 if none do."""
 
-    def rank(rows: Any) -> int:
-        rows.indices = ranks.take(rows.indices)
-        return int(np.count_nonzero(rows.indices >= 0))
+    def n_holders(rows: Rows) -> NDArray[np.int64]:
+        counts = np.zeros(n_features, np.int64)
+        np.add.at(counts, rows.features, 1)
+        return counts
 
-    starts = np.cumsum([0, *workers.map(rank, matrices, inf)], dtype=np.int64)
-    entries = np.empty(starts[-1], ENTRY)  # its pages are taken as those of the matrices are freed
-
-    def sort(batch: int) -> tuple[Any, Any]:
-        rows, matrices[batch] = matrices[batch], None
-        own_scores, kept = row_sums(rows.data**2, rows.indptr), np.flatnonzero(rows.indices >= 0)
-        offsets = kept.searchsorted(rows.indptr).astype(np.int32)
-        rows = csr_array((rows.data.take(kept), rows.indices.take(kept), offsets), rows.shape)
-        rows.sort_indices()
-        own = entries[starts[batch] : starts[batch + 1]]
-        own["feature"], own["value"] = rows.indices, rows.data
-        fill_tails(own, offsets.astype(np.int64))
-        return np.diff(offsets), own_scores
-
-    parts = zip(*workers.map(sort, range(len(matrices)), inf), strict=True)
-    lengths, own_scores = map(np.concatenate, parts)
-    return _Rows(entries, np.cumsum(np.append(0, lengths), dtype=np.int64), own_scores)
+    holders = n_holders(known)
+    n_pairs = holders * (holders - 1 if asked is known else n_holders(asked))
+    return np.minimum(2 * np.log2(1 + n_pairs), N_LEVELS - 1).astype(np.uint8)
 
 
 class Index:
@@ -132,42 +134,41 @@ class Index:
         least: float,
         workers: Workers,
     ) -> None:
-        self.mutual = queries is trees
         table = KeyTable()
-        selections = [trees] if self.mutual else [trees, queries]
-        kernel, on_numbers = _factors(kernel)
-        self.numbers = [_numbers(on_numbers, each, workers) for each in selections]
-        sides = [_features(kernel, each, table, workers) for each in selections]
-        holders = np.zeros((len(sides), table.count), np.int64)
-        for counts, matrices in zip(holders, sides, strict=True):
-            for matrix in matrices:
-                np.add.at(counts, matrix.indices, 1)
-        self.n_entries = int(holders.sum())
-        other_holders = holders[0] - 1 if self.mutual else holders[1]
-        n_pairs = holders[0] * other_holders  # that a feature joins
-        shared = np.flatnonzero(n_pairs)
-        # Threads number the keys in any order, so the keys themselves break ties.
-        order = shared[np.lexsort((table.to_array()[shared, 0], n_pairs[shared]))]
-        ranks = np.full(table.count, -1, np.int32)
-        ranks[order] = np.arange(len(order))
-        del table, holders, other_holders, n_pairs
-        rows = [_rows(matrices, ranks, workers) for matrices in sides]
-        self.known, self.asked = rows[0], rows[-1]
-        longest_tail = float(self.asked.entries["tail"].max(initial=0)) or 1
-        self._list_postings(len(order), least / longest_tail)
+        self.known = _rows(kernel, trees, table, workers)
+        self.asked = self.known if queries is trees else _rows(kernel, queries, table, workers)
+        n_features = table.count
+        del table
+        self._levels = _levels(self.asked, self.known, n_features)
+        self._first_buckets = N_BUCKETS * (np.cumsum(self._levels > 0) - 1)
+        self._least, self._longest = least, self.known.longest_norm()
+        self._least_tail = LEFT_OUT * least / self.asked.longest_norm()
+        self._postings = self._list_postings(workers)
 
-    def _list_postings(self, n_features: int, least_tail: float) -> None:
-        """For each feature, the known rows that it may make a candidate, by falling tail."""
-        listed = np.flatnonzero(self.known.entries["tail"] >= np.float64(least_tail) * (1 - 1e-6))
-        entries = self.known.entries[listed]
-        # One integer key sorts quicker than two. Positive floats are ordered as their bits are.
-        falling_tails = ~entries["tail"].view(np.uint32)
-        order = np.argsort(entries["feature"].astype(np.int64) << 32 | falling_tails)
-        self.postings = np.empty(len(listed), POSTING)
-        self.postings["entry"], self.postings["tail"] = listed[order], entries["tail"][order]
-        self.postings["row"] = (self.known.offsets.searchsorted(listed, "right") - 1)[order]
-        lengths = np.bincount(entries["feature"] + 1, minlength=n_features + 1)
-        self.lists = np.cumsum(lengths, dtype=np.int64)
+    def _prefixes(self, rows: Rows, task: tuple[int, int], least_tail: float) -> Any:
+        offsets = rows.offsets[task[0] : task[1] + 1]
+        return prefixes(offsets, rows.features, rows.values, self._levels, least_tail)
+
+    def _bucket(self, tails: Floats) -> NDArray[np.int64]:
+        """Among a feature's buckets, that of each tail of a known row."""
+        width = max(1 - self._least_tail / self._longest, 1e-3) / N_BUCKETS
+        return np.clip((1 - tails / self._longest) / width, 0, N_BUCKETS - 1).astype(np.int64)
+
+    def _list_postings(self, workers: Workers) -> Any:
+        """A CSC array with a column for each bucket, of absolute values over the longest norm."""
+        n_buckets = N_BUCKETS * max(1, np.count_nonzero(self._levels))
+        integer = np.int32 if max(n_buckets, len(self.known.values)) < 2**31 else np.int64
+
+        def listed(task: tuple[int, int]) -> Any:
+            offsets, places, tails = self._prefixes(self.known, task, self._least_tail)
+            buckets = self._first_buckets[self.known.features[places]] + self._bucket(tails)
+            values = np.maximum(np.abs(self.known.values[places]) / self._longest, 1e-30)
+            return values.astype(np.float32), buckets.astype(integer), np.diff(offsets)
+
+        parts = zip(*workers.map(listed, self.known.tasks(), inf), strict=True)
+        values, buckets, lengths = map(np.concatenate, parts)
+        offsets = np.append(0, np.cumsum(lengths)).astype(integer)
+        return csr_array((values, buckets, offsets), (len(lengths), n_buckets)).tocsc()
 
     def search(self, heaps: tuple[Any, Any], places: tuple[Any, Any], workers: Workers) -> float:
         """Put each query's best matches on its heap, and return the estimated nanoseconds.
@@ -175,15 +176,23 @@ class Index:
         `heaps` are the scores and the indices, with a row for each query. `places` are the starts
         and the members of the groups of equal trees that the known rows stand for.
         """
-        asked, known = self.asked, self.known
-        rows = asked.entries, asked.offsets, asked.own_scores if self.mutual else None
-        listed = known.entries, known.offsets, self.postings, self.lists
-        arrays: Any = *rows, *listed, self.numbers[-1], self.numbers[0], *heaps, *places
-        count = len(asked.own_scores)
-        cuts = even_cuts(count, max(count // N_TASKS, 64))
-        tasks: list[Any] = [(first, last, workers.stop) for first, last in pairwise(cuts)]
-        work = workers.map(lambda task: probe(*arrays, *task), tasks, inf, "batch")
-        return float(np.sum(work, axis=0) @ (CANDIDATE_TIME, STEP_TIME))
+        asked, postings, left_out = self.asked, self._postings, LEFT_OUT * self._least
+        holders = postings.indices.astype(np.int32, copy=False)
+
+        def run(task: tuple[int, int]) -> float:
+            offsets, entries, tails = self._prefixes(asked, task, left_out / self._longest)
+            firsts = self._first_buckets[asked.features[entries]]
+            ends = firsts + self._bucket(left_out / tails) + 1
+            runs = postings.indptr[np.column_stack([firsts, ends])].astype(np.int64)
+            with np.errstate(over="ignore"):
+                factors = np.abs(asked.values[entries]) * self._longest / self._least
+                factors /= 1 - LEFT_OUT
+            candidates = Candidates(holders, postings.data, postings.shape[0])
+            arrays: Any = offsets, runs, factors, *heaps, *places, task[0], len(self._levels)
+            n_entries = probe(asked, self.known, candidates, *arrays, workers.stop)
+            return POSTING_TIME * np.diff(runs).sum() + CANDIDATE_ENTRY_TIME * n_entries
+
+        return sum(workers.map(run, asked.tasks(), inf, "batch"))
 
 
 def index_pays(
@@ -193,20 +202,21 @@ def index_pays(
     n_queries, n_trees = len(queries.chosen), len(trees.chosen)
     if not _factors(kernel)[0].has_features or least <= 0 or min(n_queries, n_trees) < LEAST_TREES:
         return False
-    asked, known = queries.sample(), trees.sample()
-    index = Index(kernel, known if queries is trees else asked, known, least, workers.inline())
+    # Draw twice even from the same trees, or too many of the pairs would be a tree with itself.
+    asked, known = queries.sample(0), trees.sample(1)
+    index = Index(kernel, asked, known, least, workers.inline())
     shape = len(asked.chosen), 1
     each = np.arange(len(known.chosen) + 1, dtype=np.int64)
     # Heaps whose worst score stays `least`, as each row stands for no tree.
     heaps = np.full(shape, least), np.zeros(shape, np.int64)
     work = index.search(heaps, (np.zeros_like(each), each), workers.inline())
 
-    n_sampled = len(known.chosen) if index.mutual else len(known.chosen) + len(asked.chosen)
-    row_length = index.n_entries / n_sampled
-    n_entries = row_length * (n_trees if index.mutual else n_trees + n_queries)
+    mutual = queries is trees
+    own_length, row_length = (np.diff(rows.offsets).mean() for rows in (index.asked, index.known))
+    n_entries = row_length * n_trees + (0 if mutual else own_length * n_queries)
     n_pairs = n_queries * n_trees
     indexed = ENTRY_TIME * n_entries + work * n_pairs / (len(asked.chosen) * len(known.chosen))
-    n_compared = n_pairs / 2 if index.mutual else n_pairs
-    of_numbers = PAIR_NUMBER_TIME * index.numbers[0].shape[1]
+    n_compared = n_pairs / 2 if mutual else n_pairs
+    of_numbers = PAIR_NUMBER_TIME * index.known.numbers.shape[1]
     exhaustive = (PAIR_TIME + PAIR_ENTRY_TIME * row_length + of_numbers) * n_compared
     return indexed < exhaustive and ENTRY_BYTES * n_entries < available_bytes()

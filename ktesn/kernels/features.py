@@ -13,6 +13,7 @@ from ktesn.kernels.terms import FeaturePart
 from ktesn.pairsum import Bags, LazyBags
 from ktesn.reservoir.weights import words
 from ktesn.trees import Dataset
+from ktesn.trees.arrays import batches
 from ktesn.trees.rounds import Keys
 
 if TYPE_CHECKING:
@@ -25,6 +26,8 @@ NODE_COST = 2000
 FEW_TREES = 64
 PART_TAG = 0xA0761D6478BD642F
 NEGLIGIBLE = 1e-10  # of the largest eigenvalue
+
+CSRArrays = tuple[Any, Any, Any]  # values, columns and offsets
 
 
 def joined_features(parts: Sequence[FeaturePart], part_tag: int = PART_TAG) -> Bags:
@@ -55,45 +58,58 @@ class Hashing(Declared):
         """The column and the sign of each key of the kernel's part with this number."""
         return places(keys ^ np.uint64(part * self.part_tag % 2**64), self.n_columns)
 
+    def _arrays(self, kernel: "TreeKernel", trees: Dataset) -> CSRArrays:
+        bags = joined_features(kernel.feature_parts(trees), self.part_tag)
+        columns, signs = places(bags.keys, self.n_columns)
+        return sorted_rows(bags.offsets, bags.members, bags.values, columns, signs, self.n_columns)
+
     def batch(self, kernel: "TreeKernel", trees: Dataset) -> Any:
         """The hashed features of a few trees, as a CSR matrix."""
         from scipy.sparse import csr_matrix
 
-        bags = joined_features(kernel.feature_parts(trees), self.part_tag)
-        columns, signs = places(bags.keys, self.n_columns)
-        arrays = sorted_rows(
-            bags.offsets, bags.members, bags.values, columns, signs, self.n_columns
-        )
-        return csr_matrix(arrays, (len(trees), self.n_columns))
+        return csr_matrix(self._arrays(kernel, trees), (len(trees), self.n_columns))
 
-    def transform(self, kernel: "TreeKernel", trees: Dataset, workers: Workers) -> Any:
+    def transform(
+        self, kernel: "TreeKernel", trees: Dataset, workers: Workers, dtype: Any = np.float64
+    ) -> Any:
         """A CSR matrix of the trees' rows, whose dot products are the kernel up to collisions."""
         from scipy.sparse import csr_matrix
 
-        data, indices = np.empty(0), np.empty(0, np.int32)
-        offsets, nodes = np.zeros(len(trees) + 1, np.int64), np.cumsum(trees.sizes)
-        batches, step = trees.batches(BATCH_NODES), BATCHES_A_THREAD * workers.n_threads
-        cost = NODE_COST * trees.sizes.sum()
+        def make(batch: slice) -> CSRArrays:
+            is_whole = batch.stop - batch.start == len(trees)
+            return self._arrays(kernel, trees if is_whole else trees[batch])
 
-        def make(batch: slice) -> Any:
-            return self.batch(kernel, trees[batch] if len(batches) > 1 else trees)
-
-        def move(made: tuple[slice, Any]) -> None:
-            batch, rows = made
-            span = slice(offsets[batch.start], offsets[batch.stop])
-            data[span], indices[span] = rows.data, rows.indices
-
-        for start in workers.track(range(0, len(batches), step), "batch"):
-            some = batches[start : start + step]
-            made = list(zip(some, workers.map(make, some, cost), strict=True))
-            for batch, rows in made:
-                offsets[batch.start : batch.stop + 1] = offsets[batch.start] + np.int64(rows.indptr)
-            if (needed := offsets[some[-1].stop]) > len(data):
-                room = int(1.25 * needed * (nodes[-1] / nodes[some[-1].stop - 1]))
-                data, indices = (_grown(a, offsets[some[0].start], room) for a in (data, indices))
-            workers.map(move, made, cost)
-        arrays = data[: offsets[-1]], indices[: offsets[-1]], offsets
+        arrays = stacked_rows(make, trees.sizes, workers, dtype)
         return csr_matrix(arrays, (len(trees), self.n_columns))
+
+
+def stacked_rows(
+    make: Callable[[slice], CSRArrays], sizes: Any, workers: Workers, dtype: Any = np.float64
+) -> CSRArrays:
+    """Join the sparse rows that `make` gives for batches of trees, without holding them twice.
+
+    `sizes` is the number of nodes in each tree, and `dtype` is that of the values.
+    """
+    values, columns = np.empty(0, dtype), np.empty(0, np.int32)
+    offsets, nodes = np.zeros(len(sizes) + 1, np.int64), np.cumsum(sizes)
+    runs, step = batches(sizes, BATCH_NODES), BATCHES_A_THREAD * workers.n_threads
+    cost = NODE_COST * sizes.sum()
+
+    def move(made: tuple[slice, CSRArrays]) -> None:
+        batch, (own_values, own_columns, _) = made
+        span = slice(offsets[batch.start], offsets[batch.stop])
+        values[span], columns[span] = own_values, own_columns
+
+    for start in workers.track(range(0, len(runs), step), "batch"):
+        some = runs[start : start + step]
+        made = list(zip(some, workers.map(make, some, cost), strict=True))
+        for batch, (_, _, own_offsets) in made:
+            offsets[batch.start : batch.stop + 1] = offsets[batch.start] + np.int64(own_offsets)
+        if (needed := offsets[some[-1].stop]) > len(values):
+            room = int(1.25 * needed * (nodes[-1] / nodes[some[-1].stop - 1]))
+            values, columns = (_grown(a, offsets[some[0].start], room) for a in (values, columns))
+        workers.map(move, made, cost)
+    return values[: offsets[-1]], columns[: offsets[-1]], offsets
 
 
 def _grown(array: Any, used: int, room: int) -> Any:

@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ktesn._utils.workers import Workers
-from ktesn.pairsum._bags import BagBlock, append_scaled, row_products
+from ktesn.pairsum._bags import BagBlock, append_scaled
+from ktesn.pairsum._bags import row_products as row_products
 from ktesn.pairsum.points import instruction_set
 from ktesn.pairsum.tiling import Block, even_cuts
 

@@ -157,3 +157,14 @@ def test_the_index_takes_a_score_beyond_single_precision(monkeypatch):
     monkeypatch.setattr(index, "LEAST_TREES", 10)
     with np.errstate(over="raise"):
         assert (nearest(TREES, min_score=1e50).indices == -1).all()
+
+
+@pytest.mark.parametrize("least", [1e-300, 0.8])
+def test_the_index_stays_right_after_its_small_sums_start_again(monkeypatch, least):
+    trees = random_forest(1200, 9, 3)
+    monkeypatch.setattr(neighbours, "BATCH_NODES", 10**6)
+    monkeypatch.setattr(index, "LEAST_TASK_ROWS", len(trees))
+    assert len(np.unique(trees.groups())) > 2**16 / 127
+    expected = nearest(trees, k=3, min_score=least)
+    monkeypatch.setattr(neighbours, "index_pays", lambda *_: True)
+    assert np.array_equal(nearest(trees, k=3, min_score=least).indices, expected.indices)
