@@ -12,10 +12,10 @@
 
 /* Steps 1 and 2 by the codes, for the column points from `first` up to `end`. */
 TARGET static int64_t sift_and_weigh(const workspace *w, int64_t panel, int64_t first, int64_t end,
-                                     real share) {
+                                     int halved) {
     const int64_t count = w->sift(&(sifting){w->row_codes, w->column_codes, w->tile->rows->epsilon,
                                              panel, first, end, w->listed, w->near_rows});
-    weigh_marked(w, panel, count, share);
+    weigh_marked(w, panel, count, halved);
     return count;
 }
 
@@ -26,12 +26,12 @@ TARGET static void sum_panel(workspace *w, int64_t panel) {
     const int64_t end = w->tile->columns->n_points, own_end = later < end ? later : end;
     int64_t count;
     if (w->path == KTESN_CODES) {
-        if (symmetric) sift_and_weigh(w, panel, own, own_end, 0.5);
-        count = sift_and_weigh(w, panel, later, end, 1);
+        if (symmetric) sift_and_weigh(w, panel, own, own_end, 1);
+        count = sift_and_weigh(w, panel, later, end, 0);
     } else {
-        if (symmetric) weigh_listed(w, panel, list_all(w, own, own_end), 0.5);
+        if (symmetric) weigh_listed(w, panel, list_all(w, own, own_end), 1);
         count = list_candidates(w, panel, later / PANEL);
-        weigh_listed(w, panel, count, 1);
+        weigh_listed(w, panel, count, 0);
     }
     if (symmetric || count) flush(w, panel);
 }

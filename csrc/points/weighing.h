@@ -20,12 +20,13 @@ typedef struct {
     const real *counts;
     real *buffer;
     uint8_t *touched;
-    real share, per_epsilon;
+    int halved; /* the weights, if a symmetric tile's transpose has the other half */
+    real per_epsilon;
     double exponent;
     int32_t power, top_bit; /* the exponent if it is whole, or else 0 */
 } ledger;
 
-static inline ledger open_ledger(const workspace *w, real share) {
+static inline ledger open_ledger(const workspace *w, int halved) {
     const double exponent = w->tile->exponent;
     const int32_t power = exponent == (int32_t)exponent ? (int32_t)exponent : 0;
     int32_t top_bit = 1;
@@ -35,7 +36,7 @@ static inline ledger open_ledger(const workspace *w, real share) {
                     w->column_weights,
                     w->buffer,
                     w->touched,
-                    share,
+                    halved,
                     w->per_epsilon,
                     exponent,
                     power,
@@ -48,26 +49,27 @@ OUTLINED static void raise_each(real *values, int count, double exponent) {
 }
 
 /* Turns some vectors of distances into weights, in place. */
-TARGET static inline void weigh(ledger to, real *values, int count) {
-    lanes weights[BATCH * VECTORS];
+TARGET static inline void weigh(ledger to, lanes *values, int count) {
+    lanes nearness[BATCH * VECTORS];
     EACH(v, count) {
-        const lanes nearness = mul_add(load(values + v * WIDTH), splat(-to.per_epsilon), splat(1));
-        store(values + v * WIDTH, weights[v] = larger(nearness, splat(0)));
+        nearness[v] = mul_add(values[v], splat(-to.per_epsilon), splat(1));
+        values[v] = nearness[v] = larger(nearness[v], splat(0));
     }
-    if (to.power == 1 && to.share == 1) return;
     if (!to.power) {
-        raise_each(values, count * WIDTH, to.exponent);
-        EACH(v, count) weights[v] = load(values + v * WIDTH);
+        real each[BATCH * PANEL];
+        EACH(v, count) store(each + v * WIDTH, values[v]);
+        raise_each(each, count * WIDTH, to.exponent);
+        EACH(v, count) values[v] = load(each + v * WIDTH);
+    } else {
+        for (int32_t bit = to.top_bit >> 1; bit; bit >>= 1) {
+            EACH(v, count) values[v] = mul(values[v], values[v]);
+            if (!(to.power & bit)) continue;
+            EACH(v, count) values[v] = mul(values[v], nearness[v]);
+        }
     }
-    for (int32_t bit = to.top_bit >> 1; bit; bit >>= 1) {
-        EACH(v, count) weights[v] = mul(weights[v], weights[v]);
-        if (!(to.power & bit)) continue;
-        EACH(v, count) weights[v] = mul(weights[v], load(values + v * WIDTH));
+    if (to.halved) {
+        EACH(v, count) values[v] = mul(values[v], splat(0.5));
     }
-    if (to.share != 1) {
-        EACH(v, count) weights[v] = mul(weights[v], splat(to.share));
-    }
-    EACH(v, count) store(values + v * WIDTH, weights[v]);
 }
 
 /* Adds a column point's weights with the panel to one of the sets that hold the point. */
@@ -101,51 +103,51 @@ TARGET static inline void add_squares(const real *panel, const real *const point
     }
 }
 
-/* Finds a batch's squared distances, and meanwhile the roots of the batch before. Roots are slow
- * but have a unit of their own: one to a dimension, they cost little, but a burst would stall it.
- */
+/* Finds a batch's squared distances, and meanwhile the roots of `last`, those of the batch before.
+ * Roots are slow but have a unit of their own, which a burst would stall. So there is one to a
+ * dimension, and every second one spares that unit. */
 TARGET static inline void measure(const real *panel, const real *const points[BATCH], int64_t dims,
-                                  real *restrict pending, real *restrict roots) {
-    lanes squares[BATCH][VECTORS];
+                                  lanes squares[BATCH][VECTORS], lanes last[BATCH * VECTORS]) {
     EACH(b, BATCH)
         EACH(v, VECTORS) squares[b][v] = splat(0);
-    int next = 0;
-    for (int64_t at = 0; at < dims * PANEL; at += PANEL) {
-        if (next < BATCH * PANEL) store(roots + next, root(load(pending + next))), next += WIDTH;
-        add_squares(panel, points, at, squares);
+    int64_t at = 0;
+    EACH(v, BATCH * VECTORS) {
+        last[v] = v % 2 ? root_by_steps(last[v]) : root(last[v]);
+        if (at < dims * PANEL) add_squares(panel, points, at, squares), at += PANEL;
     }
-    for (; next < BATCH * PANEL; next += WIDTH) store(roots + next, root(load(pending + next)));
-    EACH(b, BATCH)
-        EACH(v, VECTORS) store(pending + b * PANEL + v * WIDTH, squares[b][v]);
+    for (; at < dims * PANEL; at += PANEL) add_squares(panel, points, at, squares);
 }
 
 /* Weighs each listed point against the whole panel, with a row point in each lane. Most points are
  * in one set. The further sets of the others wait, lest their loops be mispredicted here. */
-TARGET static void weigh_listed(const workspace *w, int64_t row_panel, int64_t count, real share) {
+TARGET static void weigh_listed(const workspace *w, int64_t row_panel, int64_t count, int halved) {
     if (!count) return;
     const int64_t dims = w->tile->rows->dims;
     const real *panel = w->row_points + row_panel * PANEL * dims, *column_points = w->column_points;
-    const ledger to = open_ledger(w, share);
+    const ledger to = open_ledger(w, halved);
     int32_t *restrict listed = w->listed, waiting_points[CHUNK + BATCH], n_waiting = 0;
-    _Alignas(64) real pending[BATCH * PANEL] = {0}, found[BATCH * PANEL];
     _Alignas(64) real waiting[CHUNK + BATCH][PANEL];
+    lanes squares[BATCH][VECTORS];
+    EACH(b, BATCH)
+        EACH(v, VECTORS) squares[b][v] = splat(0);
     EACH(b, 2 * BATCH) listed[count + b] = 0;
 
     for (int64_t first = -BATCH; first < count; first += BATCH) {
         const real *points[BATCH];
-        EACH(b, BATCH) points[b] = column_points + in_panels(listed[first + BATCH + b], dims);
-        measure(panel, points, first + BATCH < count ? dims : 0, pending, found);
+        lanes found[BATCH * VECTORS];
+        EACH(b, BATCH) {
+            points[b] = column_points + in_panels(listed[first + BATCH + b], dims);
+            EACH(v, VECTORS) found[b * VECTORS + v] = squares[b][v];
+        }
+        measure(panel, points, first + BATCH < count ? dims : 0, squares, found);
         if (first < 0) continue;
         weigh(to, found, BATCH * VECTORS);
         EACH(b, BATCH) {
             if (first + b >= count) break;
             const int32_t point = waiting_points[n_waiting] = listed[first + b];
             const int32_t member = to.starts[point], end = to.starts[point + 1];
-            lanes weights[VECTORS];
-            EACH(v, VECTORS)
-                store(waiting[n_waiting] + v * WIDTH,
-                      weights[v] = load(found + b * PANEL + v * WIDTH));
-            add_to_owner(to, member, weights);
+            EACH(v, VECTORS) store(waiting[n_waiting] + v * WIDTH, found[b * VECTORS + v]);
+            add_to_owner(to, member, found + b * VECTORS);
             n_waiting += end - member > 1;
         }
         if (n_waiting < CHUNK && first + BATCH < count) continue;
@@ -166,7 +168,7 @@ TARGET static inline void weigh_group(const workspace *w, ledger to, const real 
                                       const int32_t *listed, const uint32_t *pairs,
                                       real weights[GROUP]) {
     const int64_t pitch = real_pitch(w->tile->rows->dims);
-    lanes squares[GROUP];
+    lanes squares[GROUP], found[GROUP / WIDTH];
     EACH(run, GROUP / CHAINS) {
         const real *x[CHAINS], *y[CHAINS];
         lanes *sums = squares + run * CHAINS;
@@ -187,15 +189,16 @@ TARGET static inline void weigh_group(const workspace *w, ledger to, const real 
         lanes *square = squares + v * WIDTH;
         transpose(square);
         EACH(i, WIDTH - 1) square[0] = add(square[0], square[i + 1]);
-        store(weights + v * WIDTH, root(square[0]));
+        found[v] = root(square[0]);
     }
-    weigh(to, weights, GROUP / WIDTH);
+    weigh(to, found, GROUP / WIDTH);
+    EACH(v, GROUP / WIDTH) store(weights + v * WIDTH, found[v]);
 }
 
 /* Weighs each listed point against the rows that w->near_rows marks. */
-TARGET static void weigh_marked(const workspace *w, int64_t row_panel, int64_t count, real share) {
+TARGET static void weigh_marked(const workspace *w, int64_t row_panel, int64_t count, int halved) {
     const real *panel = w->row_points + row_panel * PANEL * real_pitch(w->tile->rows->dims);
-    const ledger to = open_ledger(w, share);
+    const ledger to = open_ledger(w, halved);
     for (int64_t first = 0; first < count; first += CHUNK) {
         const int32_t *listed = w->listed + first;
         const int n_columns = count - first < CHUNK ? (int)(count - first) : CHUNK;

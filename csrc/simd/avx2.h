@@ -30,6 +30,7 @@ typedef __m256d lanes;
 #define mul OP(mul)
 #define mul_add OP(fmadd)
 #define root OP(sqrt)
+#define root_by_steps root
 #define larger OP(max)
 #define less(a, b) ((unsigned)OP(movemask)(OP(cmp)(a, b, _CMP_LT_OQ)))
 

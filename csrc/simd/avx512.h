@@ -1,5 +1,6 @@
 #include "simd.h"
 #ifdef KTESN_X86
+#include <float.h>
 #include <immintrin.h>
 #include <stdint.h>
 
@@ -40,6 +41,21 @@ typedef __m512d lanes;
 #define FIRST_HALVES _mm512_setr_epi64(0, 8, 1, 9, 2, 10, 3, 11)
 #define LAST_HALVES _mm512_add_epi64(FIRST_HALVES, _mm512_set1_epi64(4))
 #endif
+
+#ifdef SINGLE
+#define root_by_steps root
+#else
+/* Two of Newton's steps from 14 bits. Infinity gives NaN, which `larger(NaN, b)` turns into b. */
+TARGET static inline lanes root_by_steps(lanes a) {
+    const lanes inverse = _mm512_rsqrt14_pd(larger(a, splat(DBL_MIN)));
+    lanes guess = mul(a, inverse), half_inverse = mul(inverse, splat(0.5));
+    const lanes error = _mm512_fnmadd_pd(guess, half_inverse, splat(0.5));
+    guess = mul_add(guess, error, guess);
+    half_inverse = mul_add(half_inverse, error, half_inverse);
+    return mul_add(_mm512_fnmadd_pd(guess, guess, a), half_inverse, guess);
+}
+#endif
+
 #define zip_first(a, b) OP(permutex2var)(a, FIRST_HALVES, b)
 #define zip_last(a, b) OP(permutex2var)(a, LAST_HALVES, b)
 #include "zipping.h"

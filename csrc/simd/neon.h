@@ -31,6 +31,7 @@ typedef float64x2_t lanes;
 #define mul OP(vmulq)
 #define mul_add(a, b, c) OP(vfmaq)(c, a, b)
 #define root OP(vsqrtq)
+#define root_by_steps root
 #define larger OP(vmaxq)
 #define zip_first OP(vzip1q)
 #define zip_last OP(vzip2q)

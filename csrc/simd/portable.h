@@ -23,6 +23,7 @@ typedef real lanes;
 #define mul(a, b) ((a) * (b))
 #define mul_add(a, b, c) ((a) * (b) + (c))
 #define root(a) _Generic((a), float: sqrtf, double: sqrt)(a)
+#define root_by_steps root /* to within a rounding, by multiplying, where that is quick */
 #define less(a, b) ((unsigned)((a) < (b))) /* a bit a lane */
 
 static inline lanes larger(lanes a, lanes b) { return a > b ? a : b; }
