@@ -23,6 +23,7 @@ from ktesn.kernels import TreeKernel
 from ktesn.kernels.attribution import Attributions, hashed_attributions, kernel_attributions
 from ktesn.kernels.compose import split_by_features
 from ktesn.kernels.features import BATCH_NODES, NODE_COST, Hashing, landmarks, nystroem_projection
+from ktesn.pairsum import converted
 from ktesn.trees import Dataset
 
 COLUMNS_A_NODE, WIDEST = 16, 2**22
@@ -57,8 +58,13 @@ class LinearModel(KernelModel):
     def _weight_rows(self) -> Any:
         return csr_array(self.weights_)
 
-    def _fit_outputs(self, trees: Dataset, y: Any, fit: Callable[[Any, Workers], Any]) -> None:
-        """`fit` takes features, and gives a sparse row for each output: weights, then intercept."""
+    def _fit_outputs(
+        self, trees: Dataset, y: Any, fit: Callable[[Any, Workers], Any], dtype: Any
+    ) -> None:
+        """`fit` takes features of this dtype, and gives a sparse row for each output.
+
+        A row holds the weights, and then the intercept.
+        """
         kernel = self.new_kernel(trees).fit(trees, self.kernel_targets(y))
         hashed, rest = split_by_features(kernel)
         room = min(MOST_DENSE, available_bytes() / DENSE_BYTES) // len(trees)
@@ -68,13 +74,14 @@ class LinearModel(KernelModel):
         self.hashing_ = Hashing(width)
 
         hashed, rest = self._kernels
-        features, projection = csr_array((len(trees), 1)), np.empty((0, 0))
+        features, projection = csr_array((len(trees), 1), dtype=dtype), np.empty((0, 0))
         with kernel.workers() as workers:
             if hashed:
-                features = self.hashing_.transform(hashed, trees, workers)
+                features = self.hashing_.transform(hashed, trees, workers, dtype)
             if rest:
                 projection = nystroem_projection(rest(rest.trees_), self.n_kept_trees)
-                features = hstack([features, csr_array(rest.times(trees, projection))], "csr")
+                dense = csr_array(converted(rest.times(trees, projection), dtype))
+                features = hstack([features, dense], "csr")
             weights = csc_array(fit(features, workers).T)
         self.weights_, self.intercept_ = weights[:width], weights[[-1]].toarray()[0]
         self.landmark_weights_ = projection @ weights[width:-1].toarray()
@@ -115,7 +122,8 @@ class LinearTreeSVC(Classifier, LinearModel):
             passes = int(np.clip(VISITS // max(1, features.nnz), LEAST_PASSES, MOST_PASSES))
             return train_linear(features, machines, count, self.C * weights, passes, workers)
 
-        self._fit_outputs(trees, y, fit)
+        # The solver's tolerance is far coarser than single precision.
+        self._fit_outputs(trees, y, fit, np.float32)
         self.voting_ = Voting(classes, pairwise=False)
 
 
@@ -136,4 +144,4 @@ class LinearTreeRidge(Regressor, LinearModel):
                 rows.append(csr_array([np.append(model.coef_, model.intercept_)]))
             return vstack(rows)
 
-        self._fit_outputs(trees, y, fit)
+        self._fit_outputs(trees, y, fit, np.float64)

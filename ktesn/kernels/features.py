@@ -10,7 +10,7 @@ from ktesn._utils.declared import Declared
 from ktesn._utils.workers import Workers
 from ktesn.kernels._hashing import places, sorted_rows
 from ktesn.kernels.terms import FeaturePart
-from ktesn.pairsum import Bags, LazyBags
+from ktesn.pairsum import Bags, LazyBags, converted
 from ktesn.reservoir.weights import words
 from ktesn.trees import Dataset
 from ktesn.trees.arrays import batches
@@ -98,7 +98,7 @@ def stacked_rows(
     def move(made: tuple[slice, CSRArrays]) -> None:
         batch, (own_values, own_columns, _) = made
         span = slice(offsets[batch.start], offsets[batch.stop])
-        values[span], columns[span] = own_values, own_columns
+        values[span], columns[span] = converted(own_values, dtype), own_columns
 
     for start in workers.track(range(0, len(runs), step), "batch"):
         some = runs[start : start + step]

@@ -6,7 +6,7 @@ LANES: int
 def descend(
     offsets: NDArray[np.int64],
     columns: NDArray[np.int32],
-    values: NDArray[np.float64],
+    values: NDArray[np.float32],
     order: NDArray[np.int64],
     lanes: NDArray[np.int64],
     ridges: NDArray[np.float64],

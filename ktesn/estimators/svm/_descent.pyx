@@ -14,7 +14,7 @@ LANES = WIDE
 
 
 cdef inline void add_products(
-    double *outputs, const double *weights, int width, const int32_t *columns, const double *values,
+    double *outputs, const double *weights, int width, const int32_t *columns, const float *values,
     int64_t first, int64_t end,
 ) noexcept nogil:
     cdef int64_t i
@@ -25,7 +25,7 @@ cdef inline void add_products(
 
 
 def descend(
-    const int64_t[::1] offsets, const int32_t[::1] columns, const double[::1] values,
+    const int64_t[::1] offsets, const int32_t[::1] columns, const float[::1] values,
     const int64_t[::1] order, const int64_t[::1] lanes, const double[::1] ridges,
     double[:, ::1] duals, double[:, ::1] weights, const int32_t[::1] stop,
 ):
@@ -70,7 +70,7 @@ def descend(
                 if not curvature:
                     curvature = 1 + ridges[row]
                     for i in range(first, end):
-                        curvature += values[i] * values[i]
+                        curvature += <double>values[i] * values[i]
                 step = max(-gradient / curvature, -duals[row, lane])
                 duals[row, lane] += step
                 intercepts[lane] += sign * step

@@ -40,7 +40,7 @@ def train_linear(
     """
     n_rows, n_columns = features.shape
     offsets, columns = features.indptr.astype(np.int64), np.asarray(features.indices, np.int32)
-    values, used = np.asarray(features.data, np.float64), np.flatnonzero(costs).astype(np.int64)
+    values, used = np.asarray(features.data, np.float32), np.flatnonzero(costs).astype(np.int64)
     ridges = 0.5 / np.where(costs > 0, costs, 1)
 
     def train(first: int) -> Any:
