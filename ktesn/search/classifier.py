@@ -70,7 +70,7 @@ def _linear_trial(
 def _raised_cost(trial: Callable[[float], _Trial], cost: float) -> tuple[float, _Trial]:
     """C, raised for as long as the fold gains by it, and its trial.
 
-    Many nodes are told by one rare pattern, such as a word. That pays only among many examples,
+    An example may be told by one rare pattern, such as a word. That pays only among many examples,
     and needs a higher C than the search's sample suggests.
     """
     best = trial(cost)
@@ -234,7 +234,8 @@ class AutoClassifier(ClassifierMixin, AutoModel):
         trees, (y, given_weights, splits, *_) = training.trees, training.folds
         classes, cost = np.unique(y), check_number("C", best["C"])
         weights = class_weighted(y, given_weights, best.get("class_weight", self.class_weight))
-        if "C" not in (self.fixed or ()):
+        is_fixed = "C" in (self.fixed or ())
+        if not is_fixed:
             # The best C falls with the root of the number of trees, which also speeds the solver.
             cost *= (len(training.sample) / len(trees)) ** 0.5
         held_out, few = [], training.sampler.order[:CALIBRATION_TREES]
@@ -242,8 +243,7 @@ class AutoClassifier(ClassifierMixin, AutoModel):
             train, test = np.intersect1d(train, few), np.intersect1d(test, few)
             if len(test) and len(np.unique(y[train])) > 1:
                 trial = partial(_linear_trial, kernel, trees, y, weights, train, test)
-                may_rise = trees.n_ends > 0 and "C" not in (self.fixed or ())
-                cost, fold = _raised_cost(trial, cost) if may_rise else (cost, trial(cost))
+                cost, fold = (cost, trial(cost)) if is_fixed else _raised_cost(trial, cost)
                 known = y[test], self._class_weighted(y, given_weights)[test], classes
                 margins = PairwiseMargins.of(fold.voting, fold.outputs.__getitem__, *known)
                 decisions = DecisionValues(fold.outputs[:, 0], y[test], given_weights[test])
