@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from dataclasses import fields
@@ -52,11 +53,14 @@ def test_mypy_rejects_each_bad_call_and_nothing_else(tmp_path):
     pytest.importorskip("mypy")
     lines = [*GOOD, *BAD]
     (tmp_path / "program.py").write_text("\n".join(lines))
+    # mypy refuses to start in site-packages, where an installed ktesn lies.
+    compiled = shutil.ignore_patterns("*.so", "*.pyd", "*.pyc")
+    shutil.copytree(Path(ktesn.__file__).parent, tmp_path / "ktesn", ignore=compiled)
     flags = ["--follow-imports=silent", "--ignore-missing-imports", "--config-file="]
     flags += ["--no-site-packages", f"--cache-dir={os.devnull}"]  # other packages would take long
     done = subprocess.run(
         [sys.executable, "-m", "mypy", *flags, tmp_path / "program.py"],
-        cwd=Path(ktesn.__file__).parents[1],
+        cwd=tmp_path,
         capture_output=True,
         text=True,
     )

@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
+from packaging.version import Version
 from reference import assert_close, classified, random_forest
 from sklearn import config_context
 from sklearn.base import clone
@@ -112,7 +114,9 @@ def test_pandas_output(transformer):
     expected = pipeline.fit_transform(COLUMN)
     frame = pipeline.set_output(transform="pandas").fit_transform(COLUMN)
     assert np.array_equal(frame.to_numpy(), expected)
-    assert frame.index.equals(COLUMN.index)
+    # Before version 1.8, scikit-learn's own wrapper of `transform` drops the index of a Series.
+    if isinstance(transformer, ktesn.TreeKernel) or Version(sklearn.__version__) >= Version("1.8"):
+        assert frame.index.equals(COLUMN.index)
     assert frame.columns[0] == type(transformer).__name__.lower() + "0"
     assert pipeline.transform(ktesn.parse("(a)")).columns.equals(frame.columns)
 
