@@ -1,5 +1,7 @@
 """On a cluster whose workers are threads that talk over loopback, and so pickle all."""
 
+import ctypes
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +22,8 @@ FOREST = random_forest(230, 8)
 
 @pytest.fixture(scope="module")
 def client():
+    if sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version"):
+        pytest.skip("distributed waits for ever on Wine's clock, which is finer than Windows's")
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     options |= {"processes": False, "protocol": "tcp"}
     with (
