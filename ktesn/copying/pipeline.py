@@ -119,6 +119,8 @@ def copies(
     """
     min_size = check_integer("min_size", min_size)
     read = read_like(trees, None)
+    if read.n_ends:
+        raise ValueError("copies compares whole trees, not Nodes; pass nodes.forest")
     forest = read.as_single_trees()
     starter = NO_TREES if base is None else read_like(base, read.reading).as_single_trees()
     views = _views(forest, starter)

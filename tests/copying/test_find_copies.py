@@ -226,3 +226,8 @@ def test_a_long_chain_with_starter_code_takes_no_recursion():
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         ktesn.copies(random_trees(3, 5).replace(names=None), **options)
+
+
+def test_nodes_are_refused():
+    with pytest.raises(ValueError, match="not Nodes"):
+        ktesn.copies(ktesn.Nodes(random_trees(3, 5), [0, 1]))
