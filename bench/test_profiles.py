@@ -95,9 +95,11 @@ def kernel():
 
 
 def test_profiles(kernel, report):
+    """The rival is given the derived measurements for free."""
     forest, profiler = trees(PHYLOGENIES), kernel.profiler_
-    of_batch = partial(numpy_profiles, profiler, profiler.groups.codes(forest))
-    rival = partial(on_threads, lambda rows: of_batch(forest[rows]), forest.batches(BATCH_NODES))
+    given = profiler.prepared(forest)
+    of_batch = partial(numpy_profiles, profiler, profiler.groups.codes(given))
+    rival = partial(on_threads, lambda rows: of_batch(given[rows]), given.batches(BATCH_NODES))
     ours = partial(kernel.profiles, forest)
     np.testing.assert_allclose(ours(), rival()[:, kernel.kept_], rtol=1e-4, atol=1e-4)
     seconds, theirs = best_times(ours, rival, rounds=2, warm=True)
@@ -109,7 +111,7 @@ def test_profiles(kernel, report):
 
 def test_gram_of_profiles(kernel, report):
     """From the ranks to the matrix. Both sides compute one triangle."""
-    ranks, rate = kernel._ranks(kernel.trees_, Workers(1)), kernel.gamma / kernel.mean_distance_
+    ranks, rate = kernel.ranks(kernel.trees_, Workers(1)), kernel.gamma / kernel.mean_distance_
     table, count = ranks * kernel.weights_, len(ranks)
 
     def ours():
