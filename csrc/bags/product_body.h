@@ -11,7 +11,7 @@
 #define ROWS_AT_ONCE 256
 #define GROUP_VALUES (KTESN_GROUP * KTESN_PITCH)       /* of a slab */
 #define GROUP_ROOM (ROWS_AT_ONCE * KTESN_GROUP + LINE) /* for the entries of those rows */
-#define AHEAD 8                                        /* lists that are fetched before their turn */
+#define AHEAD 8 /* lists that are fetched before their turn */
 
 /* The entries of some rows, parted by what their keys have among the columns. */
 typedef struct {

@@ -2,7 +2,7 @@
 #include "bags/bags.h"
 #include "check.h"
 
-enum { ROWS = 150, COLUMNS = 128, KEYS = 600, SLAB = KEYS * KTESN_PITCH };
+enum { ROWS = 300, COLUMNS = 128, KEYS = 600, SLAB = KEYS * KTESN_PITCH };
 
 static double doubles[4][2 * SLAB];
 static float floats[4][2 * SLAB];

@@ -156,7 +156,7 @@ class Index:
 
     def _list_postings(self, workers: Workers) -> Any:
         """A CSC array with a column for each bucket, of absolute values over the longest norm."""
-        n_buckets = N_BUCKETS * max(1, np.count_nonzero(self._levels))
+        n_buckets = N_BUCKETS * max(1, int(np.count_nonzero(self._levels)))
         integer = np.int32 if max(n_buckets, len(self.known.values)) < 2**31 else np.int64
 
         def listed(task: tuple[int, int]) -> Any:
@@ -188,8 +188,10 @@ class Index:
                 factors = np.abs(asked.values[entries]) * self._longest / self._least
                 factors /= 1 - LEFT_OUT
             candidates = Candidates(holders, postings.data, postings.shape[0])
-            arrays: Any = offsets, runs, factors, *heaps, *places, task[0], len(self._levels)
-            n_entries = probe(asked, self.known, candidates, *arrays, workers.stop)
+            arrays = offsets, runs, factors, *heaps, *places
+            n_entries = probe(
+                asked, self.known, candidates, *arrays, task[0], len(self._levels), workers.stop
+            )
             return POSTING_TIME * np.diff(runs).sum() + CANDIDATE_ENTRY_TIME * n_entries
 
         return sum(workers.map(run, asked.tasks(), inf, "batch"))
