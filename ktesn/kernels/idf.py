@@ -68,4 +68,4 @@ class IDF(Declared):
     @cached_property
     def _weights(self) -> Floats:
         """For each number in the table, and last for -1, a pattern that no tree holds."""
-        return 1 + np.log((1 + self.n_trees) / (1.0 + np.append(self.frequencies, 0)))
+        return 1 + np.log((1 + self.n_trees) / np.append(1.0 + self.frequencies, 1))

@@ -215,7 +215,7 @@ class Links:
             measured, nodes, values = self.forest.measurements, np.empty(0, np.int32), np.empty(0)
             if name in measured:
                 nodes, values = measured.entries(name)
-            padded = np.append(nodes, -1).astype(np.int64)
+            padded = np.append(nodes, np.int64(-1))
             self._entries[name] = padded, np.append(np.clip(values, -HUGE, HUGE), np.nan)
         return self._entries[name]
 

@@ -62,7 +62,7 @@ def _common_labels(forest: Forest) -> list[str]:
     """The labels that get a group. A phylogeny's tips get none, though all trees hold them."""
     n_symbols, parents = len(forest.symbols), parent_nodes(forest.degrees)
     counts = np.append(np.bincount(forest.labels, minlength=n_symbols), len(forest))
-    above = np.append(forest.labels, n_symbols)[parents]
+    above = np.append(forest.labels, np.int64(n_symbols))[parents]
     pairs, times = np.unique(above * np.int64(n_symbols) + forest.labels, return_counts=True)
     likely = times >= np.maximum(COMMON * counts[pairs // n_symbols], least_count(forest))
     common = set((pairs[likely] % n_symbols).tolist())
