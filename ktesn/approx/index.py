@@ -221,4 +221,4 @@ def index_pays(
     n_compared = n_pairs / 2 if mutual else n_pairs
     of_numbers = PAIR_NUMBER_TIME * index.known.numbers.shape[1]
     exhaustive = (PAIR_TIME + PAIR_ENTRY_TIME * row_length + of_numbers) * n_compared
-    return indexed < exhaustive and ENTRY_BYTES * n_entries < available_bytes()
+    return bool(indexed < exhaustive and ENTRY_BYTES * n_entries < available_bytes())

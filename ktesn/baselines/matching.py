@@ -132,8 +132,8 @@ class KeyedTrees:
         schedule[steps] = np.arange(len(steps))
         scopes, subtrees, held = scopes[steps], subtrees[steps], schedule[held]
         degrees = forest.degrees[subtrees]
-        children = forest.children[spans(forest.child_offsets[subtrees], degrees)]
-        children = schedule[names.searchsorted(np.repeat(scopes * len(forest), degrees) + children)]
+        below = forest.children[spans(forest.child_offsets[subtrees], degrees)]
+        children = schedule[names.searchsorted(np.repeat(scopes * len(forest), degrees) + below)]
         last_use = steps.copy()
         np.maximum.at(last_use, children, np.repeat(steps, degrees))
         by_subtree = np.argsort(held, kind="stable")

@@ -79,7 +79,7 @@ class SOMKernel(LabelKernel):
         height, width = self.map_.height, self.map_.width
         reach = min(math.ceil(self.epsilon), max(height, width)) - 1
         most_cells = np.minimum(np.diff(forest.offsets) * (2 * reach + 1) ** 2, height * width)
-        require_floats(4 * most_cells.sum(), f"the masks of {len(most_cells):,} trees")
+        require_floats(4 * int(most_cells.sum()), f"the masks of {len(most_cells):,} trees")
         squares = np.arange(-reach, reach + 1) ** 2
         cone = self.epsilon - np.sqrt(squares[:, np.newaxis] + squares)
         # With a margin all round, no cone has to be clipped.

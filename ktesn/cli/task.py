@@ -29,13 +29,13 @@ def _may_be_counts(targets: NDArray[Any]) -> bool:
         return True
     are_codes = values[0] in (0, 1) and values[-1] - values[0] < len(values)
     if not are_codes:
-        return counts.max() > counts.min()
+        return bool(counts.max() > counts.min())
     if counts.max() <= counts.min() * MOST_UNEVEN:
         return False
     # How often a count occurs rises and falls smoothly, whereas the next code is any other class.
     deviations = counts - counts.mean()
     is_smooth = deviations[1:] @ deviations[:-1] > SMOOTH * (deviations @ deviations)
-    return len(values) > USUAL_CLASSES or is_smooth
+    return len(values) > USUAL_CLASSES or bool(is_smooth)
 
 
 def _flags_of_classes(args: argparse.Namespace) -> list[str]:

@@ -95,8 +95,9 @@ class LinearModel(KernelModel):
             def add(batch: slice) -> None:
                 outputs[batch] += (self.hashing_.batch(hashed, trees[batch]) @ weights).toarray()
 
+            cost = NODE_COST * int(trees.sizes.sum())
             with self.kernel_.workers() as workers:
-                workers.map(add, trees.batches(BATCH_NODES), NODE_COST * trees.sizes.sum(), "batch")
+                workers.map(add, trees.batches(BATCH_NODES), cost, "batch")
         return outputs + rest.times(trees, self.landmark_weights_) if rest else outputs
 
     def attributions(self, trees: Dataset, mixing: Any) -> Iterator[Attributions]:

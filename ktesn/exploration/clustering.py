@@ -47,7 +47,7 @@ def _modularity(labels: Labels, graph: Neighbours) -> tuple[float, float]:
 
 def cohesion(labels: Labels, near: Neighbours) -> float:
     """How far the trees' nearest neighbours lie in their own cluster: 0 by chance, at most 1."""
-    _, found = _modularity(labels, weighted_graph(near, labels.max() + 1, len(labels)))
+    _, found = _modularity(labels, weighted_graph(near, int(labels.max()) + 1, len(labels)))
     return float(found)
 
 

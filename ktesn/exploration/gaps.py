@@ -59,7 +59,8 @@ def sides_of_wide_gaps(forest: Forest) -> NDArray[np.float32]:
 
 def _share_shapes(shapes: NDArray[np.int32], a: Mask, b: Mask) -> bool:
     """Whether at least half the trees of one cluster have a shape that the other has too."""
-    return max(np.isin(shapes[a], shapes[b]).mean(), np.isin(shapes[b], shapes[a]).mean()) >= 0.5
+    shared = np.isin(shapes[a], shapes[b]).mean(), np.isin(shapes[b], shapes[a]).mean()
+    return bool(max(shared) >= 0.5)
 
 
 def _run_together(means: NDArray[np.float64], a: Mask, b: Mask) -> bool:

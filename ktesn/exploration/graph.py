@@ -94,7 +94,7 @@ def near_copy_groups(near: Neighbours, reads_numbers: bool) -> NDArray[np.int32]
     only a few numbers come that close by chance, and must be closer.
     """
     usual_distance = 1 - np.median(near.scores.min(axis=1, initial=1))
-    least_score = np.clip(1 - usual_distance / 4, *NEAR_COPY)
+    least_score = float(np.clip(1 - usual_distance / 4, *NEAR_COPY))
     if reads_numbers:
         least_score = max(least_score, 1 - _distance_by_chance(near))
     rows, ranks = np.nonzero(near.scores >= least_score)

@@ -96,7 +96,7 @@ class _Sections:
             return ""
         if "classes" not in self.targets:
             return f" · median target {np.median(self.values[inside]):.12g}"
-        counts = np.bincount(self.values[inside])
+        counts = np.bincount(self.values[inside].astype(np.int64))
         name = escape(self.targets["classes"][counts.argmax()])
         return f" · {counts.max() / counts.sum():.0%} have the target <bdi>{name}</bdi>"
 
@@ -107,7 +107,7 @@ class _Sections:
             title = f"Cluster {cluster}" if len(found.subtrees) > 1 else "All trees"
             yield (
                 f'<article class="card"><h3><button data-cluster="{cluster}"><i></i>{title}'
-                f"</button><span>{counted(inside.sum(), 'tree')}</span></h3>"
+                f"</button><span>{counted(int(inside.sum()), 'tree')}</span></h3>"
                 f'<p class="faint">Median size {np.median(found.trees.sizes[inside]):,.0f}'
                 f"{self._about_targets(inside)}</p>"
                 f'<p class="line">Most typical: {self.link(found.typical[cluster])}</p>'

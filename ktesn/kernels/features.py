@@ -45,7 +45,7 @@ def lazy_bags(trees: Dataset, make: Callable[[Any], Bags]) -> Bags | LazyBags:
     def of_span(span: slice) -> Bags:
         return make(trees if span.stop - span.start == count else trees[span])
 
-    return LazyBags(count, of_span, NODE_COST * trees.sizes.sum())
+    return LazyBags(count, of_span, NODE_COST * int(trees.sizes.sum()))
 
 
 class Hashing(Declared):

@@ -51,7 +51,7 @@ def _checked_places(forest: Forest, at: Any) -> Places:
         raise ValueError("at has a 0 or 1 for each node; to use it as a mask, make it of booleans")
     trees = forest.offsets.searchsorted(places.astype(np.int64), "right") - 1
     if places.ndim == 2 and len(across := np.flatnonzero(trees[:, 0] != trees[:, 1])):
-        (first, second), (a, b) = places[across[0]], trees[across[0]]
+        (first, second), (a, b) = places[across[0], :], trees[across[0], :]
         raise ValueError(
             f"the nodes of a pair must lie in one tree, but pair {across[0]} has the place {first} "
             f"in tree {a} and {second} in tree {b}; to places within a tree, add forest.offsets"

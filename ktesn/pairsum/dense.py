@@ -82,7 +82,7 @@ class GaussianBlock:
         """Distances from products lose digits as the vectors grow."""
         longest = max(self.halves.max(), columns.halves.max())
         fit = self.gamma * longest <= 2 * STEEPEST_SINGLE and fit_single(self.gamma)
-        return self.tile(columns, strip, n_strips, stop, fit)
+        return self.tile(columns, strip, n_strips, stop, bool(fit))
 
     def tile(
         self, columns: Any, strip: int, n_strips: int, stop: NDArray[np.int32], single: bool = False

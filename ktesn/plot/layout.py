@@ -64,7 +64,7 @@ class Layout:
         if not self.outline:
             self._keep(list(range(tree.size)))
             self._top_down()
-            self.outline = self.width > room or self.height > LEVEL * MOST_LEVELS
+            self.outline = bool(self.width > room or self.height > LEVEL * MOST_LEVELS)
         if self.outline:
             self._keep(_important_nodes(self.parents, weights, n_rows))
             self._indented()

@@ -38,7 +38,7 @@ def _name_classes(ax: Axes, classes: NDArray[Any]) -> None:
     named: list[int] = []
     for each in np.argsort(-counts, kind="stable"):
         if (abs(middles[named] - middles[each]) >= len(classes) / MOST_NAMES).all():
-            named.append(each)
+            named.append(int(each))
     texts = [shown(name, MOST_LETTERS) for name in names[named]]
     ax.set_xticks(middles[named], texts, rotation=90, **AS_TEXT)
     ax.set_yticks(middles[named], texts, **AS_TEXT)

@@ -154,7 +154,7 @@ class SearchSpace:
             return not self.linear and _n_subtrees(self.trees.forests[part.view]) <= MOST_SUBTREES
         if part.kind == "broadly graded":
             return _n_subtrees(self.trees.forests[part.view]) <= MOST_SUBTREES
-        return part.kind != "deep subtrees" or self.sample.sizes.sum() <= MOST_NODES
+        return part.kind != "deep subtrees" or int(self.sample.sizes.sum()) <= MOST_NODES
 
     def first(self, machine: Candidate) -> Candidate:
         """The default kernel, or the user's as it was given."""

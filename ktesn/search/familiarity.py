@@ -64,7 +64,7 @@ class TreeStatistics(Declared):
         n_known = np.bincount(
             rows_of_entries(forest.offsets), np.isin(_label_hashes(forest), self.labels)
         )
-        columns = [np.log(forest.sizes), n_known / forest.sizes]
+        columns: list[Any] = [np.log(forest.sizes), n_known / forest.sizes]
         for name, unit in zip(self.measurements, self.units, strict=True):
             _, owners, values = values_by_tree(forest, name)
             counts = np.bincount(owners, minlength=len(forest))

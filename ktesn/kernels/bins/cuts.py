@@ -47,7 +47,7 @@ class Cut(NamedTuple):
             order = np.argsort(runs, kind="stable")
             runs, bins, nodes = runs[order], bins[order], nodes[order]
         starts = np.flatnonzero(np.diff(runs, prepend=-1, append=-2)).astype(np.int64)
-        owners, columns = np.divmod(runs[starts[:-1]], len(groups.names))
+        owners, of_runs = np.divmod(runs[starts[:-1]], len(groups.names))
 
         parents, reach = parent_nodes(forest.degrees), MAX_NODES - 1 if depth is None else depth
         offsets = count_kept(parents, nodes, starts, reach)
@@ -62,7 +62,7 @@ class Cut(NamedTuple):
         words, others = codes.astype(np.uint64), np.flatnonzero(~has_value)
         used, labels = renumber(forest.labels[origins[others]], len(forest.symbols))
         keys = keys_of_texts([forest.symbols[code] for code in used])[labels, 0]
-        columns = columns[offsets.searchsorted(others, "right") - 1].astype(np.uint64)
+        columns = of_runs[offsets.searchsorted(others, "right") - 1].astype(np.uint64)
         words[others] = (keys + columns * COLUMN_FACTOR) >> np.uint64(3)
         first_runs = owners.searchsorted(np.arange(len(forest) + 1)).astype(np.int64)
         return cls(origins, parents, codes, words | WORD_TAG, offsets, first_runs)

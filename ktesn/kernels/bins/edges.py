@@ -49,10 +49,10 @@ class BinGroups(Declared):
         pairs = slots.astype(np.int64) * n_symbols + training.labels[measured.nodes]
         pairs, counts = np.unique(pairs, return_counts=True)
         least = np.maximum(LEAST_VALUES, LEAST_FRACTION * np.bincount(slots))
-        slots, codes = np.divmod(pairs[counts >= least[pairs // n_symbols]], n_symbols)
+        common, codes = np.divmod(pairs[counts >= least[pairs // n_symbols]], n_symbols)
         texts = np.array([training.symbols[code] for code in codes.tolist()], object)
         labels, codes = np.unique(texts, return_inverse=True)
-        return cls(names, labels.tolist(), np.sort(slots * len(labels) + codes))
+        return cls(names, labels.tolist(), np.sort(common * len(labels) + codes))
 
     def __len__(self) -> int:
         return 2 * len(self.names) + len(self.kinds)

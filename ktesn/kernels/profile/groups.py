@@ -62,8 +62,8 @@ def _common_labels(forest: Forest) -> list[str]:
     """The labels that get a group. A phylogeny's tips get none, though all trees hold them."""
     n_symbols, parents = len(forest.symbols), parent_nodes(forest.degrees)
     counts = np.append(np.bincount(forest.labels, minlength=n_symbols), len(forest))
-    above = np.append(forest.labels, np.int64(n_symbols))[parents]
-    pairs, times = np.unique(above * np.int64(n_symbols) + forest.labels, return_counts=True)
+    above = np.append(forest.labels.astype(np.int64), n_symbols)[parents]
+    pairs, times = np.unique(above * n_symbols + forest.labels, return_counts=True)
     likely = times >= np.maximum(COMMON * counts[pairs // n_symbols], least_count(forest))
     common = set((pairs[likely] % n_symbols).tolist())
     # Ties go by the text, since the codes depend on the order of siblings.
@@ -121,9 +121,9 @@ class Groups(Declared):
         pairs = np.concatenate(groups._pairs(nodes))
         counts = np.bincount(pairs, minlength=len(groups._of_pair)).reshape(groups.grid)
         counts[:, 0] = counts[:, :, 0] = 0
-        whole = whole[:, np.newaxis]
-        counts[:BESIDE] *= counts[:BESIDE] < (1 - COMMON) * whole  # else the label says as much
-        counts[counts < np.maximum(COMMON * whole, least_count(sample))] = 0
+        totals = whole[:, np.newaxis]
+        counts[:BESIDE] *= counts[:BESIDE] < (1 - COMMON) * totals  # else the label says as much
+        counts[counts < np.maximum(COMMON * totals, least_count(sample))] = 0
         return cls(labels, groups.keys, largest(counts.ravel(), MOST_PAIRS))
 
     def __len__(self) -> int:

@@ -56,10 +56,10 @@ def _choose_cells(sample: Forest, names: list[str], groups: Groups, nodes: NodeS
     measured, width = sample.measurements, len(SHAPE) + len(names)
     channels = _channels(names, sample)[measured.columns]
     at, channels = measured.nodes[channels >= 0], channels[channels >= 0]
-    counts = np.zeros((len(groups) + 1) * width, np.int64)
+    flat = np.zeros((len(groups) + 1) * width, np.int64)
     for row in groups.of(nodes):
-        counts += np.bincount((row.take(at) + 1) * width + channels, minlength=len(counts))
-    counts = counts.reshape(-1, width)[1:]
+        flat += np.bincount((row.take(at) + 1) * width + channels, minlength=len(flat))
+    counts = flat.reshape(-1, width)[1:]
     counts[len(FIXED) :] *= counts[len(FIXED) :] >= np.maximum(
         COMMON * counts[0], least_count(sample)
     )
@@ -153,7 +153,8 @@ class Profiler(Declared):
 
     def _numbers(self, nodes: NodeShapes, measured: Any, channel_of: NDArray[np.int32]) -> Any:
         """Each node's numbers with their ranks. Each depth, degree and size is ranked once."""
-        integers, kinds = np.indices((nodes.shape.max() + 1, len(SHAPE)), np.int32).reshape(2, -1)
+        grid = int(nodes.shape.max()) + 1, len(SHAPE)
+        integers, kinds = np.indices(grid, np.int32).reshape(2, -1)
         of_shape = self.ranking.ranks(integers.astype(np.float64), kinds).reshape(-1, len(SHAPE))
         channels, values = channel_of.take(measured.columns), np.clip(measured.numbers, -HUGE, HUGE)
         ranks = self.ranking.ranks(values, np.maximum(channels, 0))
