@@ -112,7 +112,7 @@ def _levels(asked: Rows, known: Rows, n_features: int) -> NDArray[np.uint8]:
 
     def n_holders(rows: Rows) -> NDArray[np.int64]:
         counts = np.zeros(n_features, np.int64)
-        np.add.at(counts, rows.features, 1)
+        np.add.at(counts, rows.features, 1)  # `bincount` would copy them all into 64 bits
         return counts
 
     holders = n_holders(known)

@@ -38,14 +38,10 @@ def joined_features(parts: Sequence[FeaturePart], part_tag: int = PART_TAG) -> B
 
 def lazy_bags(trees: Dataset, make: Callable[[Any], Bags]) -> Bags | LazyBags:
     """The bags that `make` gives for these trees. Many are made later, in blocks and on threads."""
-    count = len(trees)
-    if count <= FEW_TREES:
+    if len(trees) <= FEW_TREES:
         return make(trees)
-
-    def of_span(span: slice) -> Bags:
-        return make(trees if span.stop - span.start == count else trees[span])
-
-    return LazyBags(count, of_span, NODE_COST * int(trees.sizes.sum()))
+    cost = NODE_COST * int(trees.sizes.sum())
+    return LazyBags(len(trees), lambda batch: make(trees.in_batch(batch)), cost)
 
 
 class Hashing(Declared):
@@ -76,8 +72,7 @@ class Hashing(Declared):
         from scipy.sparse import csr_matrix
 
         def make(batch: slice) -> CSRArrays:
-            is_whole = batch.stop - batch.start == len(trees)
-            return self._arrays(kernel, trees if is_whole else trees[batch])
+            return self._arrays(kernel, trees.in_batch(batch))
 
         arrays = stacked_rows(make, trees.sizes, workers, dtype)
         return csr_matrix(arrays, (len(trees), self.n_columns))

@@ -36,7 +36,7 @@ class IDF(Declared):
         """Count in batches. `counted` gives a batch's pattern keys, and which each tree holds."""
 
         def holders(batch: slice) -> tuple[Keys, NDArray[Any]]:
-            keys, (_, members, _), *_ = counted(training[batch] if len(batches) > 1 else training)
+            keys, (_, members, _), *_ = counted(training.in_batch(batch))
             own = KeyTable()
             numbers = own.add(keys).take(members)
             return own.to_array(), np.bincount(numbers, minlength=own.count).astype(np.int32)

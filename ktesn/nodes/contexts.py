@@ -14,7 +14,7 @@ from ktesn._utils.declared import Declared, internal
 from ktesn.io import Reading
 from ktesn.nodes.views import FEATURES, measurement_of
 from ktesn.trees import Dataset, Forest
-from ktesn.trees.arrays import MAX_NODES, spans
+from ktesn.trees.arrays import MAX_NODES, rows_of_entries, spans
 from ktesn.trees.distinct import Counts
 from ktesn.trees.rounds import Keys
 
@@ -79,7 +79,7 @@ class PatternSets(Declared):
         require(ends == [0, len(self.members)] and (lengths >= 0).all(), "patterns lack a row")
         require((self.members < len(self.keys)).all(), "a pattern lacks its key")
         require(len(np.unique(self.keys, axis=0)) == len(self.keys), "a key is listed twice")
-        entries = np.repeat(np.arange(len(lengths)), lengths) * len(self.keys) + self.members
+        entries = rows_of_entries(self.offsets) * len(self.keys) + self.members
         require(len(np.unique(entries)) == len(entries), "a node has a pattern twice")
 
     def take(self, rows: NDArray[Any]) -> "PatternSets":

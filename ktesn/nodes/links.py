@@ -215,8 +215,8 @@ class Links:
             measured, nodes, values = self.forest.measurements, np.empty(0, np.int32), np.empty(0)
             if name in measured:
                 nodes, values = measured.entries(name)
-            padded = np.append(nodes, np.int64(-1))
-            self._entries[name] = padded, np.append(np.clip(values, -HUGE, HUGE), np.nan)
+            values = np.clip(values, -HUGE, HUGE)
+            self._entries[name] = _padded(nodes.astype(np.int64), -1), _padded(values, np.nan)
         return self._entries[name]
 
     def entries_around(self, name: str, nodes: Places, count: int) -> list[NDArray[Any]]:

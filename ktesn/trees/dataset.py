@@ -119,6 +119,11 @@ class Dataset(ABC):
         """Runs of examples with about `n_nodes` nodes each, and at most about `n_examples`."""
         return batches(self.sizes, n_nodes, n_examples)
 
+    @internal
+    def in_batch(self, batch: slice) -> Self:
+        """The examples from the batch's start to its stop, without a copy if that is all."""
+        return self if batch.stop - batch.start == len(self) else self[batch]
+
     @property
     def shape(self) -> tuple[int]:
         """Its length in a tuple, by which scikit-learn counts and splits samples."""

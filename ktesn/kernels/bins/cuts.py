@@ -9,7 +9,7 @@ from ktesn._utils.memory import require_floats
 from ktesn.kernels.bins._cutting import bin_codes, count_kept, keep
 from ktesn.kernels.bins.edges import BinGroups
 from ktesn.trees import Forest
-from ktesn.trees.arrays import MAX_NODES, renumber
+from ktesn.trees.arrays import MAX_NODES, renumber, rows_of_entries
 from ktesn.trees.distinct import Counts, count_per_tree
 from ktesn.trees.rounds import (
     PatternSpec,
@@ -99,5 +99,4 @@ class CutRounds(Rounds):
         return self._origins
 
     def owners(self) -> NDArray[Any]:
-        sizes = np.diff(self.cut.offsets[self.cut.first_runs])
-        return np.repeat(np.arange(len(sizes)), sizes)
+        return rows_of_entries(self.cut.offsets[self.cut.first_runs])
